@@ -1,0 +1,1 @@
+"""Replicable clustering: two samples and one seed give the same model, bit for bit."""

@@ -1,0 +1,1 @@
+"""Sources map a kernel over chunks of rows and merge the results."""

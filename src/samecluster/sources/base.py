@@ -1,0 +1,106 @@
+"""The one interface between algorithms and data: ask for sums, never for rows."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from typing import NamedTuple, Protocol, TypeVar
+
+from samecluster.arrays import Floats
+
+State = TypeVar("State")
+
+CHUNK_VALUES = 1 << 18  # 2 MB of float64: large enough to hide Python's cost per chunk
+
+
+class Chunk(NamedTuple):
+    """Some rows, C-contiguous float64 and possibly read-only, with their weights if any."""
+
+    rows: Floats
+    weights: Floats | None = None
+
+
+class Kernel(Protocol[State]):
+    """A picklable computation whose result depends on neither row order nor chunking."""
+
+    def start(self) -> State:
+        """Return the state of no rows."""
+
+    def add(self, state: State, chunk: Chunk) -> State:
+        """Return `state`, which may be changed in place, with a chunk added."""
+
+    def merge(self, left: State, right: State) -> State:
+        """Return the state of both sets of rows. `left` may be changed in place."""
+
+
+class Source(ABC):
+    """Rows that can be passed over any number of times."""
+
+    n_columns: int
+
+    @abstractmethod
+    def reduce(self, kernel: Kernel[State]) -> State:
+        """Run `kernel` over every row once."""
+
+
+Part = Callable[[], Iterable[Chunk]]
+"""A picklable reader of one stretch of a data set. It can be called again for each pass."""
+
+
+class PartSource(Source):
+    """A source that streams its parts, such as files or row groups, through local threads."""
+
+    def __init__(self, parts: Sequence[Part], n_columns: int, n_jobs: int | None = None) -> None:
+        self.parts = parts
+        self.n_columns = n_columns
+        self.n_jobs = n_jobs
+
+    def chunks(self) -> Iterator[Chunk]:
+        for part in self.parts:
+            yield from part()
+
+    def reduce(self, kernel: Kernel[State]) -> State:
+        return reduce_chunks(kernel, self.chunks(), thread_count(self.n_jobs))
+
+
+def chunk_rows(n_columns: int) -> int:
+    """How many rows a chunk of this width should hold."""
+    return max(256, min(1 << 16, CHUNK_VALUES // max(n_columns, 1)))
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean all cores, -2 all but one, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + 1 + (n_jobs or -1))
+
+
+def reduce_chunks(kernel: Kernel[State], chunks: Iterable[Chunk], threads: int = 1) -> State:
+    """Feed `chunks` to `kernel`. Each thread holds one chunk and one state at a time."""
+    queue = iter(chunks)
+    lock = threading.Lock()
+    stop = threading.Event()
+
+    def work() -> State:
+        try:
+            state = kernel.start()
+            while not stop.is_set():
+                with lock:
+                    chunk = next(queue, None)
+                if chunk is None:
+                    break
+                if len(chunk.rows):
+                    state = kernel.add(state, chunk)
+            return state
+        finally:
+            stop.set()  # an error or Ctrl-C in one thread ends the others
+
+    if threads == 1:
+        return work()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        own = work()
+        return reduce(kernel.merge, (other.result() for other in others), own)
