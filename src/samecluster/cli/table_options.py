@@ -1,0 +1,93 @@
+"""The flags that say how to read a table, shared by every command that takes data."""
+
+import csv
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from samecluster.tables.options import FORMATS, ReadOptions
+
+Result = TypeVar("Result")
+
+_MARK_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "point": ".",
+    "dot": ".",
+}
+
+
+def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
+    if not given:
+        return None
+    lists = csv.reader((" ".join(text.splitlines()) for text in given), skipinitialspace=True)
+    return tuple(name.strip() for names in lists for name in names if name.strip())
+
+
+def _mark(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    return None if given is None else _MARK_NAMES.get(given.lower(), given)
+
+
+def _mark_flag(flag: str, text: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="CHAR", callback=_mark, help=text)
+
+
+def _rows_flag(flag: str, text: str, default: int | None = None) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="N", type=click.IntRange(0), default=default, help=text)
+
+
+_FLAGS = (
+    click.option(
+        "--columns",
+        metavar="A,B",
+        multiple=True,
+        callback=_names,
+        help="Columns to use, in this order. Default: every numeric column, or the model's.",
+    ),
+    click.option("--weights", metavar="COLUMN", help="The column of row weights."),
+    click.option(
+        "--missing",
+        type=click.Choice(["error", "drop"]),
+        default="error",
+        help="Refuse rows with a missing value (the default), or drop and count them.",
+    ),
+    _mark_flag("--delimiter", "Between cells: a character, tab or space. Default: detected."),
+    _mark_flag("--decimal", "Before decimals: . or , Default: detected."),
+    _mark_flag("--thousands", "Between thousands. Default: detected."),
+    click.option("--encoding", metavar="NAME", help="Default: UTF-8, UTF-16 or Windows-1252."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the table starts with column names. Default: detected.",
+    ),
+    _rows_flag("--skip-rows", "Lines above the table. Default: detected."),
+    _rows_flag("--skip-after-header", "Rows between the header and the data, such as units.", 0),
+    _rows_flag("--skip-footer", "Rows below the data, such as totals."),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
+    click.option("--format", type=click.Choice(FORMATS), help="Default: detected."),
+    click.option(
+        "--spool-dir",
+        type=click.Path(exists=True, file_okay=False),
+        help="Where parsed text is kept during the run. Default: TMPDIR.",
+    ),
+)
+
+
+def table_options(command: Callable[..., Result]) -> Callable[..., Result]:
+    """Add the reading flags to a command, which receives them as `read: ReadOptions`."""
+
+    @functools.wraps(command)
+    def with_options(*args: Any, **kwargs: Any) -> Result:
+        given = {field.name: kwargs.pop(field.name) for field in fields(ReadOptions)}
+        return command(*args, read=ReadOptions(**given), **kwargs)
+
+    for flag in reversed(_FLAGS):
+        flag(with_options)
+    return with_options

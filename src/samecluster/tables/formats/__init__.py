@@ -1,0 +1,63 @@
+"""Recognise a file's format, and open it with that format's reader."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+
+from samecluster.errors import InputError
+from samecluster.tables.inputs import IMAGE_SUFFIXES, Input
+from samecluster.tables.messages import reading
+from samecluster.tables.reader import Context, EmptyFileError, Reader
+
+_MODULES = {"csv": "delimited", "xlsx": "workbook"}
+_SIGNATURES = {
+    "parquet": rb"PAR1[\x00-\x1f]",
+    "npy": rb"\x93NUMPY",
+    "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
+    "jsonl": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[-0-9{\[])',
+}
+_SUFFIXES = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".npy": "npy",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+} | dict.fromkeys(IMAGE_SUFFIXES, "image")
+_FOREIGN = {
+    "a tar archive": rb".{257}ustar",
+    "a PDF document": rb"%PDF-",
+    "an SQLite database": rb"SQLite format 3",
+    "an Arrow or Feather file": rb"ARROW1\x00",
+    "an HDF5 file": rb"\x89HDF",
+    "compressed with Zstandard": rb"\x28\xb5\x2f\xfd",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an HTML or XML page": rb"(?i)\s*<(!doctype|html|\?xml)",
+    "a Git LFS pointer": rb"version https://git-lfs",
+}
+
+
+def open_reader(file: Input, context: Context) -> Reader:
+    with reading(file.name):
+        head = file.head()
+        if not head:
+            raise EmptyFileError(file.name)
+        kind = context.options.format or _recognise(file, head)
+        # Imported on demand, since each format brings its own library.
+        module = import_module(f"{__name__}.{_MODULES.get(kind, kind)}")
+        read: Callable[[Input, Context], Reader] = module.read
+        return read(file, context)
+
+
+def _recognise(file: Input, head: bytes) -> str:
+    for kind, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return kind
+    for description, signature in _FOREIGN.items():
+        if re.match(signature, head, re.DOTALL):
+            raise InputError(
+                f"{file.name} is {description}. Give the table as CSV, Parquet, NPY, xlsx "
+                "or JSON Lines, plain or in a gzip or zip file."
+            )
+    return _SUFFIXES.get(file.suffix, "csv")

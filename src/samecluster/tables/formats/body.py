@@ -1,0 +1,81 @@
+"""Keep the data rows of a text file or sheet: no blank rows, units, footer or totals."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from samecluster.errors import InputError
+from samecluster.tables import arrow
+from samecluster.tables.messages import counted, quoted
+from samecluster.tables.reader import Batch, Context
+
+_TOTAL = re.compile(
+    r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計)"
+    r"( general| général)?\s*:?"
+)
+
+
+def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
+    options = context.options
+    kept = _without_first(_without_blanks(name, batches, context), options.skip_after_header)
+    if options.skip_footer is None:
+        return _refusing_total(name, kept)
+    return _without_last(kept, options.skip_footer)
+
+
+def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
+    n_kept, first_row, last_row = 0, 0, -1
+    for batch in batches:
+        blank = np.ones(batch.n_rows, np.bool_)
+        for column in batch.columns:
+            blank &= ~arrow.matches(column, r"[^\s\p{Z}]")
+            if not blank.any():
+                break
+        if not blank.all():
+            filled = batch.where(~blank)
+            first_row = first_row or int(filled.row_numbers[0])
+            last_row = int(filled.row_numbers[-1])
+            n_kept += filled.n_rows
+            yield filled
+    if n_blank := last_row - first_row + 1 - n_kept:
+        context.notes.notice(f"skipped {counted(n_blank, 'blank row')} inside the table.", name)
+
+
+def _without_first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+    for batch in batches:
+        if count < batch.n_rows:
+            yield batch.where(np.arange(batch.n_rows) >= count)
+        count = max(0, count - batch.n_rows)
+
+
+def _without_last(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+    held: deque[Batch] = deque()
+    n_held = 0
+    for batch in batches:
+        held.append(batch)
+        n_held += batch.n_rows
+        while held and n_held - held[0].n_rows >= count:
+            n_held -= held[0].n_rows
+            yield held.popleft()
+    if n_held > count:
+        yield held[0].where(np.arange(held[0].n_rows) < n_held - count)
+
+
+def _refusing_total(name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """A total is an outlier that would get a cluster of its own, but it may also be a name."""
+    batch = next(batches, None)
+    if batch is None:
+        return
+    for following in batches:
+        yield batch
+        batch = following
+    for column in batch.columns[:3]:
+        *above, cell = (text.strip() for text in column[-200:].to_pylist())
+        if _TOTAL.fullmatch(cell) and cell not in above:
+            raise InputError(
+                f"{name}, row {batch.row_numbers[-1]}: the last row is labelled {quoted(cell)}. "
+                "Leave a totals row out with --skip-footer 1, or keep it with --skip-footer 0."
+            )
+    yield batch

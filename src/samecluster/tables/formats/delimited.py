@@ -1,0 +1,167 @@
+"""CSV, TSV and their relatives, split into cells by Arrow."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from samecluster.errors import InputError
+from samecluster.limits import MAX_LINE_BYTES
+from samecluster.tables import arrow
+from samecluster.tables.formats.body import data_rows
+from samecluster.tables.formats.decoding import BLOCK_BYTES, line_blocks
+from samecluster.tables.formats.dialect import (
+    find_delimiter,
+    single_spaced,
+    split_rows,
+    usual_width,
+)
+from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
+from samecluster.tables.inputs import Input
+from samecluster.tables.parts import PinnedFile
+from samecluster.tables.reader import Batch, Context, Reader, check_width
+
+_FEWEST_SAMPLE_LINES = 12
+_BLOCK_BYTES_PER_COLUMN = 2048  # each column of each block has a fixed cost
+
+
+def read(file: Input, context: Context) -> Reader:
+    return DelimitedReader(file, context)
+
+
+class DelimitedReader(Reader):
+    has_layout = True
+    delimiter: str
+
+    def __init__(self, file: Input, context: Context) -> None:
+        self._file = file
+        self._context = context
+        self._pinned = PinnedFile.pin(file.name, file.path)
+        options = context.options
+        skip = options.skip_rows or 0
+        lines = self._first_lines(skip)
+        delimiter = options.delimiter
+        if lines and (
+            declared := re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;]*[\r\n]*', lines[0], re.A)
+        ):
+            delimiter = delimiter or (declared[1] if declared[1].isascii() else None)
+            skip, lines = skip + 1, lines[1:]
+        if delimiter is None:
+            delimiter = find_delimiter(file.name, lines, options) if "".join(lines).strip() else ","
+        self.delimiter = delimiter
+        if delimiter == " ":
+            lines = [single_spaced(line).removeprefix("# ") for line in lines]
+        split = split_rows(lines, delimiter, padded=True)
+        rows = [row for row, _ in split]
+        layout = find_layout(file.name, rows, context)
+        super().__init__(file.name, layout.header, layout.width)
+        self.index_columns = layout.index_columns
+        self._rows_above = skip + layout.first_row
+        self._lines_above = skip + (split[layout.first_row - 1][1] if layout.first_row else 0)
+        # Rows often end in a delimiter that the header lacks.
+        self._row_length = max(layout.width, usual_width(rows[layout.first_row :]))
+
+    def batches(self) -> Iterator[Batch]:
+        return data_rows(self.name, self._all_rows(), self._context)
+
+    def _first_lines(self, skip: int) -> list[str]:
+        lines: list[str] = []
+        for block in line_blocks(self._file, self._context, skip):
+            lines += islice(io.StringIO(block, newline=""), SAMPLE_ROWS)
+            if len(lines) >= _FEWEST_SAMPLE_LINES or sum(map(len, lines)) > MAX_LINE_BYTES // 2:
+                break
+        if lines and len(lines[-1]) > BLOCK_BYTES:  # refuse before trying every delimiter on it
+            check_width(self._file.name, min(_widest(line) for line in lines))
+        return lines
+
+    def _all_rows(self) -> Iterator[Batch]:
+        self._pinned.check()
+        size = min(MAX_LINE_BYTES, max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * self._row_length))
+        next_row, unfinished = self._rows_above + 1, ""
+        for block in line_blocks(self._file, self._context, self._lines_above, size):
+            text = single_spaced(block) if self.delimiter == " " else block
+            batch, unfinished = self._split(unfinished + text, next_row)
+            next_row += batch.n_rows
+            yield batch
+            if len(unfinished) > MAX_LINE_BYTES:
+                break
+        if unfinished:
+            raise InputError(f'{self.name}, row {next_row}: a quote (") opens and never closes.')
+
+    def _split(self, text: str, first_row: int) -> tuple[Batch, str]:
+        """Return the whole rows of `text`, and the start of a row that ends inside quotes."""
+        # This ending closes any open quote and makes the last row too long, so Arrow hands that
+        # row back. What comes before the ending is the unfinished row, or nothing.
+        ending = 'x"' + self.delimiter * (self._row_length + 1)
+        irregular: list[tuple[int, str]] = []
+
+        def set_aside(row: csv.InvalidRow) -> str:
+            irregular.append((row.number - 1, row.text))
+            return "skip"
+
+        data = f"{text}{ending}\n".encode("utf-8", "replace")
+        names = [str(index) for index in range(self._row_length)]
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            csv.ParseOptions(
+                delimiter=self.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,  # they count in row numbers
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+        unfinished = irregular.pop()[1].removesuffix(ending)
+        columns = [pa.concat_arrays([_NO_CELLS, *column.chunks]) for column in table.columns]
+        if irregular:
+            columns = self._with_irregular(columns, irregular, first_row)
+        for extra in columns[len(self.names) :]:
+            if (filled := arrow.matches(extra, r"\S")).any():
+                raise self._too_many_cells(first_row + int(filled.argmax()))
+        numbers = np.arange(first_row, first_row + len(columns[0]), dtype=np.int64)
+        return Batch(columns[: len(self.names)], numbers), unfinished
+
+    def _with_irregular(
+        self, columns: list[pa.Array], irregular: list[tuple[int, str]], first_row: int
+    ) -> list[pa.Array]:
+        """Put back, padded or trimmed, the rows that have too few or too many cells."""
+        length = self._row_length
+        rows = []
+        for place, text in irregular:
+            cells = self._cells(text, padded=False)
+            if len(cells) > length:
+                cells = self._cells(text, padded=True)  # a space may come before a quote
+            if any(cell.strip() for cell in cells[length:]):
+                raise self._too_many_cells(first_row + place)
+            rows.append(cells[:length] + [""] * (length - len(cells)))
+        is_irregular = np.zeros(len(columns[0]) + len(rows), np.bool_)
+        is_irregular[[place for place, _ in irregular]] = True
+        order = arrow.from_numpy(np.argsort(np.argsort(is_irregular, kind="stable")))
+        return [
+            pa.concat_arrays([column, arrow.from_strings(cells)]).take(order)
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
+        ]
+
+    def _cells(self, text: str, *, padded: bool) -> list[str]:
+        rows = split_rows(io.StringIO(text, newline=""), self.delimiter, padded=padded)
+        return [cell for row, _ in rows for cell in row]
+
+    def _too_many_cells(self, row_number: int) -> InputError:
+        return InputError(
+            f"{self.name}, row {row_number} has more cells than the table's {len(self.names)}. "
+            f"A cell that holds {self.delimiter!r} needs quotes. If the table starts lower or has "
+            "another delimiter, use --skip-rows or --delimiter."
+        )
+
+
+_NO_CELLS = arrow.from_strings([])
+
+
+def _widest(line: str) -> int:
+    unquoted = re.sub('"[^"]*"', "", line)
+    return 1 + max(unquoted.count(mark) for mark in ",;\t|")

@@ -1,0 +1,96 @@
+"""Find the delimiter of a text table from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from samecluster.errors import InputError
+from samecluster.limits import MAX_LINE_BYTES
+from samecluster.tables.messages import quoted
+from samecluster.tables.options import ReadOptions
+from samecluster.tables.spelling import is_number
+
+SINGLE_COLUMN = "\x1f"  # a delimiter that does not occur
+_CANDIDATES = "\t;|,"  # a tie goes to the mark that is rarer inside cells
+_CELLS_JUDGED = 40
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(4 * MAX_LINE_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def split_rows(
+    lines: Iterable[str], delimiter: str, *, padded: bool = False
+) -> list[tuple[list[str], int]]:
+    """Return each row's cells, and how many lines have been read by its end."""
+    with _long_cells():
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded)
+        return [(row, reader.line_num) for row in reader]
+
+
+def single_spaced(text: str) -> str:
+    """Reduce the gaps between aligned columns to one space, outside quotes."""
+    text = re.sub(r'("[^"\r\n]*")|[ \t]+', lambda gap: gap[1] or " ", text)
+    return re.sub(r"(?<![^\r\n]) | (?![^\r\n])", "", text)
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """The row length that accounts for most cells."""
+    counts = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+    return max(counts, key=lambda width: (counts[width] * width, width), default=1)
+
+
+def find_delimiter(name: str, lines: list[str], options: ReadOptions) -> str:
+    lines = [line for line in lines if line.strip()]
+    body = [line for line in lines if not line.startswith("#")] or lines
+    if _is_one_column_of_numbers(name, body, options):
+        return SINGLE_COLUMN
+    scores = {mark: _score(body, mark) for mark in _CANDIDATES if any(mark in x for x in body)}
+    best = max(scores, key=scores.__getitem__, default=None)
+    if best is not None and scores[best][1]:
+        return best
+    spaced = [row for row, _ in split_rows(map(single_spaced, body), " ")]
+    width = usual_width(spaced)
+    # R leaves the name of its row labels out of the header.
+    regular = all(len(row) == width for row in spaced[1:]) and len(spaced[0]) >= max(2, width - 1)
+    return " " if regular and width > 1 and any(map(is_number, spaced[-1])) else SINGLE_COLUMN
+
+
+def _score(lines: list[str], mark: str) -> tuple[bool, int, float]:
+    """Whether `mark` gives numbers, how many rows of one length, and its share of numbers."""
+    rows = [row for row, _ in split_rows(lines, mark, padded=True)]
+    width = usual_width(rows)
+    regular = [row for row in rows if len(row) == width] if width > 1 else []
+    cells = [cell for row in regular for cell in row[:_CELLS_JUDGED] if cell.strip()]
+    share = sum(map(is_number, cells)) / max(1, len(cells))
+    return share > 0, len(regular), share
+
+
+def _is_one_column_of_numbers(name: str, lines: list[str], options: ReadOptions) -> bool:
+    """Tell one column of numbers like 1,5 from two columns of integers."""
+    with_comma = [line for line in lines[1:] if "," in line]
+    if not with_comma or not all(is_number(line) for line in with_comma):
+        return False
+    if any(line.lstrip().startswith('"') or line.rstrip().endswith(",") for line in with_comma):
+        return False
+    if "," in lines[0] and not is_number(lines[0]):
+        return False
+    if "," in (options.decimal, options.thousands):
+        return True
+    if is_number(lines[0]) and "," in lines[0]:
+        return False
+    if any(is_number(line) and "," not in line for line in lines):
+        return True
+    if any("," in line and not is_number(line) for line in lines):
+        return False
+    raise InputError(
+        f"{name}: {quoted(with_comma[0].strip())} may be one number or two, since the first line "
+        "has no comma. Say which with --decimal ',', --thousands ',' or --delimiter ','."
+    )

@@ -1,0 +1,204 @@
+"""Find the header and the first data row among the top rows of a text file or sheet."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from samecluster.errors import InputError
+from samecluster.tables.formats.dialect import usual_width
+from samecluster.tables.messages import counted, listing
+from samecluster.tables.reader import Context, EmptyFileError, check_width
+from samecluster.tables.spelling import is_missing, is_number, is_text
+
+SAMPLE_ROWS = 150
+_COLUMNS_JUDGED = 200
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    width: int
+    first_row: int  # the index of the first row below the header
+
+    @property
+    def index_columns(self) -> frozenset[int]:
+        """A first column without a name holds the row labels that pandas and R save."""
+        unnamed = self.header is not None and self.width > 1 and not self.header[0].strip()
+        return frozenset({0} if unnamed else ())
+
+
+def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
+    top = _Top(name, rows, context)
+    if not top.filled:
+        if context.options.skip_rows:
+            raise InputError(f"{name} has no rows left after --skip-rows.")
+        raise EmptyFileError(name)
+    check_width(name, max(map(len, rows)))
+    start, has_header = top.find_start()
+    if skipped := [index for index in top.filled if index < start]:
+        context.notes.notice(
+            f"skipped {counted(len(skipped), 'row')} above the table. "
+            "If that is wrong, use --skip-rows.",
+            name,
+        )
+    if not has_header:
+        return Layout(None, usual_width(rows[start:]), start)
+    header = list(rows[start])
+    header[0] = header[0].removeprefix("# ")  # as numpy.savetxt writes it
+    if _has_row_labels(header, [rows[index] for index in top.filled if index > start]):
+        header.insert(0, "")
+    return Layout(header, len(header), start + 1)
+
+
+def _has_row_labels(header: Row, body: Sequence[Row]) -> bool:
+    """R writes one name fewer than there are columns."""
+    if not body or any(len(row) != len(header) + 1 for row in body):
+        return False
+    labels = [row[0] for row in body]
+    counts_rows = labels == [str(number + 1) for number in range(len(labels))]
+    are_names = len(set(labels)) == len(labels) and all(map(is_text, labels))
+    return (counts_rows or are_names) and any(row[-1].strip() for row in body)
+
+
+class _Top:
+    """The top rows, and which of their columns hold numbers."""
+
+    def __init__(self, name: str, rows: Sequence[Row], context: Context) -> None:
+        self._name = name
+        self._options = context.options
+        self._notes = context.notes
+        self._lengths = [len(row) for row in rows]
+        self._width = min(usual_width(rows), _COLUMNS_JUDGED)
+        self._rows = [
+            [cell.strip() for cell in row[: self._width]] + [""] * (self._width - len(row))
+            for row in rows
+        ]
+        self.filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
+        lower = [self._rows[index] for index in self.filled[len(self.filled) // 2 :]]
+        columns = list(zip(*lower, strict=True))
+        self._used = [i for i, cells in enumerate(columns) if any(cells)]
+        self._numeric = [
+            i
+            for i, cells in enumerate(columns)
+            if sum(map(is_number, cells)) >= max(1, sum(map(is_text, cells)))
+        ]
+
+    def find_start(self) -> tuple[int, bool]:
+        """Return the index of the table's first row, and whether that row is a header."""
+        forced = self._options.header
+        rows = self.filled
+        if self._options.skip_rows is None:
+            # Titles and comments; the last row always stays.
+            first = next((i for i in rows[:-1] if not self._is_title(i)), rows[-1])
+            rows = [index for index in rows if index >= first]
+        if forced is False:
+            return rows[0], False
+        data = next((index for index in rows if self._is_data(index)), None)
+        if data is None:
+            return rows[0], bool(forced) or not all(map(is_number, self._rows[rows[0]]))
+        above = [index for index in rows if index < data]
+        if self._options.skip_rows is not None:
+            above = above[:1]
+        headers = [index for index in above if self._may_be_header(index)]
+        best = max(headers, key=self._rank, default=None)
+        if best is not None and self._names_every_number(best):
+            return best, True
+        start = data if self._options.skip_rows is None else rows[0]
+        if start == data and self._has_numbers_for_names(data):
+            return data, True
+        if best is not None:
+            return best, True
+        if forced:
+            return rows[0], True
+        if any(is_text(cell) for index in above[:1] for cell in self._numeric_cells(index)):
+            raise InputError(
+                f"{self._name}: cannot tell whether {listing(self._rows[above[0]], 6)} is a "
+                "header or data. Say which with --header or --no-header, or use --skip-rows."
+            )
+        return rows[0], False
+
+    def _numeric_cells(self, index: int) -> list[str]:
+        return [self._rows[index][column] for column in self._numeric]
+
+    def _is_title(self, index: int) -> bool:
+        row = self._rows[index]
+        if len(self._used) < 2 or sum(map(bool, row)) > 1:
+            return False
+        column = next((column for column, cell in enumerate(row) if cell), 0)
+        if column > self._used[0] or not is_text(row[column]):
+            return False
+        # A lone text in a text column of a full row may be a record that lacks its numbers.
+        later_header = any(map(self._may_be_header, (i for i in self.filled[:20] if i > index)))
+        return column in self._numeric or self._lengths[index] < self._width or later_header
+
+    def _is_data(self, index: int) -> bool:
+        cells = self._numeric_cells(index)
+        if any(map(is_text, cells)) or not any(map(is_number, cells)):
+            return False
+        # "Rows exported:,12" fills little of a wide table.
+        return 2 * sum(map(bool, self._rows[index])) > len(self._used) or (
+            self._lengths[index] >= self._width and not self._rows[index][0].endswith(":")
+        )
+
+    def _may_be_header(self, index: int) -> bool:
+        cells = [cell for cell in self._numeric_cells(index) if cell]
+        numbers = [cell for cell in cells if is_number(cell)]
+        if 2 * len(cells) < len(self._numeric) or not any(map(is_text, cells)):
+            return False
+        return not numbers or _are_years(numbers) or (len(numbers) > 2 and _ascend(numbers))
+
+    def _names_every_number(self, index: int) -> bool:
+        return all(self._rows[index][column] for column in self._numeric if column > 0)
+
+    def _rank(self, index: int) -> tuple[bool, bool, int, int, int]:
+        """Of equal rows that touch, the first wins: the next is then reported, not lost."""
+        row = self._rows[index]
+        gaps_above = index - self.filled.index(index)
+        no_numbers = not any(map(is_number, self._numeric_cells(index)))
+        return self._names_every_number(index), no_numbers, len({*row[1:], ""}), gaps_above, -index
+
+    def _has_numbers_for_names(self, index: int) -> bool:
+        """Whether a row of numbers is a header: years, or the 0, 1, 2 of pandas."""
+        cells = [cell for cell in self._numeric_cells(index) if cell]
+        below = [self._numeric_cells(later) for later in self.filled if later > index]
+        counts = cells == [str(number) for number in range(len(cells))]
+        if not below or not (counts or (len(cells) > 1 and _are_years(cells))):
+            return False
+        if self._options.header:
+            return True
+        if counts and not self._rows[index][0]:
+            labels = [self._rows[later][0] for later in self.filled if later > index]
+            is_header = all(labels) and len(set(labels)) == len(labels)
+        elif counts:
+            is_header = len(cells) > 1 and not any(all(map(_is_integer, row)) for row in below)
+        else:
+            is_header = not any(all(map(_is_year, row)) for row in below)
+        if is_header or len(cells) > 2:
+            taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
+            self._notes.warn(
+                f"took the first row ({listing(cells, 4)}) for {taken}. If it is not, add {flag}.",
+                self._name,
+            )
+        return is_header
+
+
+def _is_integer(cell: str) -> bool:
+    return is_missing(cell) or re.fullmatch("-?[0-9]+", cell) is not None
+
+
+def _is_year(cell: str) -> bool:
+    return re.fullmatch("(1[89]|2[01])[0-9]{2}", cell) is not None
+
+
+def _are_years(cells: Sequence[str]) -> bool:
+    return all(map(_is_year, cells)) and (_ascend(cells) or _ascend(cells[::-1]))
+
+
+def _ascend(cells: Sequence[str]) -> bool:
+    try:
+        return all(float(left) < float(right) for left, right in pairwise(cells))
+    except ValueError:
+        return False

@@ -1,0 +1,83 @@
+"""Parquet, read in place a few pages at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from samecluster.arrays import Floats
+from samecluster.sources.base import chunk_rows
+from samecluster.tables.inputs import Input
+from samecluster.tables.messages import reading
+from samecluster.tables.parsing import is_string, typed_floats
+from samecluster.tables.parts import PinnedFile, part_rows
+from samecluster.tables.reader import Batch, Blocks, Context, Reader
+
+_BUFFER_BYTES = 1 << 16  # for each column; without it Arrow loads a whole row group
+
+
+def read(file: Input, context: Context) -> Reader:
+    return ParquetReader(PinnedFile.pin(file.name, file.plain_path(context.workspace)))
+
+
+class ParquetReader(Reader):
+    typed = True
+
+    def __init__(self, file: PinnedFile) -> None:
+        self._file = file
+        with _open(file) as parquet:
+            self.schema = parquet.schema_arrow
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            self._group_rows = [group.num_rows for group in groups]
+        super().__init__(file.name, self.schema.names, len(self.schema))
+
+    def batches(self) -> Iterator[Batch]:
+        first = 1
+        for record in _records(self._file, None, None, chunk_rows(len(self.names))):
+            yield Batch(record.columns, np.arange(first, first + len(record), dtype=np.int64))
+            first += len(record)
+
+    def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
+        fields = [self.schema.field(index) for index in columns]
+        if len(set(self.header)) < len(self.header) or any(is_string(f.type) for f in fields):
+            return None
+        names = tuple(field.name for field in fields)
+        # Arrow cannot start inside a row group, so a huge one stays a single part.
+        runs: list[list[int]] = []
+        room = 0
+        for group, n_rows in enumerate(self._group_rows):
+            if not runs or n_rows > room:
+                runs.append([])
+                room = part_rows(len(names))
+            runs[-1].append(group)
+            room -= n_rows
+        return [_RowGroups(self._file, tuple(run), names) for run in runs]
+
+
+@dataclass(frozen=True)
+class _RowGroups:
+    file: PinnedFile
+    groups: tuple[int, ...]
+    names: tuple[str, ...]
+
+    def __call__(self) -> Iterator[Floats]:
+        for record in _records(self.file, self.groups, self.names, chunk_rows(len(self.names))):
+            with reading(self.file.name):
+                columns = [typed_floats(record.column(name)) for name in self.names]
+            yield np.stack(columns, axis=1)
+
+
+def _open(file: PinnedFile) -> pq.ParquetFile:
+    file.check()
+    return pq.ParquetFile(file.path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+def _records(
+    file: PinnedFile, groups: Sequence[int] | None, names: Sequence[str] | None, size: int
+) -> Iterator[pa.RecordBatch]:
+    with reading(file.name), _open(file) as parquet:
+        for record in parquet.iter_batches(size, groups, names, use_threads=False):
+            if len(record):
+                yield record

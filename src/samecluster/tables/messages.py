@@ -1,0 +1,81 @@
+"""What the user is told while a table is read."""
+
+import errno
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from samecluster.errors import InputError
+
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    UnicodeError,
+    pa.ArrowException,
+)
+_MOST_PER_TOPIC = 3
+
+
+@dataclass
+class Notes:
+    """Notices say what was done; warnings say that it may not be what was meant."""
+
+    notices: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _files_by_text: dict[str, set[str]] = field(default_factory=dict)
+
+    def notice(self, text: str, file: str | None = None) -> None:
+        self._add(self.notices, text, file)
+
+    def warn(self, text: str, file: str | None = None) -> None:
+        self._add(self.warnings, text, file)
+
+    def _add(self, messages: list[str], text: str, file: str | None) -> None:
+        if file is not None:
+            # A folder of a thousand like files must not give a thousand like lines.
+            files = self._files_by_text.setdefault(text, set())
+            files.add(file)
+            text = f"{file if len(files) <= _MOST_PER_TOPIC else 'Further files'}: {text}"
+        if text not in messages:
+            messages.append(text)
+
+
+def quoted(text: str) -> str:
+    """A user's text, short enough for a message and with control characters escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    items = list(names)
+    shown = ", ".join(quoted(name) for name in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def reading(name: str, *also: type[Exception]) -> Iterator[None]:
+    """Report a file that is missing, locked or damaged as the user's input."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (OSError, *_DAMAGE, *also) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(
+                f"The temporary folder filled up while {name} was read. "
+                "Name a larger one with --spool-dir or TMPDIR."
+            ) from error
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"Cannot read {name}: {error.strerror}.") from error
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"{name} is damaged, cut short or in another format: {cause}") from error

@@ -1,0 +1,86 @@
+"""How to read a table. This module stays free of NumPy and PyArrow."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from samecluster.errors import InputError
+
+FORMATS = ("csv", "jsonl", "parquet", "npy", "xlsx", "image")
+GROUP_MARKS = " \u00a0\u202f\u2009'’"  # between thousands, besides the point and the comma
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What to take from a table and how it is written. None means "work it out".
+
+    Attributes
+    ----------
+    columns : these columns in this order, matched ignoring case and padding. By default,
+        every numeric column.
+    weights : the column that holds row weights.
+    missing : whether a row with a missing value is an "error", or to "drop" it.
+    delimiter, decimal, thousands : the characters between cells, before decimals and
+        between thousands.
+    encoding : a Python codec name.
+    header : whether the table starts with column names.
+    skip_rows, skip_after_header, skip_footer : rows that are not data: at the top of the
+        file, below the column names, and at the end.
+    sheet : a workbook's sheet, by name or by number from 1.
+    format : one of `FORMATS`.
+    spool_dir : where temporary files go, instead of the system's temporary folder.
+    """
+
+    columns: tuple[str, ...] | None = None
+    weights: str | None = None
+    missing: Literal["error", "drop"] = "error"
+    delimiter: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_after_header: int = 0
+    skip_footer: int | None = None
+    sheet: str | None = None
+    format: str | None = None
+    spool_dir: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.columns is not None and (isinstance(self.columns, str) or not self.columns):
+            raise InputError("--columns takes a list of one or more column names.")
+        _require_one_of("--missing", self.missing, ("error", "drop"))
+        _require_one_of("--format", self.format, FORMATS)
+        _require_one_of("--decimal", self.decimal, (".", ","))
+        _require_one_of("--thousands", self.thousands, (".", ",", *GROUP_MARKS))
+        if self.decimal is not None and self.decimal == self.thousands:
+            raise InputError("--decimal and --thousands must differ.")
+        if self.delimiter is not None and not _can_delimit(self.delimiter):
+            raise InputError(
+                f"--delimiter takes one punctuation mark, 'tab' or 'space', not {self.delimiter!r}."
+            )
+        for name in ("skip_rows", "skip_after_header", "skip_footer"):
+            if (getattr(self, name) or 0) < 0:
+                raise InputError(f"--{name.replace('_', '-')} cannot be negative.")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
+                ) from None
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark, if it was given or follows from the thousands mark."""
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+
+def _require_one_of(flag: str, value: str | None, allowed: tuple[str, ...]) -> None:
+    if value is not None and value not in allowed:
+        choices = ", ".join(repr(choice) for choice in allowed if choice.isascii())
+        raise InputError(f"{flag} takes one of {choices}, not {value!r}.")
+
+
+def _can_delimit(mark: str) -> bool:
+    return len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n\0'

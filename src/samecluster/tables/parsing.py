@@ -1,0 +1,222 @@
+"""Convert the cells of one file to correctly rounded float64."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.tables import arrow
+from samecluster.tables.messages import quoted
+from samecluster.tables.options import GROUP_MARKS
+from samecluster.tables.reader import Batch, Context, Reader
+from samecluster.tables.spelling import CURRENCY, MISSING, SPACE, other_mark, unsigned_number
+
+UNREADABLE = np.inf  # no cell may be infinite, so one check finds both kinds of bad cell
+
+_MISSING = arrow.from_strings(sorted(MISSING))
+_SIGN_RULES = (
+    ('^"(.*)"$', r"\1"),  # quotes that padding hid from the CSV reader
+    ("−", "-"),
+    (f"^([-+(]*){CURRENCY}{SPACE}*", r"\1"),
+    (f"{SPACE}*{CURRENCY}([-)]?)$", r"\1"),
+    (r"^\((.*)\)$", r"-\1"),
+    ("^(.*[0-9])-$", r"-\1"),
+    (f"{SPACE}*%$", "e-2"),  # shifting the exponent rounds once; dividing would round twice
+)
+# One stray "1,5" must not turn a file full of "1.234" into thousands.
+_MOST_DOUBTFUL_PER_CLEAR = 20
+
+
+def is_string(kind: pa.DataType) -> bool:
+    return str(value_type(kind)) in ("string", "large_string", "string_view")
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    kind = value_type(kind)
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def typed_floats(column: pa.Array) -> Floats:
+    """Convert a column of numbers or booleans."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.string())  # Arrow's direct cast can be off by one bit
+    return arrow.to_floats(column)
+
+
+def as_strings(column: pa.Array) -> pa.Array:
+    column = column.cast(pa.string())
+    return column.fill_null(arrow.text_scalar("")) if column.null_count else column
+
+
+def present(cells: pa.Array) -> pa.Array:
+    """Flag the trimmed cells that are not a spelling of "missing"."""
+    return pc.invert(pc.is_in(pc.ascii_lower(cells), value_set=_MISSING))
+
+
+class NumberParser:
+    """Reads some columns of a file, all with one decimal mark."""
+
+    def __init__(self, reader: Reader, columns: Sequence[int], context: Context) -> None:
+        self._reader = reader
+        self._columns = columns
+        self._notes = context.notes
+        self._currencies: dict[int, set[str]] = {}
+        self.decimal = context.options.decimal_mark
+
+    def parse(self, batch: Batch) -> Floats:
+        """Return the values, with NaN for a missing cell and UNREADABLE for a bad one."""
+        if self.decimal is None:
+            self.decimal = self._find_decimal(batch)
+        values = np.empty((batch.n_rows, len(self._columns)))
+        for place, index in enumerate(self._columns):
+            column = batch.columns[index]
+            if is_string(column.type):
+                values[:, place] = self._parse_text(as_strings(column), index)
+            else:
+                values[:, place] = typed_floats(column)
+        return values
+
+    def _parse_text(self, cells: pa.Array, index: int) -> Floats:
+        if (values := self._parse_plain(cells)) is not None:
+            return values
+        cells = pc.utf8_trim_whitespace(cells)
+        filled = present(cells)
+        cells = cells.filter(filled)
+        parsed = self._parse_plain(cells)
+        values = np.full(len(filled), np.nan)
+        values[arrow.to_mask(filled)] = self._parse_any(cells, index) if parsed is None else parsed
+        return values
+
+    def _parse_plain(self, cells: pa.Array) -> Floats | None:
+        if self.decimal == ",":
+            if b"." in arrow.text_bytes(cells):
+                return None
+            cells = pc.replace_substring(cells, ",", ".")
+        with suppress(pa.ArrowInvalid):
+            arrow.to_floats(cells[:32])  # Arrow is slow to fail on many cells
+            return arrow.to_floats(cells)
+        return None
+
+    def _parse_any(self, cells: pa.Array, index: int) -> Floats:
+        self._check_units(arrow.text_bytes(cells).decode(), index)
+        decimal = self.decimal or "."
+        values = np.full(len(cells), UNREADABLE)
+        values[arrow.matches(cells, "(?i)^true$")] = 1
+        values[arrow.matches(cells, "(?i)^false$")] = 0
+        cells = _plain_signs(cells)
+        valid = pc.match_substring_regex(cells, f"^[-+]?{unsigned_number(decimal)}$")
+        digits = cells.filter(valid)
+        digits = pc.replace_substring_regex(digits, f"[{other_mark(decimal)}{GROUP_MARKS}]", "")
+        values[arrow.to_mask(valid)] = arrow.to_floats(pc.replace_substring(digits, ",", "."))
+        return values
+
+    def _check_units(self, text: str, index: int) -> None:
+        file, column = self._reader.name, quoted(self._reader.names[index])
+        if re.search(f"[0-9]{SPACE}*%", text):
+            self._notes.notice(f"Column {column} holds percentages: 12% is read as 0.12.")
+        signs = self._currencies.setdefault(index, set())
+        signs.update(re.findall(CURRENCY, text))
+        if len(signs) > 1:
+            raise InputError(
+                f"{file}, column {column} mixes currencies ({' '.join(sorted(signs))}). "
+                "Convert them to one, or leave the column out with --columns."
+            )
+
+    def _find_decimal(self, batch: Batch) -> str | None:
+        """The decimal mark, or None while no number has had a point or a comma."""
+        marks = _Marks(self._reader, self._columns)
+        marks.count(batch)
+        if not marks.any_clear() and marks.doubtful[","] + marks.doubtful["."] == 0:
+            return None
+        # Semicolons are the custom where 1.234 is a thousand; elsewhere it is a plain decimal.
+        if not marks.clear[","] and not marks.doubtful[","] and self._reader.delimiter != ";":
+            return "."
+        if not marks.any_clear():
+            for later in self._reader.batches():
+                if later.row_numbers[0] > batch.row_numbers[-1]:
+                    marks.count(later)
+                if marks.any_clear():
+                    break
+        decimal = marks.decide()
+        if decimal == ",":
+            self._notes.notice("read with a decimal comma.", self._reader.name)
+        elif marks.doubtful[","]:
+            self._notes.notice("commas in numbers are read as thousands.", self._reader.name)
+        return decimal
+
+
+class _Marks:
+    """Counts the cells that can have only one decimal mark, and those like 1,234."""
+
+    def __init__(self, reader: Reader, columns: Sequence[int]) -> None:
+        self._reader = reader
+        self._columns = columns
+        self.clear = {".": 0, ",": 0}
+        self.doubtful = {".": 0, ",": 0}
+        self._examples: dict[str, str] = {}
+
+    def any_clear(self) -> bool:
+        return any(self.clear.values())
+
+    def count(self, batch: Batch) -> None:
+        chosen = [index for index in self._columns if is_string(batch.columns[index].type)]
+        if not chosen:
+            return
+        written = pa.concat_arrays([as_strings(batch.columns[index]) for index in chosen])
+        text = arrow.text_bytes(written)
+        if b"," not in text and b"." not in text:
+            return
+        if b"," not in text and self._reader.delimiter != ";":
+            self.clear["."] += 1  # the usual file: nothing in it could mean a decimal comma
+            return
+        cells = _plain_signs(pc.utf8_trim_whitespace(written))
+        valid = {mark: arrow.matches(cells, f"^[-+]?{unsigned_number(mark)}$") for mark in ".,"}
+        for mark in ".,":
+            clear = valid[mark] & ~valid[other_mark(mark)]
+            doubtful = valid["."] & valid[","] & arrow.matches(cells, f"[{mark}]")
+            self.clear[mark] += int(clear.sum())
+            self.doubtful[mark] += int(doubtful.sum())
+            if doubtful.any() and mark not in self._examples:
+                first = int(doubtful.argmax())
+                place, row = divmod(first, batch.n_rows)
+                where = self._reader.locate(batch.row_numbers[row], chosen[place])
+                self._examples[mark] = f"{where}: {quoted(written[first].as_py())}"
+
+    def decide(self) -> str:
+        decimal = "," if self.clear[","] > self.clear["."] else "."
+        thousands = other_mark(decimal)
+        if not self.any_clear():
+            raise self._ambiguous("," if self.doubtful[","] else ".")
+        if self.doubtful[thousands] > _MOST_DOUBTFUL_PER_CLEAR * self.clear[decimal]:
+            raise self._ambiguous(thousands)
+        if decimal == "," and self._reader.delimiter is None and self.doubtful["."]:
+            raise self._ambiguous(".")  # a workbook's own numbers are shown with a point
+        return decimal
+
+    def _ambiguous(self, mark: str) -> InputError:
+        return InputError(
+            f"{self._examples[mark]} is ambiguous: the {'comma' if mark == ',' else 'point'} may "
+            f"mark decimals or thousands. Say which with --decimal '{mark}' or "
+            f"--thousands '{mark}'."
+        )
+
+
+def _plain_signs(cells: pa.Array) -> pa.Array:
+    """Rewrite currency, percent and accountants' signs, leaving digits and marks alone."""
+    if re.search(rb'["$%()\x80-\xff]', arrow.text_bytes(cells)) or arrow.matches(cells, "-$").any():
+        for pattern, replacement in _SIGN_RULES:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells

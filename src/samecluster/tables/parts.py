@@ -1,0 +1,126 @@
+"""Picklable readers of a table's numbers. They hold paths, never data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.sources.base import Chunk, chunk_rows
+from samecluster.tables.messages import reading
+from samecluster.tables.reader import Blocks
+
+PART_ROWS = 1 << 21
+PART_VALUES = 1 << 24
+
+
+def part_rows(n_columns: int) -> int:
+    """How many rows a part of this width should hold: a whole number of chunks."""
+    step = chunk_rows(n_columns)
+    return max(1, min(PART_ROWS, PART_VALUES // n_columns) // step) * step
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    """A file that has to stay as it was, since every pass must see the same rows."""
+
+    name: str
+    path: Path
+    stamp: tuple[int, int]
+
+    @classmethod
+    def pin(cls, name: str, path: Path) -> "PinnedFile":
+        status = path.stat()
+        return cls(name, path, (status.st_size, status.st_mtime_ns))
+
+    def check(self) -> None:
+        try:
+            unchanged = self == self.pin(self.name, self.path)
+        except FileNotFoundError:
+            raise InputError(
+                f"The data of {self.name} is no longer at {self.path}. On several machines, "
+                "the files and --spool-dir must be on a disk that all of them share."
+            ) from None
+        if not unchanged:
+            raise InputError(f"{self.name} changed while it was being read.")
+
+
+@dataclass(frozen=True)
+class DiskArray:
+    """An array in a file, read with plain reads: a memory map would count as resident memory."""
+
+    file: PinnedFile
+    offset: int
+    dtype: np.dtype[Any]
+    n_rows: int
+    width: int  # 1 for an array of records
+    column_major: bool = False
+
+    def slices(self, start: int, stop: int, step: int) -> Iterator[NDArray[Any]]:
+        with reading(self.file.name):
+            self.file.check()
+            with self.file.path.open("rb") as stream:
+                for first in range(start, stop, step):
+                    yield self._rows(stream, first, min(step, stop - first))
+
+    def blocks(self, columns: Sequence[int]) -> list[Blocks]:
+        step = part_rows(len(columns))
+        return [
+            _ArrayBlocks(self, tuple(columns), start, min(start + step, self.n_rows))
+            for start in range(0, self.n_rows, step)
+        ]
+
+    def _rows(self, stream: IO[bytes], first: int, count: int) -> NDArray[Any]:
+        if self.column_major:
+            starts = range(first, self.width * self.n_rows, self.n_rows)
+            return np.stack([self._items(stream, start, count) for start in starts], axis=1)
+        return self._items(stream, first * self.width, count * self.width).reshape(count, -1)
+
+    def _items(self, stream: Any, first: int, count: int) -> NDArray[Any]:
+        buffer = np.empty(count * self.dtype.itemsize, np.uint8)
+        stream.seek(self.offset + first * self.dtype.itemsize)
+        if stream.readinto(buffer) != len(buffer):
+            raise EOFError("it has fewer rows than it declares")
+        return buffer.view(self.dtype)
+
+
+@dataclass(frozen=True)
+class _ArrayBlocks:
+    array: DiskArray
+    columns: tuple[int, ...]
+    start: int
+    stop: int
+
+    def __call__(self) -> Iterator[Floats]:
+        fields = self.array.dtype.names
+        step = chunk_rows(len(fields) if fields else self.array.width)
+        whole = self.columns == tuple(range(self.array.width))
+        for rows in self.array.slices(self.start, self.stop, step):
+            if fields:
+                chosen = [rows[fields[index]] for index in self.columns]
+                yield np.concatenate(chosen, axis=1, dtype=np.float64)
+            else:
+                yield np.ascontiguousarray(rows if whole else rows[:, self.columns], np.float64)
+
+
+@dataclass(frozen=True)
+class TablePart:
+    """Turns blocks into chunks: incomplete rows go, and a last column of weights is split off."""
+
+    blocks: Blocks
+    weighted: bool
+    has_missing: bool
+
+    def __call__(self) -> Iterator[Chunk]:
+        for block in self.blocks():
+            rows = block[~np.isnan(block).any(axis=1)] if self.has_missing else block
+            if not len(rows):
+                continue
+            if self.weighted:
+                yield Chunk(np.ascontiguousarray(rows[:, :-1]), np.ascontiguousarray(rows[:, -1]))
+            else:
+                yield Chunk(rows)

@@ -1,0 +1,134 @@
+"""The first pass over a file: check every chosen cell, and keep parsed text as float64."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.tables.messages import quoted, reading
+from samecluster.tables.parsing import NumberParser, as_strings
+from samecluster.tables.parts import DiskArray, PinnedFile
+from samecluster.tables.profile import Tally
+from samecluster.tables.reader import Batch, Blocks, Context, Reader
+from samecluster.tables.spelling import is_number, other_mark
+
+_FEWEST_ROWS_ABOVE_TOTAL = 4
+
+
+@dataclass
+class ScannedFile:
+    """A checked file. Its blocks hold every row, the dropped ones too."""
+
+    reader: Reader
+    columns: list[int]  # the clustered ones, then the weights
+    blocks: list[Blocks]
+    n_rows: int
+    n_dropped: int
+
+
+class Scanner:
+    def __init__(
+        self, reader: Reader, columns: list[int], context: Context, advance: Callable[[int], None]
+    ) -> None:
+        self._reader = reader
+        self._columns = columns
+        self._context = context
+        self._advance = advance
+        self._parser = NumberParser(reader, columns, context)
+        self._n_rows = 0
+        self._n_dropped = 0
+
+    def scan(self, watched: Sequence[tuple[int, Tally]]) -> ScannedFile:
+        blocks = self._reader.blocks(self._columns)
+        if blocks is None:
+            blocks = self._spool(self._parse(watched))
+        else:
+            for read in blocks:
+                for values in read():
+                    self._check(values, None)
+        return ScannedFile(self._reader, self._columns, blocks, self._n_rows, self._n_dropped)
+
+    def _parse(self, watched: Sequence[tuple[int, Tally]]) -> Iterator[Floats]:
+        sums = last = np.zeros(len(self._columns))
+        for batch in self._reader.batches():
+            values = self._parser.parse(batch)
+            self._check(values, batch)
+            for index, tally in watched:
+                tally.add(batch.columns[index])
+            with np.errstate(all="ignore"):
+                sums, last = sums + np.nansum(values, axis=0), values[-1]
+            yield values
+        if self._n_rows > _FEWEST_ROWS_ABOVE_TOTAL and _is_total(last, sums):
+            self._context.notes.warn(
+                "the last row is the sum of the others. If it is a total, add --skip-footer 1.",
+                self._reader.name,
+            )
+
+    def _spool(self, parsed: Iterator[Floats]) -> list[Blocks]:
+        name, width = self._reader.name, len(self._columns)
+        path = self._context.workspace.new_path()
+        with reading(name), path.open("wb") as spool:
+            for values in parsed:
+                spool.write(values.data)
+        array = DiskArray(PinnedFile.pin(name, path), 0, np.dtype(np.float64), self._n_rows, width)
+        return array.blocks(range(width))
+
+    def _check(self, values: Floats, batch: Batch | None) -> None:
+        options = self._context.options
+        refused = ~np.isfinite(values)
+        if options.missing == "drop" and refused.any():
+            self._n_dropped += int(refused.any(axis=1).sum())
+            refused = np.isinf(values)
+        if options.weights is not None:
+            refused[:, -1] |= values[:, -1] < 0
+        if refused.any():
+            row, place = divmod(int(refused.argmax()), values.shape[1])
+            raise self._refusal(values, batch, row, place)
+        self._n_rows += len(values)
+        self._advance(len(values))
+
+    def _refusal(self, values: Floats, batch: Batch | None, row: int, place: int) -> InputError:
+        index, value = self._columns[place], values[row, place]
+        if batch is None:
+            number, cell = self._n_rows + row + 1, "" if np.isnan(value) else str(value)
+        else:
+            number = int(batch.row_numbers[row])
+            cell = as_strings(batch.columns[index][row : row + 1])[0].as_py().strip()
+        if np.isnan(value):
+            problem = (
+                f"the value is missing{f' ({quoted(cell)})' if cell else ''}. "
+                "Drop such rows with --missing drop, or choose other columns with --columns."
+            )
+        elif np.isfinite(value):
+            problem = f"a weight cannot be negative, but this is {cell}."
+        else:
+            problem = self._why_unreadable(cell)
+        if self._reader.has_layout and not np.isfinite(values[row]).any():
+            problem += (
+                " If this row is not data, use --skip-after-header or --skip-rows."
+                if self._n_rows + row < 5
+                else " If this row is a note below the table, use --skip-footer."
+            )
+        return InputError(f"{self._reader.locate(number, index)}: {problem}")
+
+    def _why_unreadable(self, cell: str) -> str:
+        advice = "Correct it, or choose other columns with --columns."
+        decimal = self._parser.decimal or "."
+        try:
+            if np.isinf(float(cell)):
+                return f"{quoted(cell)} is not a finite number. {advice}"
+        except ValueError:
+            pass
+        if is_number(cell) and other_mark(decimal) in cell:
+            return (
+                f"{quoted(cell)} is not a number when the decimal mark is '{decimal}'. "
+                "Correct it, or set the file's mark with --decimal."
+            )
+        return f"{quoted(cell)} is not a number. {advice}"
+
+
+def _is_total(last: Floats, sums: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(last.any() and np.allclose(sums - last, last, rtol=1e-4, atol=0))

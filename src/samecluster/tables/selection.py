@@ -1,0 +1,228 @@
+"""Decide which columns of each file are clustered, and in what order."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from samecluster.errors import InputError
+from samecluster.tables.messages import counted, listing, quoted
+from samecluster.tables.parsing import is_numeric, is_string, value_type
+from samecluster.tables.profile import Tally, looks_like_id
+from samecluster.tables.reader import Batch, Context, Reader
+
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
+
+
+def name_key(name: str) -> str:
+    """What is left of a name when case, padding and the coding of accents do not count."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class NameIndex:
+    """Finds a file's columns by name."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._by_key: dict[str, list[int]] = {}
+        for index, name in enumerate(reader.names):
+            self._by_key.setdefault(name_key(name), []).append(index)
+
+    def candidates(self, name: str) -> list[int]:
+        reader = self._reader
+        found = self._by_key.get(name_key(name if reader.named else _by_number(name)), [])
+        return [index for index in found if reader.names[index] == name.strip()] or found
+
+    def find(self, names: Sequence[str], wanted_by: str, advice: str = "") -> list[int]:
+        reader = self._reader
+        found = [self.candidates(name) for name in names]
+        if absent := [name for name, indices in zip(names, found, strict=True) if not indices]:
+            has = "Its columns are" if reader.named else "It has no header, so its columns are"
+            raise InputError(
+                f"{reader.name} has no column {listing(absent)}, which {wanted_by}. "
+                f"{has} {listing(reader.names, 30)}.{advice}"
+            )
+        for name, indices in zip(names, found, strict=True):
+            if len(indices) > 1:
+                raise InputError(
+                    f"{reader.name}: {quoted(name)} could be any of "
+                    f"{listing(reader.names[index] for index in indices)}. "
+                    "Give its exact spelling with --columns."
+                )
+        return [indices[0] for indices in found]
+
+
+def _by_number(name: str) -> str:
+    return f"column_{name.strip()}" if name.strip().isdigit() else name
+
+
+class Selection:
+    """The first file with rows settles the columns, and later files are matched to it."""
+
+    def __init__(
+        self, context: Context, model: tuple[str, ...] | int | None, promoted: frozenset[str]
+    ) -> None:
+        self._options = context.options
+        self._notes = context.notes
+        self._model = model
+        self._promoted = promoted
+        self._first: tuple[Reader, list[int]] | None = None
+        self._left_out: dict[str, Tally] = {}
+        self.names: tuple[str, ...] = ()
+        self.named = False
+
+    def choose(self, reader: Reader, sample: Batch) -> list[int]:
+        """Return the indices of the chosen columns, followed by that of the weights."""
+        if self._first and not reader.named and len(reader.names) == len(self._first[0].names):
+            if self.named:
+                self._notes.notice("no header, so columns are matched by position.", reader.name)
+            chosen = self._first[1]
+        else:
+            chosen = self._match(reader, sample)
+        for index in chosen:
+            _check_type(reader, index)
+        if self._first is None or (reader.named and not self.named):
+            self._first = reader, chosen
+            values = chosen[:-1] if self._options.weights is not None else chosen
+            self.names = tuple(reader.names[index] for index in values)
+            self.named = reader.named
+        return chosen
+
+    def watched(self, reader: Reader) -> list[tuple[int, Tally]]:
+        """The columns that were left out on the look of their first rows."""
+        if reader.typed:
+            return []
+        left_out = self._left_out
+        return [(i, left_out[name]) for i, name in enumerate(reader.names) if name in left_out]
+
+    def late_numeric(self) -> frozenset[str]:
+        """The columns left out that turned out to be numeric after all."""
+        return frozenset(name for name, tally in self._left_out.items() if tally.numeric)
+
+    def report(self) -> None:
+        for name, tally in self._left_out.items():
+            if tally.mixed:
+                self._notes.warn(
+                    f"Column {quoted(name)} mixes numbers with text such as "
+                    f"{quoted(tally.example)}, and was left out."
+                )
+
+    def _match(self, reader: Reader, sample: Batch) -> list[int]:
+        options, model, index = self._options, self._model, NameIndex(reader)
+        weights = (
+            [] if options.weights is None else index.find([options.weights], "--weights names")
+        )
+        if options.columns is not None:
+            chosen = index.find(options.columns, "--columns names")
+        elif isinstance(model, tuple) and reader.named:
+            advice = " If they go by other names, list those in the model's order with --columns."
+            chosen = index.find(model, "the model needs", advice)
+        elif self._first and self.named and reader.named:
+            advice = " Choose the columns that the files share with --columns."
+            chosen = index.find(self.names, f"{self._first[0].name} has", advice)
+            self._warn_of_extras(reader, sample, {*chosen, *weights})
+        else:
+            chosen = self._numeric_columns(reader, sample, weights)
+        self._check_count(reader, chosen)
+        self._check_repeats(reader, chosen, weights)
+        return chosen + weights
+
+    def _numeric_columns(self, reader: Reader, sample: Batch, weights: list[int]) -> list[int]:
+        chosen, left_out = [], []
+        for index, name in enumerate(reader.names):
+            column, tally = sample.columns[index], Tally()
+            if index in weights:
+                continue
+            if _is_saved_index(reader, index):
+                self._notes.notice(f"Left out column {quoted(name)}: a saved row index.")
+                continue
+            if is_string(column.type):
+                tally.add(column)
+            text_numbers = not reader.typed and (tally.numeric or name in self._promoted)
+            if is_numeric(column.type) or text_numbers:
+                chosen.append(index)
+            elif tally.numeric:
+                self._notes.warn(
+                    f"Column {quoted(name)} is stored as text, and was left out. "
+                    "Name it in --columns to read it as numbers."
+                )
+            else:
+                if not reader.typed:
+                    self._left_out.setdefault(name, Tally())
+                if tally.filled or (reader.named and reader.header[index].strip()):
+                    left_out.append(name)
+        if left_out:
+            self._notes.notice(
+                f"Left out {counted(len(left_out), 'column')} of text, dates or no values: "
+                f"{listing(left_out)}."
+            )
+        if not chosen:
+            advice = " Check --delimiter and --skip-rows." if reader.delimiter else ""
+            raise InputError(
+                f"{reader.name} has no numeric column to cluster among "
+                f"{listing(reader.names)}.{advice} A column named in --columns is read as numbers."
+            )
+        if ids := [i for i in chosen if looks_like_id(reader.names[i], sample.columns[i])]:
+            self._notes.warn(
+                f"A row number or id would distort the clusters, and "
+                f"{listing(reader.names[i] for i in ids)} {'looks' if len(ids) == 1 else 'look'} "
+                "like one. Choose the columns with --columns."
+            )
+        return chosen
+
+    def _warn_of_extras(self, reader: Reader, sample: Batch, used: set[int]) -> None:
+        assert self._first is not None
+        first = self._first[0]
+        known = {name_key(name) for name in first.names}
+        for index, name in enumerate(reader.names):
+            if index in used or name_key(name) in known or _is_saved_index(reader, index):
+                continue
+            column, tally = sample.columns[index], Tally()
+            if is_string(column.type):
+                tally.add(column)
+            if is_numeric(column.type) or tally.numeric:
+                self._notes.warn(f"Column {quoted(name)} is not in {first.name}, and was left out.")
+
+    def _check_count(self, reader: Reader, chosen: list[int]) -> None:
+        if self._model is not None:
+            owner = "the model"
+            expected = self._model if isinstance(self._model, int) else len(self._model)
+        elif self._first is not None:
+            owner, expected = self._first[0].name, len(self.names)
+        else:
+            return
+        if len(chosen) != expected:
+            raise InputError(
+                f"{reader.name} gives {counted(len(chosen), 'column')} "
+                f"({listing(reader.names[index] for index in chosen)}), but {owner} has "
+                f"{expected:,}. List the right ones in order with --columns."
+            )
+
+    def _check_repeats(self, reader: Reader, chosen: list[int], weights: list[int]) -> None:
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"{reader.name}: one column is named twice in --columns or the model.")
+        if weights and weights[0] in chosen:
+            name = quoted(reader.names[weights[0]])
+            raise InputError(f"Column {name} cannot be both clustered and the --weights.")
+        written = [cell.strip() for cell in reader.header]
+        used = {written[index] for index in chosen + weights}
+        for cell, name in zip(written, reader.names, strict=True):
+            if cell and cell != name and cell in used:
+                self._notes.warn(
+                    f"column name {quoted(cell)} is repeated; the repeat is called {quoted(name)}.",
+                    reader.name,
+                )
+
+
+def _is_saved_index(reader: Reader, index: int) -> bool:
+    """The row labels that pandas and R save along with a table."""
+    cell = reader.header[index].strip()
+    return bool(_SAVED_INDEX.fullmatch(cell)) or index in reader.index_columns
+
+
+def _check_type(reader: Reader, index: int) -> None:
+    kind = reader.schema.field(index).type
+    if not (is_numeric(kind) or is_string(kind) or str(value_type(kind)) in ("bool", "null")):
+        raise InputError(
+            f"{reader.name}, column {quoted(reader.names[index])} holds {kind}, not numbers. "
+            "Choose others with --columns."
+        )

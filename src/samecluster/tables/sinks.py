@@ -1,0 +1,98 @@
+"""Write batches as CSV or Parquet."""
+
+import gzip
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import IO, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samecluster.errors import InputError
+from samecluster.tables import arrow
+from samecluster.tables.formats.stored import cell_text
+from samecluster.tables.inputs import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES
+from samecluster.tables.parsing import as_strings
+
+_READ_ONLY_SUFFIXES = (
+    IMAGE_SUFFIXES
+    | WORKBOOK_SUFFIXES
+    | {".npy", ".npz", ".json", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz", ".zst", ".feather"}
+)
+_ROW_GROUP_BYTES = 32 << 20
+
+
+class OutputFormat(NamedTuple):
+    parquet: bool = False
+    delimiter: str = ","
+    gzipped: bool = False
+
+    @classmethod
+    def of(cls, name: str) -> "OutputFormat":
+        gzipped = name.lower().endswith(".gz")
+        suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+        parquet = suffix in (".parquet", ".pq")
+        if suffix in _READ_ONLY_SUFFIXES or (parquet and gzipped):
+            raise InputError(f"Cannot write {name}. Use .csv, .tsv, .csv.gz, .tsv.gz or .parquet.")
+        return cls(parquet, "\t" if suffix in (".tsv", ".tab") else ",", gzipped)
+
+    def write(self, stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:
+        if self.parquet:
+            _write_parquet(stream, schema, rows)
+        elif self.gzipped:
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                packed.writelines(_csv_blocks(schema, rows, self.delimiter))
+        else:
+            for block in _csv_blocks(schema, rows, self.delimiter):
+                stream.write(block)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Spell a column of any type, keeping its nulls."""
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and raw bytes
+        values = column.to_pylist()
+        texts = [value.hex() if isinstance(value, bytes) else value for value in values]
+        cells = arrow.from_strings([cell_text(text, ".") for text in texts])
+        return pc.if_else(column.is_valid(), cells, pa.nulls(len(cells), pa.string()))
+
+
+def _csv_blocks(
+    schema: pa.Schema, rows: Iterable[list[pa.Array]], delimiter: str
+) -> Iterable[bytes]:
+    yield _csv_lines([arrow.from_strings([name]) for name in schema.names], delimiter)
+    for columns in rows:
+        yield _csv_lines([as_strings(as_text(column)) for column in columns], delimiter)
+
+
+def _csv_lines(columns: list[pa.Array], delimiter: str) -> bytes:
+    """Join cells with as few quotes as possible. Arrow's own writer quotes every string."""
+    special = f'[{delimiter}"\r\n]'
+    separator, quote, nothing, line_end = arrow.from_strings([delimiter, '"', "", "\n"])
+    cells = []
+    for column in columns:
+        if re.search(special.encode(), arrow.text_bytes(column)):
+            escaped = pc.replace_substring(column, '"', '""')
+            wrapped = pc.binary_join_element_wise(quote, escaped, quote, nothing)
+            column = pc.if_else(pc.match_substring_regex(column, special), wrapped, column)
+        cells.append(column)
+    lines = pc.binary_join_element_wise(*cells, separator)
+    return arrow.text_bytes(pc.binary_join_element_wise(lines, line_end, nothing))
+
+
+def _write_parquet(stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(stream, schema) as writer:
+        pending: list[pa.RecordBatch] = []
+        n_bytes = 0
+        for columns in rows:
+            pending.append(pa.record_batch(columns, schema=schema))
+            n_bytes += pending[-1].nbytes
+            if n_bytes >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(pending))
+                pending, n_bytes = [], 0
+        if pending:
+            writer.write_table(pa.Table.from_batches(pending))

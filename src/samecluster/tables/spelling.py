@@ -1,0 +1,44 @@
+"""How numbers and missing values are spelled. The patterns suit both `re` and Arrow's RE2."""
+
+import re
+
+from samecluster.tables.options import GROUP_MARKS
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "+nan", "null", "none", "nil"}
+    | {"missing", "\\n", "-", "--", "–", "—", "?", "."}
+)
+CURRENCY = "[$€£¥₹₩₽₺₪฿]"
+SPACE = "[ \u00a0\u202f\u2009]"
+
+
+def other_mark(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def unsigned_number(decimal: str) -> str:
+    """Digits with this decimal mark, and thousands only in their proper places."""
+    western = f"[1-9][0-9]{{0,2}}(?:[{other_mark(decimal)}{GROUP_MARKS}][0-9]{{3}})+"
+    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    whole = f"(?:[0-9]+|{western}{indian})"
+    return f"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+_NUMBER = re.compile(
+    f'"?[(]?[-+−]?(?:{CURRENCY}{SPACE}*[-+−(]?)?'
+    f"(?:{unsigned_number('.')}|{unsigned_number(',')}|(?i:inf|infinity))"
+    f'(?:{SPACE}*(?:{CURRENCY}|%))?[-)]?"?'
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is meant as a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_text(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)

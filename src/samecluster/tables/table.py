@@ -1,0 +1,163 @@
+"""Open files as one table of numbers that can be passed over many times."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+from samecluster.errors import InputError
+from samecluster.sources.base import Part, PartSource
+from samecluster.tables.formats import open_reader
+from samecluster.tables.inputs import Input, InputFinder, identity
+from samecluster.tables.messages import Notes, counted
+from samecluster.tables.options import ReadOptions
+from samecluster.tables.parts import TablePart
+from samecluster.tables.reader import Context, EmptyFileError, Reader
+from samecluster.tables.scan import ScannedFile, Scanner
+from samecluster.tables.selection import Selection
+from samecluster.tables.workspace import Workspace
+
+PathName = str | os.PathLike[str]
+Progress = Callable[[int], None]
+
+
+class Table:
+    """The checked, numeric columns of some files. Close it to remove its temporary files.
+
+    Attributes
+    ----------
+    columns : the names of the chosen columns, in chunk order.
+    named : False if the files have no column names, and these were made up.
+    n_rows, n_dropped : the rows kept, and those dropped for a missing value.
+    notices, warnings : plain text for the user.
+    parts : picklable readers of the kept rows, in file order.
+    """
+
+    def __init__(
+        self,
+        files: list[ScannedFile],
+        selection: Selection,
+        context: Context,
+        identities: set[tuple[int, int]],
+    ) -> None:
+        self.files = files
+        self.columns = selection.names
+        self.named = selection.named
+        self.n_dropped = sum(file.n_dropped for file in files)
+        self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
+        self.notices = context.notes.notices
+        self.warnings = context.notes.warnings
+        self.weighted = context.options.weights is not None
+        self.parts: list[Part] = [
+            TablePart(blocks, self.weighted, file.n_dropped > 0)
+            for file in files
+            for blocks in file.blocks
+        ]
+        self._workspace = context.workspace
+        self._identities = identities
+
+    def source(self, n_jobs: int | None = None) -> PartSource:
+        return PartSource(self.parts, len(self.columns), n_jobs)
+
+    def refuse_overwrite(self, output: PathName) -> None:
+        """Raise InputError if `output` is one of the input files, by any name."""
+        if Path(output).is_file() and identity(Path(output).stat()) in self._identities:
+            raise InputError(f"{output} is also an input. Write to another file.")
+
+    def close(self) -> None:
+        self._workspace.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open_table(
+    paths: PathName | Sequence[PathName],
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
+    *,
+    model_columns: tuple[str, ...] | int | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Read files, folders, globs or standard input ("-") as one table, checking every cell.
+
+    Parameters
+    ----------
+    model_columns : the names of a model's columns, or their count if it has no names.
+        Where either side has no names, columns match by position.
+    progress : called with the number of rows read so far.
+
+    Raises
+    ------
+    InputError : for anything wrong with the files, naming the cause and the remedy.
+    """
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if model_columns is not None and not isinstance(model_columns, int):
+        model_columns = tuple(model_columns)
+    context = Context(options, Workspace(options.spool_dir), Notes())
+    try:
+        finder = InputFinder(context.workspace, context.notes)
+        readers = _open_readers(finder.find([os.fspath(path) for path in given]), context)
+        files, selection = _scan_all(readers, context, model_columns, progress)
+        table = Table(files, selection, context, finder.identities)
+        if not table.n_rows:
+            raise InputError(
+                f"All {counted(table.n_dropped, 'row')} have a missing value. "
+                "Choose fuller columns with --columns."
+            )
+        if table.n_dropped:
+            context.notes.notice(f"Dropped {counted(table.n_dropped, 'row')} with missing values.")
+    except BaseException:
+        context.workspace.close()
+        raise
+    return table
+
+
+def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:
+    readers = []
+    for file in inputs:
+        try:
+            readers.append(open_reader(file, context))
+        except EmptyFileError:
+            if len(inputs) == 1:
+                raise
+            context.notes.warn("empty, and passed over.", file.name)
+    return readers
+
+
+def _scan_all(
+    readers: list[Reader],
+    context: Context,
+    model: tuple[str, ...] | int | None,
+    progress: Progress | None,
+    promoted: frozenset[str] = frozenset(),
+) -> tuple[list[ScannedFile], Selection]:
+    n_read = 0
+
+    def advance(n_rows: int) -> None:
+        nonlocal n_read
+        n_read += n_rows
+        if progress is not None:
+            progress(n_read)
+
+    earlier_notices = list(context.notes.notices)
+    selection = Selection(context, model, promoted)
+    files = []
+    for reader in readers:
+        sample = next(reader.batches(), None)
+        if sample is None:
+            context.notes.notice("no data rows.", reader.name)
+            continue
+        scanner = Scanner(reader, selection.choose(reader, sample), context, advance)
+        files.append(scanner.scan(selection.watched(reader)))
+    if not files:
+        subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
+        raise InputError(f"{subject} no data rows.")
+    if late := selection.late_numeric() - promoted:
+        # Reading again is rare, and keeps the choice of columns independent of row order.
+        context.notes.notices[:] = earlier_notices
+        return _scan_all(readers, context, model, progress, promoted | late)
+    selection.report()
+    return files, selection

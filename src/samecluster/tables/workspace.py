@@ -1,0 +1,34 @@
+"""The temporary folder of one table."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from samecluster.errors import InputError
+
+
+class Workspace:
+    """Made on first use, so that files read in place need no writable folder."""
+
+    def __init__(self, parent: str | os.PathLike[str] | None) -> None:
+        self._parent = parent
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._n_files = 0
+
+    def new_path(self) -> Path:
+        if self._folder is None:
+            try:
+                self._folder = tempfile.TemporaryDirectory(
+                    prefix="samecluster-", dir=self._parent, ignore_cleanup_errors=True
+                )
+            except OSError as error:
+                raise InputError(
+                    f"Cannot keep temporary files in {self._parent or 'the temporary folder'}: "
+                    f"{error.strerror}. Name another folder with --spool-dir."
+                ) from error
+        self._n_files += 1
+        return Path(self._folder.name).absolute() / str(self._n_files)
+
+    def close(self) -> None:
+        if self._folder is not None:
+            self._folder.cleanup()

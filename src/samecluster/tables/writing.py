@@ -1,0 +1,177 @@
+"""Write a table's rows again, with a cluster column."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from samecluster.arrays import Floats, Labels
+from samecluster.atomic import atomic_write
+from samecluster.errors import InputError
+from samecluster.tables import arrow
+from samecluster.tables.messages import quoted, reading
+from samecluster.tables.parsing import is_numeric
+from samecluster.tables.reader import Batch, distinct
+from samecluster.tables.scan import ScannedFile
+from samecluster.tables.selection import name_key
+from samecluster.tables.sinks import OutputFormat, as_text
+from samecluster.tables.table import PathName, Progress, Table
+
+
+def write_labelled(
+    table: Table,
+    label: Callable[[Floats], Labels],
+    output: PathName | None,
+    *,
+    column: str = "cluster",
+    progress: Progress | None = None,
+) -> int:
+    """Write every input row with its label, and return how many were written.
+
+    A row dropped for a missing value gets an empty label. If the input already has `column`,
+    the new one is numbered, and `table.notices` says so.
+
+    Parameters
+    ----------
+    label : maps an array of rows to their clusters.
+    output : a .csv, .tsv, .gz or .parquet file, replaced only on success. None or "-" is CSV on
+        standard output.
+    progress : called with the number of rows written so far.
+    """
+    target = "-" if output is None else os.fspath(output)
+    form = OutputFormat.of(target)
+    plan = _OutputColumns(table, form.parquet)
+    schema = plan.schema.append(pa.field(_free_name(table, plan, column), pa.int32()))
+    n_written = 0
+
+    def rows() -> Iterator[list[pa.Array]]:
+        nonlocal n_written
+        for file, sources in zip(table.files, plan.sources, strict=True):
+            for batch, values in _with_values(file):
+                with reading(file.reader.name):
+                    columns = plan.arrange(file, sources, batch, values)
+                yield [*columns, _labels(values, len(table.columns), label)]
+                n_written += batch.n_rows
+                if progress is not None:
+                    progress(n_written)
+
+    if target == "-":
+        table.refuse_overwrite("/dev/stdout")  # appended to an input with >>
+        sys.stdout.flush()
+        form.write(sys.stdout.buffer, schema, rows())
+        sys.stdout.buffer.flush()
+        return n_written
+    try:
+        table.refuse_overwrite(target)
+        with atomic_write(Path(target)) as stream:
+            form.write(stream, schema, rows())
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}.") from error
+    return n_written
+
+
+@dataclass
+class _Column:
+    name: str
+    types: list[pa.DataType]
+
+
+class _OutputColumns:
+    """The columns of all files, side by side where their names or roles agree."""
+
+    def __init__(self, table: Table, parquet: bool) -> None:
+        self._parquet = parquet
+        self.sources: list[dict[int, int]] = []  # for each file: output column → its column
+        columns: list[_Column] = []
+        places: dict[str | int, int] = {}
+        first = table.files[0].reader
+        for file in table.files:
+            reader = file.reader
+            roles = {index: role for role, index in enumerate(file.columns)}
+            # A file without a header that is as wide as the first has the first's columns.
+            names = first.names if _same_shape(file, table.files[0]) else reader.names
+            sources = {}
+            for index, key in enumerate(distinct([name_key(name) for name in names])):
+                place = places.setdefault(roles.get(index, key), len(columns))
+                if place == len(columns):
+                    columns.append(_Column(reader.header[index], []))
+                parsed = parquet and index in roles and not reader.typed
+                columns[place].types.append(pa.float64() if parsed else reader.schema[index].type)
+                sources[place] = index
+            self.sources.append(sources)
+        names = [column.name for column in columns]
+        if parquet:
+            names = distinct([name or f"column_{i}" for i, name in enumerate(names, 1)])
+        types = [_common_type(column.types) for column in columns]
+        metadata = first.schema.metadata if len(table.files) == 1 else None
+        self.schema = pa.schema(zip(names, types, strict=True), metadata)
+
+    def arrange(
+        self, file: ScannedFile, sources: dict[int, int], batch: Batch, values: Floats
+    ) -> list[pa.Array]:
+        cells = list(batch.columns)
+        if self._parquet and not file.reader.typed:
+            for index, numbers in zip(file.columns, values.T, strict=True):
+                cells[index] = arrow.from_numpy(numbers, ~np.isnan(numbers))
+        arranged = []
+        for place, kind in enumerate(self.schema.types):
+            column = cells[sources[place]] if place in sources else pa.nulls(batch.n_rows, kind)
+            if self._parquet and column.type != kind:
+                column = as_text(column) if kind == pa.string() else column.cast(kind)
+            arranged.append(column)
+        return arranged
+
+
+def _same_shape(file: ScannedFile, first: ScannedFile) -> bool:
+    return not file.reader.named and len(file.reader.names) == len(first.reader.names)
+
+
+def _common_type(types: list[pa.DataType]) -> pa.DataType:
+    kinds = list(dict.fromkeys(kind for kind in types if kind != pa.null())) or types[:1]
+    if len(kinds) == 1:
+        return kinds[0]
+    try:
+        schemas = [pa.schema([("value", kind)]) for kind in kinds]
+        return pa.unify_schemas(schemas, promote_options="permissive")[0].type
+    except pa.ArrowException:
+        return pa.float64() if all(map(is_numeric, kinds)) else pa.string()
+
+
+def _free_name(table: Table, plan: _OutputColumns, wanted: str) -> str:
+    taken = {name_key(name) for name in plan.schema.names}
+    name, number = wanted, 1
+    while name_key(name) in taken:
+        number += 1
+        name = f"{wanted}_{number}"
+    if name != wanted:
+        table.notices.append(
+            f"The input has a column {quoted(wanted)} already, so the new one is {quoted(name)}."
+        )
+    return name
+
+
+def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
+    """Pair each batch with the numbers that the first pass read from it."""
+    blocks = (block for read in file.blocks for block in read())
+    rest = np.empty((0, len(file.columns)))
+    for batch in file.reader.batches():
+        pieces = [rest]
+        while sum(map(len, pieces)) < batch.n_rows:
+            if (block := next(blocks, None)) is None:
+                raise InputError(f"{file.reader.name} changed while it was being read.")
+            pieces.append(block)
+        values = np.concatenate(pieces) if len(pieces) > 1 else rest
+        rest = values[batch.n_rows :]
+        yield batch, values[: batch.n_rows]
+
+
+def _labels(values: Floats, n_columns: int, label: Callable[[Floats], Labels]) -> pa.Array:
+    complete = np.asarray(~np.isnan(values).any(axis=1))
+    labels = np.zeros(len(values), np.int32)
+    if complete.any():
+        labels[complete] = label(np.ascontiguousarray(values[complete, :n_columns]))
+    return arrow.from_numpy(labels, complete)
