@@ -108,6 +108,8 @@ class InputFinder:
             raise InputError(f"There is no file or folder named {given!r}.")
         found = glob.glob(pattern, recursive=True)  # noqa: PTH207 (the pattern may be absolute)
         files = sorted((name for name in found if not Path(name).is_dir()), key=_natural)
+        if not _is_hidden(Path(pattern).name):
+            files = [name for name in files if not _is_hidden(Path(name).name)]
         if not files:
             raise InputError(f"No file matches {given!r}.")
         return self._choose(given, files) if pattern.endswith("*") else files

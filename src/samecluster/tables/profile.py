@@ -16,6 +16,9 @@ _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|rowid)|id[ _.-].*|index|idx|#|no\.?|row([ _.]?(no|num|number))?)"
     r"|.*[a-z](Id|ID)"
 )
+_DATE_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(date|datum|datetime|timestamp)([ _.-].*)?|.*ed_at)|.*[a-z]Date"
+)
 _FEWEST_ID_ROWS = 10
 
 
@@ -26,6 +29,13 @@ class Tally:
     filled: int = 0
     numbers: float = 0
     example: str = ""
+
+    @classmethod
+    def of(cls, column: pa.Array) -> "Tally":
+        tally = cls()
+        if is_string(column.type):
+            tally.add(column)
+        return tally
 
     def add(self, column: pa.Array) -> None:
         cells = pc.utf8_trim_whitespace(as_strings(column))
@@ -48,6 +58,11 @@ class Tally:
     @property
     def mixed(self) -> bool:
         return self.filled > 0 and 10 * self.numbers >= self.filled
+
+
+def looks_like_date(name: str) -> bool:
+    """Whether a numeric column is named like a date: 20240131, or a spreadsheet's day count."""
+    return _DATE_NAME.fullmatch(name) is not None
 
 
 def looks_like_id(name: str, column: pa.Array) -> bool:

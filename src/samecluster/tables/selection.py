@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from samecluster.errors import InputError
 from samecluster.tables.messages import counted, listing, quoted
 from samecluster.tables.parsing import is_numeric, is_string, value_type
-from samecluster.tables.profile import Tally, looks_like_id
+from samecluster.tables.profile import Tally, looks_like_date, looks_like_id
 from samecluster.tables.reader import Batch, Context, Reader
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
@@ -129,14 +129,14 @@ class Selection:
     def _numeric_columns(self, reader: Reader, sample: Batch, weights: list[int]) -> list[int]:
         chosen, left_out = [], []
         for index, name in enumerate(reader.names):
-            column, tally = sample.columns[index], Tally()
+            column = sample.columns[index]
+            tally = Tally.of(column)
             if index in weights:
                 continue
             if _is_saved_index(reader, index):
-                self._notes.notice(f"Left out column {quoted(name)}: a saved row index.")
+                if tally.filled or reader.typed:
+                    self._notes.notice(f"Left out column {quoted(name)}: a saved row index.")
                 continue
-            if is_string(column.type):
-                tally.add(column)
             text_numbers = not reader.typed and (tally.numeric or name in self._promoted)
             if is_numeric(column.type) or text_numbers:
                 chosen.append(index)
@@ -151,23 +151,29 @@ class Selection:
                 if tally.filled or (reader.named and reader.header[index].strip()):
                     left_out.append(name)
         if left_out:
-            self._notes.notice(
-                f"Left out {counted(len(left_out), 'column')} of text, dates or no values: "
-                f"{listing(left_out)}."
-            )
+            count = counted(len(left_out), "non-numeric column")
+            self._notes.notice(f"Left out {count}: {listing(left_out)}.")
         if not chosen:
             advice = " Check --delimiter and --skip-rows." if reader.delimiter else ""
             raise InputError(
                 f"{reader.name} has no numeric column to cluster among "
                 f"{listing(reader.names)}.{advice} A column named in --columns is read as numbers."
             )
-        if ids := [i for i in chosen if looks_like_id(reader.names[i], sample.columns[i])]:
-            self._notes.warn(
-                f"A row number or id would distort the clusters, and "
-                f"{listing(reader.names[i] for i in ids)} {'looks' if len(ids) == 1 else 'look'} "
-                "like one. Choose the columns with --columns."
-            )
+        self._warn_of_labels(reader, sample, chosen)
         return chosen
+
+    def _warn_of_labels(self, reader: Reader, sample: Batch, chosen: list[int]) -> None:
+        names = reader.names
+        suspects = {
+            "a row number or id": [i for i in chosen if looks_like_id(names[i], sample.columns[i])],
+            "a date": [i for i in chosen if looks_like_date(names[i])],
+        }
+        for kind, found in suspects.items():
+            if found:
+                self._notes.warn(
+                    f"Clustering on what looks like {kind}: {listing(names[i] for i in found)}. "
+                    "Choose the columns with --columns."
+                )
 
     def _warn_of_extras(self, reader: Reader, sample: Batch, used: set[int]) -> None:
         assert self._first is not None
@@ -176,10 +182,7 @@ class Selection:
         for index, name in enumerate(reader.names):
             if index in used or name_key(name) in known or _is_saved_index(reader, index):
                 continue
-            column, tally = sample.columns[index], Tally()
-            if is_string(column.type):
-                tally.add(column)
-            if is_numeric(column.type) or tally.numeric:
+            if is_numeric(sample.columns[index].type) or Tally.of(sample.columns[index]).numeric:
                 self._notes.warn(f"Column {quoted(name)} is not in {first.name}, and was left out.")
 
     def _check_count(self, reader: Reader, chosen: list[int]) -> None:

@@ -9,7 +9,7 @@ from samecluster.errors import InputError
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
-from samecluster.tables.messages import Notes, counted
+from samecluster.tables.messages import Notes, counted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
@@ -103,9 +103,9 @@ def open_table(
         files, selection = _scan_all(readers, context, model_columns, progress)
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
+            subject = readers[0].name if len(readers) == 1 else "the files"
             raise InputError(
-                f"All {counted(table.n_dropped, 'row')} have a missing value. "
-                "Choose fuller columns with --columns."
+                f"Every row of {subject} has a missing value. Choose fuller columns with --columns."
             )
         if table.n_dropped:
             context.notes.notice(f"Dropped {counted(table.n_dropped, 'row')} with missing values.")
@@ -150,7 +150,9 @@ def _scan_all(
         if sample is None:
             context.notes.notice("no data rows.", reader.name)
             continue
-        scanner = Scanner(reader, selection.choose(reader, sample), context, advance)
+        with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
+            columns = selection.choose(reader, sample)
+        scanner = Scanner(reader, columns, context, advance)
         files.append(scanner.scan(selection.watched(reader)))
     if not files:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"

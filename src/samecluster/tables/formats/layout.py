@@ -13,6 +13,7 @@ from samecluster.tables.spelling import is_missing, is_number, is_text
 
 SAMPLE_ROWS = 150
 _COLUMNS_JUDGED = 200
+_MOST_TITLE_ROWS = 30
 
 Row = Sequence[str]
 
@@ -96,7 +97,8 @@ class _Top:
             rows = [index for index in rows if index >= first]
         if forced is False:
             return rows[0], False
-        data = next((index for index in rows if self._is_data(index)), None)
+        details = self._details_above_header(rows)
+        data = next((index for index in rows[details:] if self._is_data(index)), None)
         if data is None:
             return rows[0], bool(forced) or not all(map(is_number, self._rows[rows[0]]))
         above = [index for index in rows if index < data]
@@ -131,17 +133,28 @@ class _Top:
         if column > self._used[0] or not is_text(row[column]):
             return False
         # A lone text in a text column of a full row may be a record that lacks its numbers.
-        later_header = any(map(self._may_be_header, (i for i in self.filled[:20] if i > index)))
+        later_header = any(
+            self._may_be_header(i) for i in self.filled[:_MOST_TITLE_ROWS] if i > index
+        )
         return column in self._numeric or self._lengths[index] < self._width or later_header
+
+    def _details_above_header(self, rows: list[int]) -> int:
+        """How many rows like "Sales,2024" come before a header that is fuller than each."""
+        fullest = 0
+        for place, index in enumerate(rows[:_MOST_TITLE_ROWS]):
+            n_cells = sum(map(bool, self._rows[index]))
+            if n_cells > fullest and all(map(is_text, self._numeric_cells(index))):
+                return place
+            fullest = max(fullest, n_cells)
+        return 0
 
     def _is_data(self, index: int) -> bool:
         cells = self._numeric_cells(index)
         if any(map(is_text, cells)) or not any(map(is_number, cells)):
             return False
-        # "Rows exported:,12" fills little of a wide table.
-        return 2 * sum(map(bool, self._rows[index])) > len(self._used) or (
-            self._lengths[index] >= self._width and not self._rows[index][0].endswith(":")
-        )
+        row = self._rows[index]
+        is_wide = 2 * sum(map(bool, row)) > len(self._used) or self._lengths[index] >= self._width
+        return is_wide and not row[0].endswith(":")  # "Rows exported:,12"
 
     def _may_be_header(self, index: int) -> bool:
         cells = [cell for cell in self._numeric_cells(index) if cell]
@@ -157,15 +170,16 @@ class _Top:
         """Of equal rows that touch, the first wins: the next is then reported, not lost."""
         row = self._rows[index]
         gaps_above = index - self.filled.index(index)
-        no_numbers = not any(map(is_number, self._numeric_cells(index)))
-        return self._names_every_number(index), no_numbers, len({*row[1:], ""}), gaps_above, -index
+        plain = not row[0].endswith(":") and not any(map(is_number, self._numeric_cells(index)))
+        return self._names_every_number(index), plain, len({*row[1:], ""}), gaps_above, -index
 
     def _has_numbers_for_names(self, index: int) -> bool:
         """Whether a row of numbers is a header: years, or the 0, 1, 2 of pandas."""
         cells = [cell for cell in self._numeric_cells(index) if cell]
         below = [self._numeric_cells(later) for later in self.filled if later > index]
         counts = cells == [str(number) for number in range(len(cells))]
-        if not below or not (counts or (len(cells) > 1 and _are_years(cells))):
+        years = len(cells) > 1 and _are_years(cells)
+        if not below or not (counts or years or _is_scale(cells, below)):
             return False
         if self._options.header:
             return True
@@ -175,7 +189,7 @@ class _Top:
         elif counts:
             is_header = len(cells) > 1 and not any(all(map(_is_integer, row)) for row in below)
         else:
-            is_header = not any(all(map(_is_year, row)) for row in below)
+            is_header = years and not any(all(map(_is_year, row)) for row in below)
         if is_header or len(cells) > 2:
             taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
             self._notes.warn(
@@ -195,6 +209,13 @@ def _is_year(cell: str) -> bool:
 
 def _are_years(cells: Sequence[str]) -> bool:
     return all(map(_is_year, cells)) and (_ascend(cells) or _ascend(cells[::-1]))
+
+
+def _is_scale(cells: Sequence[str], below: Sequence[Row]) -> bool:
+    """Whether a row rises as wavelengths do, and starts above every number below it."""
+    if len(cells) < 3 or not _ascend(cells):
+        return False
+    return all(_ascend([cell, cells[0]]) for row in below for cell in row if is_number(cell))
 
 
 def _ascend(cells: Sequence[str]) -> bool:

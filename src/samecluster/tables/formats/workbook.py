@@ -19,6 +19,7 @@ from samecluster.tables.inputs import Input
 from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.reader import Batch, Context, EmptyFileError, Reader
 from samecluster.tables.selection import name_key
+from samecluster.tables.spelling import is_number
 
 
 def read(file: Input, context: Context) -> Reader:
@@ -70,12 +71,19 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
         candidates = (candidates or numbered)[:1]
         if not candidates:
             raise InputError(f"{name} has no --sheet {wanted!r}. Its sheets are {listing(names)}.")
-    for place, title in enumerate(candidates):
-        sheet = workbook.get_sheet_by_name(title)
-        if sheet.start is not None:
-            if others := candidates[place + 1 :]:
-                context.notes.warn(
-                    f"read sheet {quoted(title)}, not {listing(others)}. Choose with --sheet.", name
-                )
-            return sheet
-    raise EmptyFileError(name)
+    # A cover sheet often comes first, so a sheet with numbers is preferred.
+    for suits in (_has_numbers, lambda sheet: sheet.start is not None):
+        if sheet := next(filter(suits, map(workbook.get_sheet_by_name, candidates)), None):
+            break
+    else:
+        raise EmptyFileError(name)
+    if others := [title for title in candidates if title != sheet.name]:
+        context.notes.warn(
+            f"read sheet {quoted(sheet.name)}, not {listing(others)}. Choose with --sheet.", name
+        )
+    return sheet
+
+
+def _has_numbers(sheet: CalamineSheet) -> bool:
+    top = islice(sheet.iter_rows(), SAMPLE_ROWS) if sheet.start is not None else ()
+    return any(is_number(str(value)) for row in top for value in row)
