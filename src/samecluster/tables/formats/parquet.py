@@ -15,9 +15,8 @@ from samecluster.tables.parsing import is_string, typed_floats
 from samecluster.tables.parts import PinnedFile, part_rows
 from samecluster.tables.reader import Batch, Blocks, Context, Reader
 
-# A buffer for each column, without which Arrow loads a whole row group. Buffered reads corrupt
-# memory in PyArrow 17 and return wrong values now and then; 19.0.1 is the first known to be sound.
-_BUFFER_BYTES = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 20 else 0
+# Reading through a buffer keeps a huge row group out of memory.
+_BUFFER_BYTES = 1 << 16
 
 
 def read(file: Input, context: Context) -> Reader:

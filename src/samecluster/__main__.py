@@ -1,0 +1,3 @@
+from samecluster.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""The command line: arguments and printing only.
+
+Modules here import heavy libraries inside their commands, so that `--help` answers at once.
+"""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from samecluster.cli.demo import demo
+from samecluster.cli.fit import fit
+from samecluster.cli.output import BAD_INPUT, note
+from samecluster.cli.predict import predict
+from samecluster.cli.show import show
+from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
+from samecluster.version import __version__
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(str(message), "Warning")
+
+
+class _Commands(click.Group):
+    """Turns a user's mistake into a message and exit status 2."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            warnings.simplefilter("default", DataWarning)
+            warnings.simplefilter("default", ReplicabilityWarning)
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                note(str(error), "Error")
+            except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                ctx.exit(141)
+            except OSError as error:
+                where = f"{error.filename}: " if error.filename else ""
+                note(f"{where}{error.strerror or error}", "Error")
+            except MemoryError:
+                note("There is not enough memory. Try fewer columns or clusters.", "Error")
+            except KeyboardInterrupt:  # click would exit with 1, which means "differs"
+                note("Interrupted.")
+                ctx.exit(130)
+        raise click.exceptions.Exit(BAD_INPUT)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[fit, predict, show, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="samecluster")
+def app() -> None:
+    """Replicable clustering: two samples and one seed give the same model, bit for bit.
+
+    Exit status: 0 success, 1 differs or does not hold, 2 bad input, 3 too few rows to tell.
+    """
+
+
+def main() -> None:
+    # Like Ctrl-C, a termination then removes temporary files on its way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="samecluster")

@@ -1,0 +1,80 @@
+"""Results go to standard output; progress, notices and warnings go to standard error."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+DIFFERS, BAD_INPUT, TOO_FEW_ROWS = 1, 2, 3
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a column name cannot steer the terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str, kind: str | None = None) -> None:
+    print(printable(f"{kind}: {text}" if kind else text), file=sys.stderr)
+
+
+def _jsonable(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def say_json(result: dict[str, Any]) -> None:
+    """Print one JSON object. NumPy values become plain ones, and NaN or infinity null."""
+    click.echo(json.dumps(_jsonable(result), indent=2))
+
+
+def say_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a table whole, however wide. Strings are shown as text, never as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: Any) -> Text:
+        return value if isinstance(value, Text) else Text(printable(str(value)))
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, header in enumerate(headers):
+        table.add_column(cell(header), justify="right" if position else "left", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(cell, row))
+    Console(width=1_000_000).print(table)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and nothing elsewhere. Yields a function that takes the amount done."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    count = "{task.completed:,.0f}" + ("" if total is None else "/{task.total:,.0f}")
+    columns: list[Any] = [label, bars.BarColumn(), count, bars.TimeElapsedColumn()]
+    console = Console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.update(task, completed=done)

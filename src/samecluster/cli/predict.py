@@ -1,0 +1,75 @@
+"""`samecluster predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.fit import require_writable
+from samecluster.cli.output import json_option, note, progress, say, say_json
+from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.arrays import Floats, Labels
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", metavar="FILE", help="CSV or Parquet.  [default: CSV on standard output]"
+)
+@click.option(
+    "--label-column", default="cluster", show_default=True, help="Name of the new column."
+)
+@data_options
+@json_option
+def predict(
+    model: str,
+    data: tuple[str, ...],
+    output: str | None,
+    label_column: str,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Write the rows of DATA with a cluster column added.
+
+    With --json and no output file, the labels are printed in the JSON instead.
+    """
+    import numpy as np
+
+    from samecluster.model.file import read_model
+    from samecluster.tables import write_labelled
+
+    fitted = read_model(model)
+    output = None if output == "-" else output
+    require_writable(output)
+    if output is not None and Path(output).exists() and Path(output).samefile(model):
+        raise InputError(f"{output} is the model, and would be overwritten. Choose another output.")
+    counts = np.zeros(len(fitted.model.centers), np.int64)
+
+    def label(rows: "Floats") -> "Labels":
+        labels = fitted.model.label(rows)
+        np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
+        return labels
+
+    with reading.open(data, fitted) as opened:
+        table, shown = opened.table, len(opened.table.notices)
+        result = {
+            "fingerprint": fitted.model.fingerprint,
+            "n_rows": table.n_rows,
+            "n_dropped": table.n_dropped,
+        }
+        if as_json and output is None:
+            labels = np.concatenate([label(chunk.rows) for chunk in table.source().chunks()])
+            say_json(result | {"cluster_sizes": counts, "labels": labels})
+            return
+        with progress("Writing rows", table.n_rows + table.n_dropped) as update:
+            written = write_labelled(table, label, output, column=label_column, progress=update)
+        for notice in table.notices[shown:]:
+            note(notice, "Note")
+    if as_json:
+        say_json(result | {"cluster_sizes": counts, "output": output})
+    elif output is not None:
+        say(f"Wrote {written:,} rows to {output}.")

@@ -1,0 +1,156 @@
+"""The flags that shape a model, shared by the commands that fit one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.model.sample import FittedModel
+    from samecluster.model.settings import Settings
+
+_OBJECTIVES: dict[str, dict[str, Any]] = {
+    "kmeans": {"power": 2.0},
+    "kmedians": {"power": 1.0},
+    "kcenters": {"objective": "kcenters", "outlier_fraction": 0.01},
+}
+
+
+def _scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    try:
+        return text if text in (None, "std") else tuple(map(float, str(text).split(",")))
+    except ValueError:
+        raise click.BadParameter("give 'std', or numbers separated by commas.") from None
+
+
+def _bounds(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        low, high = zip(*(map(float, pair.split(":")) for pair in text.split(",")), strict=True)
+    except ValueError:
+        raise click.BadParameter(
+            "give LOW:HIGH, once or for each column: 0:255 or 0:1,-5:5."
+        ) from None
+    return low, high
+
+
+def _components(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    return int(text) if text is not None and text.isdecimal() else text
+
+
+# Each flag's destination is a field of Settings, apart from the objective's short names.
+_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
+    "n_clusters": (["-k", "--clusters"], {"type": int, "help": "Number of clusters."}),
+    "seed": (["--seed"], {"type": int, "help": "The seed that sites share.  [default: 0]"}),
+    "epsilon": (
+        ["--epsilon"],
+        {"type": float, "help": "Extra cost to spend on replicating.  [default: 0.05]"},
+    ),
+    "objective": (
+        ["--objective"],
+        {"type": click.Choice(list(_OBJECTIVES)), "help": "[default: kmeans]"},
+    ),
+    "power": (["--power"], {"type": float, "help": "Minimise distance to this power, at least 1."}),
+    "outlier_fraction": (
+        ["--outlier-fraction"],
+        {"type": float, "help": "Mass that kcenters may ignore.  [default: 0.01]"},
+    ),
+    "method": (
+        ["--method"],
+        {"type": click.Choice(["direct", "coreset"]), "help": "[default: direct]"},
+    ),
+    "scale": (
+        ["--scale"],
+        {
+            "callback": _scale,
+            "metavar": "std|A,B,...",
+            "help": "Divide the columns by their rounded deviations, or by these.",
+        },
+    ),
+    "bounds": (
+        ["--bounds"],
+        {"callback": _bounds, "metavar": "LOW:HIGH,...", "help": "Clip rows and centres to a box."},
+    ),
+    "n_components": (
+        ["--n-components"],
+        {
+            "callback": _components,
+            "metavar": "N|auto",
+            "help": "Project to this many dimensions first.",
+        },
+    ),
+    "rounding": (
+        ["--rounding"],
+        {
+            "type": click.Choice(["lattice", "grid"]),
+            "help": "For coreset; grid has a proved bound.",
+        },
+    ),
+    "opt": (["--opt"], {"type": float, "help": "For coreset: the optimal mean cost, if known."}),
+    "protocol": (
+        ["--protocol"],
+        {"type": int, "help": "Version of the algorithm.  [default: latest]"},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class SettingsRequest:
+    settings: "Settings"
+    like: "FittedModel | None"
+
+
+def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
+    from samecluster.model.file import read_model
+    from samecluster.model.settings import Settings
+
+    named = _OBJECTIVES.get(given.pop("objective", ""), {})
+    if named and "power" in given and given["power"] != named.get("power"):
+        raise InputError("--power and --objective disagree; give one of them.")
+    given = named | given
+    if like_path is None:
+        if "n_clusters" not in given:
+            raise click.UsageError("Give the number of clusters with -k, or a model with --like.")
+        return SettingsRequest(Settings(**given), None)
+    like = read_model(like_path)
+    settings = like.model.settings
+    for name, value in given.items():
+        if replace(settings, **{name: value}).for_columns(like.model.centers.shape[1]) != settings:
+            raise InputError(
+                f"--like takes every setting from {like_path}, which has {name}="
+                f"{getattr(settings, name)!r}, not {value!r}. Leave out {_FLAGS[name][0][0]}."
+            )
+    return SettingsRequest(settings, like)
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags, and pass them to `command` as `request: SettingsRequest`."""
+
+    @click.option(
+        "--like", metavar="MODEL", help="Take every setting and the columns from a model."
+    )
+    @wraps(command)
+    def with_request(*, like: str | None, **others: Any) -> None:
+        given = {name: value for name in _FLAGS if (value := others.pop(name)) is not None}
+        command(request=_resolve(given, like), **others)
+
+    decorated: Callable[..., None] = with_request
+    for name, (flags, details) in reversed(_FLAGS.items()):
+        decorated = click.option(*flags, name, **details)(decorated)
+    return decorated
+
+
+rho_option = click.option(
+    "--rho", type=float, default=0.1, show_default=True, help="Acceptable chance of another model."
+)
+weight_kind_option = click.option(
+    "--weight-kind",
+    type=click.Choice(["auto", "counts", "importance"]),
+    default="auto",
+    help="What --weights means for the sample size.",
+)

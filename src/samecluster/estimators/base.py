@@ -1,0 +1,177 @@
+"""What all the estimators share."""
+
+import os
+import secrets
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from samecluster.errors import InputError, ReplicabilityWarning
+from samecluster.estimators.inputs import Rows, open_rows
+from samecluster.methods.advice import replicability_advice
+from samecluster.methods.fitting import Fit, fit_source
+from samecluster.model.file import read_model, write_model
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings
+from samecluster.sources.base import Source
+from samecluster.sources.cost import total_cost
+from samecluster.sources.views import WatchedSource
+
+# Parameters that go into the settings under their own name, where an estimator has them.
+_SHAPING = (
+    "n_clusters", "power", "epsilon", "method", "n_components", "scale", "bounds", "rounding",
+    "opt", "outlier_fraction",
+)  # fmt: skip
+
+
+def resolve_seed(random_state: Any) -> Any:
+    """A seed to record. Other kinds of value are left for `Settings` to check."""
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4), "little")
+    return random_state
+
+
+class ReplicableEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """Base class. A subclass lists its parameters, and the settings that it fixes."""
+
+    _fixed_settings: tuple[tuple[str, Any], ...] = ()
+
+    def settings(self) -> Settings:
+        """The checked settings. With `random_state=None`, each call draws a seed."""
+        parameters = self.get_params(deep=False)
+        shaping = {name: parameters[name] for name in _SHAPING if name in parameters}
+        if self.protocol is not None:
+            shaping["protocol"] = self.protocol
+        return Settings(
+            seed=resolve_seed(self.random_state), **shaping, **dict(self._fixed_settings)
+        )
+
+    def options(self) -> Options:
+        return Options(self.rho, self.weight_kind, self.n_jobs, self.oracle)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the centres.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features), or path(s)
+            Independent draws from the population.
+        y : ignored
+        sample_weight : array of shape (n_samples,), or a column name for paths, default=None
+            A whole number stands for that many copies of its row.
+        """
+        settings, options = self.settings(), self.options()
+        with open_rows(X, sample_weight, options.n_jobs) as rows:
+            fit = fit_source(self._watched(rows.source), settings, options)
+            labels = rows.map(fit.model.label)
+        self._adopt_fit(fit, rows.columns)
+        self.labels_ = labels
+        return self
+
+    def _watched(self, source: Source) -> Source:
+        if not self.verbose:
+            return source
+        passes = count(1)
+        return WatchedSource(source, lambda: print(f"pass {next(passes)} done", file=sys.stderr))
+
+    def _adopt_fit(self, fit: Fit, columns: tuple[str, ...] | None) -> None:
+        self._adopt(FittedModel(fit.model, fit.sample, columns))
+        if fit.coreset is not None:
+            self.coreset_ = fit.coreset
+        if advice := replicability_advice(fit, self.rho):
+            warnings.warn(advice, ReplicabilityWarning, stacklevel=3)
+
+    def _adopt(self, fitted: FittedModel) -> None:
+        for stale in ("labels_", "coreset_", "feature_names_in_"):
+            self.__dict__.pop(stale, None)
+        model, sample = fitted.model, fitted.sample
+        self.fitted_model_ = fitted
+        self.fingerprint_ = model.fingerprint
+        self.seed_ = model.settings.seed
+        self.cluster_centers_ = model.centers.copy()
+        self.scale_ = None if model.scales is None else model.scales.copy()
+        self.components_ = None if model.projection is None else model.projection.copy()
+        self.ancestors_ = fitted.ancestors
+        self.inertia_ = sample.inertia
+        self.cluster_means_ = sample.cluster_means.copy()
+        self.cluster_sizes_ = sample.cluster_sizes.copy()
+        self.rounding_cost_ = sample.rounding_cost
+        self.rho_ = sample.rho
+        self.rho_bound_ = sample.rho_bound
+        self._n_features_out, self.n_features_in_ = model.centers.shape
+        if fitted.columns is not None:
+            self.feature_names_in_ = np.array(fitted.columns, dtype=object)
+
+    @contextmanager
+    def _open_like_fit(self, X: Any, sample_weight: Any = None) -> Iterator[Rows]:
+        check_is_fitted(self)
+        expected = self.fitted_model_.columns or self.n_features_in_
+        with open_rows(X, sample_weight, self.n_jobs, expected) as rows:
+            if rows.source.n_columns != self.n_features_in_:
+                raise InputError(
+                    f"X has {rows.source.n_columns} features, but {type(self).__name__} is "
+                    f"expecting {self.n_features_in_} features as input."
+                )
+            yield rows
+
+    def predict(self, X: Any) -> Any:
+        """The id of each row's nearest centre. A data frame's columns are matched by name."""
+        with self._open_like_fit(X) as rows:
+            return rows.map(self.fitted_model_.model.label)
+
+    def transform(self, X: Any) -> Any:
+        """Distances of shape (n_samples, n_clusters), after clipping, scaling and projection."""
+        with self._open_like_fit(X) as rows:
+            return rows.map(self.fitted_model_.model.distances)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The opposite of the cost on `X`, so that higher is better."""
+        with self._open_like_fit(X, sample_weight) as rows:
+            model = self.fitted_model_.model
+            return -total_cost(rows.source, model.nearest, model.settings.power)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. A failure leaves any earlier file whole."""
+        check_is_fitted(self)
+        write_model(self.fitted_model_, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model file of this objective. `samecluster.load` reads any."""
+        return cls.from_fitted(read_model(path))
+
+    @classmethod
+    def from_fitted(cls, fitted: FittedModel) -> Self:
+        """A fitted estimator whose parameters would fit the same model again."""
+        settings = fitted.model.settings
+        if any(getattr(settings, name) != value for name, value in cls._fixed_settings):
+            raise InputError(f"This is a {settings.objective_name} model, not a {cls.__name__}.")
+        shaping = {
+            name: getattr(settings, name) for name in _SHAPING if name in cls._get_param_names()
+        }
+        estimator = cls(random_state=settings.seed, protocol=settings.protocol, **shaping)
+        estimator._adopt(fitted)
+        return estimator
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        tags.non_deterministic = self.random_state is None
+        return tags

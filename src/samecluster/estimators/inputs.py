@@ -1,0 +1,129 @@
+"""Turn whatever a user passes as `X` into a source."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from samecluster.arrays import Floats
+from samecluster.errors import DataWarning, InputError
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import PartSource, Source
+
+RowFunction = Callable[[Floats], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    source: Source
+    columns: tuple[str, ...] | None
+    # Applies a picklable function to each chunk of rows, and joins the results in order.
+    map: Callable[[RowFunction], Any]
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A data frame's column names, if all of them are text."""
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    if names is None or not len(names) or not all(isinstance(name, str) for name in names):
+        return None
+    return tuple(str(name) for name in names)
+
+
+def in_model_order(X: Any, expected: tuple[str, ...] | int | None) -> Any:
+    """A data frame's columns picked by the model's names. Other input is left as it is."""
+    names = column_names(X)
+    if names is None or not isinstance(expected, tuple) or names == expected:
+        return X
+    by_name = {name.strip().casefold(): name for name in names} | {name: name for name in names}
+    found = [by_name.get(name, by_name.get(name.strip().casefold())) for name in expected]
+    if None in found:
+        missing = [name for name, match in zip(expected, found, strict=True) if match is None]
+        raise InputError(
+            "The feature names should match those that were passed during fit. "
+            f"Missing columns: {', '.join(map(repr, missing))}."
+        )
+    return X.select(found) if hasattr(X, "column_names") else X[found]
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight)
+        if weights.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {weights.dtype}")
+        weights = weights.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be real numbers: {error}.") from None
+    if weights.ndim == 0:
+        return np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    return np.ascontiguousarray(weights)
+
+
+def _array_rows(X: Any, sample_weight: Any, n_jobs: int | None) -> Rows:
+    if np.ma.is_masked(X):
+        raise InputError("X has masked values. Drop those rows or fill them.")
+    # Finite values are checked chunk by chunk, in a pass that is made anyway.
+    array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"X must hold real numbers, but its type is {array.dtype}.")
+    if array.shape[0] == 0:
+        raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
+    source = ArraySource(array, _checked_weights(sample_weight, array.shape[0]), n_jobs)
+    return Rows(source, column_names(X), source.map_rows)
+
+
+def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:
+    """Results for a file's rows, mapped from a temporary file so that memory stays bounded."""
+    template = function(np.empty((0, source.n_columns)))
+    with tempfile.TemporaryFile() as spool:
+        for chunk in source.chunks():
+            spool.write(function(chunk.rows).data)
+        spool.flush()
+        return np.memmap(spool, template.dtype, "r").reshape(-1, *template.shape[1:])
+
+
+def _is_path(X: Any) -> bool:
+    return isinstance(X, str | os.PathLike)
+
+
+@contextmanager
+def open_rows(
+    X: Any,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    expected: tuple[str, ...] | int | None = None,
+) -> Iterator[Rows]:
+    """Open an array, data frame, table or path. `expected` is a model's columns, or their count."""
+    from samecluster import tables
+
+    is_paths = _is_path(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(_is_path, X)))
+    if is_paths:
+        if not isinstance(sample_weight, str | None):
+            raise InputError("With files, sample_weight must be the name of a column.")
+        options = tables.ReadOptions(weights=sample_weight)
+        with tables.open_table(X, options, model_columns=expected) as table:
+            for message in [*table.notices, *table.warnings]:
+                warnings.warn(message, DataWarning, stacklevel=4)
+            with open_rows(table, n_jobs=n_jobs) as rows:
+                yield rows
+    elif type(X).__module__.startswith(tables.__name__):  # avoids importing the readers
+        if sample_weight is not None:
+            raise InputError("A table takes its weights from ReadOptions(weights=...).")
+        source = X.source(n_jobs)
+        names = X.columns if X.named else None
+        if names is not None and isinstance(expected, tuple) and names != expected:
+            raise InputError(f"The table must be opened with model_columns={expected!r}.")
+        yield Rows(source, names, partial(_map_to_disk, source))
+    else:
+        yield _array_rows(in_model_order(X, expected), sample_weight, n_jobs)

@@ -1,0 +1,1 @@
+"""The clustering algorithms. Each is written once, against the source interface."""

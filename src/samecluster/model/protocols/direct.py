@@ -1,0 +1,66 @@
+"""Tuned constants of the direct method."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class DirectConstants:
+    # Constants that trade cost for matches are given at this ε, and scaled for others.
+    base_epsilon: float = 0.05
+
+    # Grid cells for 8 clusters in 1, 2, 3 and more columns. Fewer make the search lumpy.
+    cells: tuple[int, ...] = (400, 3000, 8000, 12000)
+    max_cells: int = 60_000
+    # Cells × columns, so that the summary of wide data stays within tens of megabytes.
+    max_cell_values: int = 600_000
+    # Axes of the grid. With two cells each, more would exceed the cell budget.
+    max_axes: int = 12
+    # The grid is laid again around the centres when a cluster hides this multiple of what the
+    # least useful centre saves, and is kept if that cuts the cost by this share.
+    hidden_trigger: tuple[float, float] = (0.7, 1.4)
+    worthwhile_gain: tuple[float, float] = (0.01, 0.03)
+    max_regrids: int = 6
+
+    starts: int = 8
+    # A cell is shared with any centre whose squared distance is within this share of that
+    # centre's squared gap to its neighbour. Hard assignment makes paths part far more often.
+    softness: float = 0.3
+    # Gumbel noise on the log cost of the cluster to split, and deviations moved each way.
+    split_noise: float = 0.5
+    split_reach: float = 0.8
+    split_by_gain: float = 0.0
+    # One in this many clusters is split per step, so that steps grow with log k.
+    split_one_in: int = 8
+    # Running to convergence amplifies sampling noise along flat directions for little gain.
+    steps: int = 12
+    momentum: float = 0.5
+    # Gumbel noise on each start's log cost, which settles tied optima alike in both runs.
+    choice_noise: float = 0.02
+    # Lloyd steps on the rows, by columns as above: the grid hides more in more columns.
+    row_steps: tuple[int, ...] = (1, 1, 1, 1, 1, 1, 2)
+    # Below p = 2 the pull is infinite at a centre; this share of the spread smooths it.
+    smoothing: float = 0.001
+
+    # The share of ε spent on rounding. The search spends the rest.
+    rounding_share: float = 0.74
+    # Up to this many numbers are rounded with the full metric, whose time grows as their cube.
+    max_tree_size: int = 400
+    # Boundaries are measured more softly than cells are assigned, since the metric's own noise
+    # causes misses. For the same reason flat directions count as at least this curved, and each
+    # covariance is drawn towards a round one.
+    boundary_softness: float = 0.7
+    min_curvature: float = 0.22
+    shrinkage: float = 0.05
+    # No coordinate moves more than this many of its column's deviations (more in a cluster that
+    # is wider than every column), and its RMS error stays this many times smaller still.
+    max_move: float = 0.45
+    limit_over_error: float = 2.5
+    # Ratio between rungs for the squared step. Finer rungs are missed more often; coarser ones
+    # make the cost vary more between seeds.
+    step_ratio: float = 3.0
+    # (spacing, slack) in bits of the ladders for columns, clusters and single coordinates. The
+    # tree code absorbs what lies within the slack; the trellis cannot.
+    tree_ladders: tuple[tuple[float, float], ...] = ((2.0, 0.75), (2.0, 1.5), (2.0, 2.5))
+    trellis_ladders: tuple[tuple[float, float], ...] = ((1.0, 0.25), (1.0, 0.25), (1.0, 1.0))
+    # (numbers rounded, paths kept by the beam search).
+    beams: tuple[tuple[int, int], ...] = ((12, 256), (100, 2048), (400, 4096))

@@ -1,0 +1,48 @@
+"""Sources that wrap another one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic
+
+from samecluster.sources.base import Chunk, Kernel, Source, State
+
+
+@dataclass(frozen=True)
+class _MappedKernel(Generic[State]):
+    inner: Kernel[State]
+    change: Callable[[Chunk], Chunk]
+
+    def start(self) -> State:
+        return self.inner.start()
+
+    def add(self, state: State, chunk: Chunk) -> State:
+        return self.inner.add(state, self.change(chunk))
+
+    def merge(self, left: State, right: State) -> State:
+        return self.inner.merge(left, right)
+
+
+class MappedSource(Source):
+    """Another source seen through a picklable function, which runs where the rows are."""
+
+    def __init__(self, inner: Source, change: Callable[[Chunk], Chunk], n_columns: int) -> None:
+        self.inner = inner
+        self.change = change
+        self.n_columns = n_columns
+
+    def reduce(self, kernel: Kernel[State]) -> State:
+        return self.inner.reduce(_MappedKernel(kernel, self.change))
+
+
+class WatchedSource(Source):
+    """Another source that reports the end of each pass, for progress displays."""
+
+    def __init__(self, inner: Source, on_pass: Callable[[], None]) -> None:
+        self.inner = inner
+        self.on_pass = on_pass
+        self.n_columns = inner.n_columns
+
+    def reduce(self, kernel: Kernel[State]) -> State:
+        result = self.inner.reduce(kernel)
+        self.on_pass()
+        return result

@@ -1,0 +1,17 @@
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from samecluster import ReplicableClustering, ReplicableKMeans, ReplicableKMedians
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+@parametrize_with_checks(
+    [
+        ReplicableKMeans(),
+        ReplicableKMeans(3, scale="std"),
+        ReplicableKMedians(3),
+        ReplicableClustering(3, power=3),
+    ]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
