@@ -1,5 +1,6 @@
 """`samecluster predict`."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from samecluster.cli.output import json_option, note, progress, say, say_json
 from samecluster.errors import InputError
 
 if TYPE_CHECKING:
-    from samecluster.arrays import Floats, Labels
+    from samecluster.arrays import Labels
 
 
 @click.command()
@@ -49,10 +50,10 @@ def predict(
         raise InputError(f"{output} is the model, and would be overwritten. Choose another output.")
     counts = np.zeros(len(fitted.model.centers), np.int64)
 
-    def label(rows: "Floats") -> "Labels":
-        labels = fitted.model.label(rows)
-        np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
-        return labels
+    def counted(stretches: Iterable["Labels"]) -> Iterator["Labels"]:
+        for labels in stretches:
+            np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
+            yield labels
 
     with reading.open(data, fitted) as opened:
         table, shown = opened.table, len(opened.table.notices)
@@ -61,12 +62,12 @@ def predict(
             "n_rows": table.n_rows,
             "n_dropped": table.n_dropped,
         }
+        labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
-            labels = np.concatenate([label(chunk.rows) for chunk in table.source().chunks()])
-            say_json(result | {"cluster_sizes": counts, "labels": labels})
+            say_json(result | {"cluster_sizes": counts, "labels": np.concatenate(list(labels))})
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
-            written = write_labelled(table, label, output, column=label_column, progress=update)
+            written = write_labelled(table, labels, output, column=label_column, progress=update)
         for notice in table.notices[shown:]:
             note(notice, "Note")
     if as_json:

@@ -26,6 +26,7 @@ class Rows:
     source: Source
     columns: tuple[str, ...] | None
     # Applies a picklable function to each chunk of rows, and joins the results in order.
+    # For Dask input, the result is a Dask array that has not been computed.
     map: Callable[[RowFunction], Any]
 
 
@@ -83,6 +84,26 @@ def _array_rows(X: Any, sample_weight: Any, n_jobs: int | None) -> Rows:
     return Rows(source, column_names(X), source.map_rows)
 
 
+def _is_dask(value: Any) -> bool:
+    return type(value).__module__.partition(".")[0] == "dask"  # without importing it
+
+
+def _dask_rows(X: Any, sample_weight: Any, expected: tuple[str, ...] | int | None) -> Rows:
+    from samecluster.estimators import dask_inputs
+
+    dask_inputs.require_table(X)
+    X = in_model_order(X, expected)
+    n_columns = dask_inputs.checked_width(X)
+    rows, weights = dask_inputs.LazyRows(X), None
+    if sample_weight is not None:
+        if (n_rows := rows.count_rows()) == 0:
+            raise InputError("X has no rows.")
+        check = dask_inputs.lazy_weights if _is_dask(sample_weight) else _checked_weights
+        weights = check(sample_weight, n_rows)
+    source = dask_inputs.dask_source(rows, n_columns, weights)
+    return Rows(source, column_names(X), partial(rows.map, n_columns=n_columns))
+
+
 def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:
     """Results for a file's rows, mapped from a temporary file so that memory stays bounded."""
     template = function(np.empty((0, source.n_columns)))
@@ -104,7 +125,10 @@ def open_rows(
     n_jobs: int | None = None,
     expected: tuple[str, ...] | int | None = None,
 ) -> Iterator[Rows]:
-    """Open an array, data frame, table or path. `expected` is a model's columns, or their count."""
+    """Open an array, data frame, Dask collection, table or path.
+
+    `expected` is a model's columns, or their count.
+    """
     from samecluster import tables
 
     is_paths = _is_path(X) or (isinstance(X, list | tuple) and len(X) > 0 and all(map(_is_path, X)))
@@ -125,5 +149,7 @@ def open_rows(
         if names is not None and isinstance(expected, tuple) and names != expected:
             raise InputError(f"The table must be opened with model_columns={expected!r}.")
         yield Rows(source, names, partial(_map_to_disk, source))
+    elif _is_dask(X):
+        yield _dask_rows(X, sample_weight, expected)
     else:
         yield _array_rows(in_model_order(X, expected), sample_weight, n_jobs)

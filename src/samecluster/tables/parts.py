@@ -1,6 +1,6 @@
 """Picklable readers of a table's numbers. They hold paths, never data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -8,9 +8,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Labels
 from samecluster.errors import InputError
-from samecluster.sources.base import Chunk, chunk_rows
+from samecluster.sources.base import Chunk, Part, chunk_rows
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Blocks
 
@@ -42,8 +42,8 @@ class PinnedFile:
             unchanged = self == self.pin(self.name, self.path)
         except FileNotFoundError:
             raise InputError(
-                f"The data of {self.name} is no longer at {self.path}. On several machines, "
-                "the files and --spool-dir must be on a disk that all of them share."
+                f"The data of {self.name} is not at {self.path}. With --scheduler, every worker "
+                "must see the files at the same paths, and text needs a shared --spool-dir."
             ) from None
         if not unchanged:
             raise InputError(f"{self.name} changed while it was being read.")
@@ -124,3 +124,7 @@ class TablePart:
                 yield Chunk(np.ascontiguousarray(rows[:, :-1]), np.ascontiguousarray(rows[:, -1]))
             else:
                 yield Chunk(rows)
+
+
+def label_part(label: Callable[[Floats], Labels], part: Part) -> Labels:
+    return np.concatenate([np.empty(0, np.int32), *(label(chunk.rows) for chunk in part())])

@@ -1,13 +1,16 @@
 """The first pass over a file: check every chosen cell, and keep parsed text as float64."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError
 from samecluster.tables.messages import quoted, reading
+from samecluster.tables.options import ReadOptions
 from samecluster.tables.parsing import NumberParser, as_strings
 from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.profile import Tally
@@ -28,7 +31,41 @@ class ScannedFile:
     n_dropped: int
 
 
+class PartCheck(NamedTuple):
+    """The rows of one part, up to the first that has to be refused."""
+
+    n_rows: int
+    n_dropped: int
+    refused_row: Floats | None
+
+
+def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
+    """Which cells to refuse, and how many rows to drop."""
+    refused, n_dropped = ~np.isfinite(values), 0
+    if options.missing == "drop" and refused.any():
+        n_dropped = int(refused.any(axis=1).sum())
+        refused = np.isinf(values)
+    if options.weights is not None:
+        refused[:, -1] |= values[:, -1] < 0
+    return refused, n_dropped
+
+
+def _check_part(read: Blocks, options: ReadOptions) -> PartCheck:
+    n_rows = n_dropped = 0
+    for values in read():
+        refused, dropped = _judge(values, options)
+        if refused.any():
+            row = int(refused.any(axis=1).argmax())
+            return PartCheck(n_rows + row, n_dropped, values[row : row + 1].copy())
+        n_rows, n_dropped = n_rows + len(values), n_dropped + dropped
+    return PartCheck(n_rows, n_dropped, None)
+
+
 class Scanner:
+    """Text is checked as `scan` parses it. Numbers that are read in place are left as `pending`
+    jobs, which can run on any machine, and whose results go to `finish`.
+    """
+
     def __init__(
         self, reader: Reader, columns: list[int], context: Context, advance: Callable[[int], None]
     ) -> None:
@@ -39,16 +76,23 @@ class Scanner:
         self._parser = NumberParser(reader, columns, context)
         self._n_rows = 0
         self._n_dropped = 0
+        self._blocks: list[Blocks] = []
+        self.pending: list[Callable[[], PartCheck]] = []
 
-    def scan(self, watched: Sequence[tuple[int, Tally]]) -> ScannedFile:
+    def scan(self, watched: Sequence[tuple[int, Tally]]) -> None:
         blocks = self._reader.blocks(self._columns)
         if blocks is None:
-            blocks = self._spool(self._parse(watched))
+            self._blocks = self._spool(self._parse(watched))
         else:
-            for read in blocks:
-                for values in read():
-                    self._check(values, None)
-        return ScannedFile(self._reader, self._columns, blocks, self._n_rows, self._n_dropped)
+            self._blocks = blocks
+            self.pending = [partial(_check_part, read, self._context.options) for read in blocks]
+
+    def finish(self, checks: Iterable[PartCheck]) -> ScannedFile:
+        for check in checks:
+            self._count(check.n_rows, check.n_dropped)
+            if check.refused_row is not None:
+                self._check(check.refused_row, None)
+        return ScannedFile(self._reader, self._columns, self._blocks, self._n_rows, self._n_dropped)
 
     def _parse(self, watched: Sequence[tuple[int, Tally]]) -> Iterator[Floats]:
         sums = last = np.zeros(len(self._columns))
@@ -76,18 +120,16 @@ class Scanner:
         return array.blocks(range(width))
 
     def _check(self, values: Floats, batch: Batch | None) -> None:
-        options = self._context.options
-        refused = ~np.isfinite(values)
-        if options.missing == "drop" and refused.any():
-            self._n_dropped += int(refused.any(axis=1).sum())
-            refused = np.isinf(values)
-        if options.weights is not None:
-            refused[:, -1] |= values[:, -1] < 0
+        refused, n_dropped = _judge(values, self._context.options)
         if refused.any():
             row, place = divmod(int(refused.argmax()), values.shape[1])
             raise self._refusal(values, batch, row, place)
-        self._n_rows += len(values)
-        self._advance(len(values))
+        self._count(len(values), n_dropped)
+
+    def _count(self, n_rows: int, n_dropped: int) -> None:
+        self._n_rows += n_rows
+        self._n_dropped += n_dropped
+        self._advance(n_rows)
 
     def _refusal(self, values: Floats, batch: Batch | None, row: int, place: int) -> InputError:
         index, value = self._columns[place], values[row, place]

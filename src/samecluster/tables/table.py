@@ -1,9 +1,10 @@
 """Open files as one table of numbers that can be passed over many times."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from samecluster.errors import InputError
 from samecluster.sources.base import Part, PartSource
@@ -19,6 +20,11 @@ from samecluster.tables.workspace import Workspace
 
 PathName = str | os.PathLike[str]
 Progress = Callable[[int], None]
+Runner = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
+
+
+def run_here(jobs: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+    return (job() for job in jobs)
 
 
 class Table:
@@ -80,6 +86,7 @@ def open_table(
     *,
     model_columns: tuple[str, ...] | int | None = None,
     progress: Progress | None = None,
+    run: Runner = run_here,
 ) -> Table:
     """Read files, folders, globs or standard input ("-") as one table, checking every cell.
 
@@ -88,6 +95,7 @@ def open_table(
     model_columns : the names of a model's columns, or their count if it has no names.
         Where either side has no names, columns match by position.
     progress : called with the number of rows read so far.
+    run : yields the results of picklable jobs in order. They check the files read in place.
 
     Raises
     ------
@@ -100,7 +108,7 @@ def open_table(
     try:
         finder = InputFinder(context.workspace, context.notes)
         readers = _open_readers(finder.find([os.fspath(path) for path in given]), context)
-        files, selection = _scan_all(readers, context, model_columns, progress)
+        files, selection = _scan_all(readers, context, model_columns, progress, run)
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
             subject = readers[0].name if len(readers) == 1 else "the files"
@@ -132,6 +140,7 @@ def _scan_all(
     context: Context,
     model: tuple[str, ...] | int | None,
     progress: Progress | None,
+    run: Runner,
     promoted: frozenset[str] = frozenset(),
 ) -> tuple[list[ScannedFile], Selection]:
     n_read = 0
@@ -144,7 +153,7 @@ def _scan_all(
 
     earlier_notices = list(context.notes.notices)
     selection = Selection(context, model, promoted)
-    files = []
+    scanners = []
     for reader in readers:
         sample = next(reader.batches(), None)
         if sample is None:
@@ -152,14 +161,16 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        scanner = Scanner(reader, columns, context, advance)
-        files.append(scanner.scan(selection.watched(reader)))
-    if not files:
+        scanners.append(Scanner(reader, columns, context, advance))
+        scanners[-1].scan(selection.watched(reader))
+    if not scanners:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
         raise InputError(f"{subject} no data rows.")
     if late := selection.late_numeric() - promoted:
         # Reading again is rare, and keeps the choice of columns independent of row order.
         context.notes.notices[:] = earlier_notices
-        return _scan_all(readers, context, model, progress, promoted | late)
+        return _scan_all(readers, context, model, progress, run, promoted | late)
+    checks = run(job for scanner in scanners for job in scanner.pending)
+    files = [scanner.finish(islice(checks, len(scanner.pending))) for scanner in scanners]
     selection.report()
     return files, selection

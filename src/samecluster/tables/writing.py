@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.tables import arrow
-from samecluster.tables.messages import quoted, reading
+from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.parsing import is_numeric
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
@@ -21,10 +21,12 @@ from samecluster.tables.selection import name_key
 from samecluster.tables.sinks import OutputFormat, as_text
 from samecluster.tables.table import PathName, Progress, Table
 
+Labeller = Callable[[Floats], Labels]
+
 
 def write_labelled(
     table: Table,
-    label: Callable[[Floats], Labels],
+    label: Labeller | Iterable[Labels],
     output: PathName | None,
     *,
     column: str = "cluster",
@@ -37,7 +39,8 @@ def write_labelled(
 
     Parameters
     ----------
-    label : maps an array of rows to their clusters.
+    label : maps an array of rows to their clusters. Or the clusters of all kept rows, in order
+        and in stretches of any length.
     output : a .csv, .tsv, .gz or .parquet file, replaced only on success. None or "-" is CSV on
         standard output.
     progress : called with the number of rows written so far.
@@ -46,7 +49,10 @@ def write_labelled(
     form = OutputFormat.of(target)
     plan = _OutputColumns(table, form.parquet)
     schema = plan.schema.append(pa.field(_free_name(table, plan, column), pa.int32()))
+    labeller = label if callable(label) else _handing_out(iter(label))
     n_written = 0
+    if form.parquet:
+        table.notices.extend(_parquet_notices(table))
 
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
@@ -54,7 +60,7 @@ def write_labelled(
             for batch, values in _with_values(file):
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                yield [*columns, _labels(values, len(table.columns), label)]
+                yield [*columns, _labels(values, len(table.columns), labeller)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)
@@ -72,6 +78,31 @@ def write_labelled(
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
     return n_written
+
+
+def _handing_out(stretches: Iterator[Labels]) -> Labeller:
+    rest: Labels = np.empty(0, np.int32)
+
+    def take(rows: Floats) -> Labels:
+        nonlocal rest
+        while len(rest) < len(rows):
+            rest = np.concatenate([rest, next(stretches)])
+        taken, rest = rest[: len(rows)], rest[len(rows) :]
+        return taken
+
+    return take
+
+
+def _parquet_notices(table: Table) -> Iterator[str]:
+    """Text cannot keep both its spelling and its value in a typed column."""
+    for file in table.files:
+        if not file.reader.typed:
+            names = listing(file.reader.names[index] for index in file.columns)
+            yield (
+                f"The Parquet output holds {names} as float64, without the input's spelling, and "
+                "its other columns as text. CSV output keeps every cell as it was written."
+            )
+            return
 
 
 @dataclass
@@ -169,7 +200,7 @@ def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
         yield batch, values[: batch.n_rows]
 
 
-def _labels(values: Floats, n_columns: int, label: Callable[[Floats], Labels]) -> pa.Array:
+def _labels(values: Floats, n_columns: int, label: Labeller) -> pa.Array:
     complete = np.asarray(~np.isnan(values).any(axis=1))
     labels = np.zeros(len(values), np.int32)
     if complete.any():

@@ -26,8 +26,9 @@ def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator
 
 
 def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
-    n_kept, first_row, last_row = 0, 0, -1
+    n_seen, n_kept, first_row, last_row = 0, 0, 0, -1
     for batch in batches:
+        n_seen += batch.n_rows
         blank = np.ones(batch.n_rows, np.bool_)
         for column in batch.columns:
             blank &= ~arrow.matches(column, r"[^\s\p{Z}]")
@@ -41,6 +42,9 @@ def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> It
             yield filled
     if n_blank := last_row - first_row + 1 - n_kept:
         context.notes.notice(f"skipped {counted(n_blank, 'blank row')} inside the table.", name)
+    # Such a row may be a record with every value missing, which `predict` then leaves out.
+    if n_kept and (n_outer := n_seen - n_kept - n_blank) > 0:
+        context.notes.notice(f"skipped {counted(n_outer, 'blank row')} at the table's ends.", name)
 
 
 def _without_first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
