@@ -41,8 +41,9 @@ def replicability_advice(fit: Fit, rho: float) -> str | None:
     else:
         instead = f"; no epsilon up to {_LARGEST_USEFUL_EPSILON:g} would do instead"
     chance = "over 99%" if risk.rho() > 0.99 else f"about {100 * risk.rho():.2g}%"
+    needed = _rounded_up(risk.rows_for(rho))
     return (
         f"Another sample of {risk.rows:,.0f} rows would give a different model {chance} of the "
-        f"time. For rho={rho:g} you need about {_rounded_up(risk.rows_for(rho)):,.0f} rows{instead}."
+        f"time. For rho={rho:g} you need about {needed:,.0f} rows{instead}."
         f"{_evident_cause(fit)} At any size, verify() tests whether a model holds on new rows."
     )

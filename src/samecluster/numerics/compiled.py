@@ -33,6 +33,6 @@ def compiled(function: Function) -> Function:
 
 def frozen(array: Array) -> Array:
     """A read-only, C-ordered view. Passing every input this way compiles a kernel only once."""
-    view = np.require(array, requirements=["C", "A", "E"]).view()
+    view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return cast(Array, view)

@@ -30,6 +30,14 @@ def empty_tile(centers: Floats) -> Floats:
 
 @compiled
 def load_tile(rows: Floats, start: int, count: int, tile: Floats) -> None:
+    # Touching each cache line in order first lets the processor fetch many at once. The sum is
+    # stored only to keep the compiler from dropping the loop.
+    touched = 0.0
+    if rows.shape[1] >= 8:
+        for i in range(count):
+            for line in range((rows.shape[1] + 7) // 8):
+                touched += rows[np.uint64(start + i), np.uint64(8 * line)]
+    tile[0, 0] = touched
     for column in range(rows.shape[1]):
         for i in range(count):
             tile[column, i] = rows[np.uint64(start + i), column]

@@ -26,9 +26,11 @@ class ArraySource(Source):
         self.rows = rows
         self.weights = weights
         self.n_rows, self.n_columns = rows.shape
-        size = chunk_rows(self.n_columns)
-        self._slices = [slice(start, start + size) for start in range(0, self.n_rows, size)]
-        self._threads = max(1, min(thread_count(n_jobs), len(self._slices)))
+        self._chunk_rows = chunk_rows(self.n_columns)
+        self._threads = max(1, min(thread_count(n_jobs), -(-self.n_rows // self._chunk_rows)))
+
+    def _slices(self, size: int) -> list[slice]:
+        return [slice(start, start + size) for start in range(0, self.n_rows, size)]
 
     def _dense(self, part: slice) -> Floats:
         rows = self.rows[part]
@@ -37,7 +39,7 @@ class ArraySource(Source):
         )
 
     def chunks(self) -> Iterator[Chunk]:
-        for part in self._slices:
+        for part in self._slices(self._chunk_rows):
             yield Chunk(self._dense(part), None if self.weights is None else self.weights[part])
 
     def reduce(self, kernel: Kernel[State]) -> State:
@@ -51,10 +53,12 @@ class ArraySource(Source):
         def fill(part: slice) -> None:
             out[part] = function(self._dense(part))
 
+        # One kernel reads each row once, so chunks need not stay in the cache.
+        parts = self._slices(min(4 * self._chunk_rows, chunk_rows(1)))
         if self._threads == 1:
-            for part in self._slices:
+            for part in parts:
                 fill(part)
         else:
             with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(fill, self._slices))
+                list(pool.map(fill, parts))
         return out

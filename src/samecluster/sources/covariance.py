@@ -41,7 +41,7 @@ class _CovarianceKernel:
 
     def add(self, state: ExactSums, chunk: Chunk) -> ExactSums:
         labels = assign(chunk.rows, self.anchors)
-        size = max(16, CHUNK_VALUES // 4 // state.width)
+        size = max(16, CHUNK_VALUES // 2 // state.width)
         room, origins = np.empty((size, state.width)), np.zeros_like(self.gains)
         along = np.empty(self.directions.shape[2])
         for start in range(0, len(labels), size):

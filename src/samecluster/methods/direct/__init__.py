@@ -10,6 +10,6 @@ from samecluster.methods.problem import Problem, Solution
 def solve_direct(problem: Problem) -> Solution:
     optimum = find_optimum(problem)
     shape = error_shape(optimum, problem.settings, problem.random.at("probe"))
-    centers, trace = snap_centers(optimum.centers, shape, problem.settings, problem.random)
+    centers, trace = snap_centers(optimum, shape, problem.settings, problem.random)
     risk = estimate_risk(problem, optimum, shape) if problem.options.estimate_rho else None
     return Solution(centers, optimum.centers, optimum.clusters.spread, optimum.trace | trace, risk)

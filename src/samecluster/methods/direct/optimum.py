@@ -82,10 +82,15 @@ def _hidden_gain(optimum: Optimum) -> float:
             return np.minimum(power(np.minimum(squared / unit, 1e150), half), 1e150)
 
     labels, squared = nearest(cells.points, clusters.centers)
-    visible = np.bincount(labels, cells.masses * cost(squared), len(clusters.centers))
+    visible, whole = (
+        np.bincount(labels, cells.masses * cost(squared + hidden), len(clusters.centers))
+        for hidden in (0.0, optimum.land.hidden)
+    )
     own = cost(clusters.spreads)
     saved = clusters.masses * (cost(clusters.spreads + gaps(clusters.centers)) - own)
-    return float((clusters.masses * own - visible).max() / max(saved.min(), 1e-100))
+    # The rows show what is too fine for the cells' sums, and the cells what spans two clusters.
+    hidden_cost = np.maximum(clusters.masses * own, whole) - visible
+    return float(hidden_cost.max() / max(saved.min(), 1e-100))
 
 
 def find_optimum(problem: Problem) -> Optimum:

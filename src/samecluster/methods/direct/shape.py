@@ -4,7 +4,7 @@ Sampling noise S and the cost's curvature H give the best error covariance T, th
 minimises tr(T⁻¹S) at a fixed tr(HT). Nothing here has to be equal in two runs, only close.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Shape:
     sequence: Ints
     factor: Floats  # Cholesky factor of the covariance, or just the deviations if it is diagonal
     limits: Floats
+    budget: float  # the rise in cost that this error should cause
 
     @property
     def conditional_deviations(self) -> Floats:
@@ -158,7 +159,8 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         variances = _diagonal_variances(optimum, unit, constants)[sequence]
         factor = np.sqrt(variances)
         probes = random.signs((2, k * d)) * factor
-    shape = Shape(sequence, factor, _limits(optimum, settings).ravel()[sequence])
+    budget = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
+    shape = Shape(sequence, factor, _limits(optimum, settings).ravel()[sequence], budget)
 
     def stretch_for(size: float) -> Floats:
         """Factors on each coordinate: `size`, or less where that would come near the limit."""
@@ -167,7 +169,6 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         return np.asarray(smaller / np.sqrt(np.sqrt(1 + np.square(np.square(smaller / larger)))))
 
     # The quadratic model is rough, so measure what moves of this size really cost.
-    budget = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
     size, base = float(np.sqrt(budget * unit)), land.spread(centers)
     for _ in range(_CALIBRATIONS if base > 0 else 0):
         moves = [shape.as_centers(probe, k) for probe in probes * stretch_for(size)]
@@ -176,6 +177,4 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         rise = min(max((float(mean(np.array(ratios))) - 1) / budget, 0.4), 100.0)
         size /= float(np.sqrt(rise))
     stretch = stretch_for(size)
-    return Shape(
-        sequence, factor * (stretch if factor.ndim == 1 else stretch[:, None]), shape.limits
-    )
+    return replace(shape, factor=factor * (stretch if factor.ndim == 1 else stretch[:, None]))

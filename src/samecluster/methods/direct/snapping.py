@@ -3,6 +3,7 @@
 import numpy as np
 
 from samecluster.arrays import Floats
+from samecluster.methods.direct.optimum import Optimum
 from samecluster.methods.direct.shape import Shape
 from samecluster.methods.problem import digest
 from samecluster.model.protocols.direct import DirectConstants
@@ -12,6 +13,7 @@ from samecluster.numerics.linalg import mean
 from samecluster.randomness import SharedRandom
 from samecluster.rounding import tree, trellis
 from samecluster.rounding.ladder import round_logs, round_outlying_logs
+from samecluster.sources.tally import cost_ratio
 
 _MAX_HALVINGS = 8
 
@@ -37,9 +39,10 @@ def _shared_steps(
 
 
 def snap_centers(
-    centers: Floats, shape: Shape, settings: Settings, random: SharedRandom
+    optimum: Optimum, shape: Shape, settings: Settings, random: SharedRandom
 ) -> tuple[Floats, dict[str, str]]:
     """The rounded centres, and the trace of the decisions behind them."""
+    centers, land = optimum.centers, optimum.land
     constants, k, size = settings.constants.direct, len(centers), centers.size
     is_tree = shape.factor.ndim == 2
     wanted = shape.conditional_deviations / (tree.rms_error(size) if is_tree else trellis.RMS_ERROR)
@@ -59,7 +62,8 @@ def snap_centers(
             )
         rounded = shape.as_centers(snapped, k)
         # Rarely, the steps suit the shape so badly that no point is near enough.
-        near = shape.length(rounded - centers) < np.sqrt(5 * size + 20)
-        if near and (np.abs(snapped - values) <= shape.limits).all():
+        rise = cost_ratio(land.spread(rounded), land.spread(centers), land.exponent) - 1
+        affordable = rise <= constants.max_overspend * shape.budget
+        if affordable and (np.abs(snapped - values) <= shape.limits).all():
             break
     return rounded, {"ladder": digest(used), "rounding": digest(rounded)}

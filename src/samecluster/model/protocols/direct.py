@@ -17,7 +17,7 @@ class DirectConstants:
     max_axes: int = 12
     # The grid is laid again around the centres when a cluster hides this multiple of what the
     # least useful centre saves, and is kept if that cuts the cost by this share.
-    hidden_trigger: tuple[float, float] = (0.7, 1.4)
+    hidden_trigger: tuple[float, float] = (0.5, 1.0)
     worthwhile_gain: tuple[float, float] = (0.01, 0.03)
     max_regrids: int = 6
 
@@ -25,10 +25,9 @@ class DirectConstants:
     # A cell is shared with any centre whose squared distance is within this share of that
     # centre's squared gap to its neighbour. Hard assignment makes paths part far more often.
     softness: float = 0.3
-    # Gumbel noise on the log cost of the cluster to split, and deviations moved each way.
+    # Gumbel noise on the log gain of the cluster to split, and deviations moved each way.
     split_noise: float = 0.5
     split_reach: float = 0.8
-    split_by_gain: float = 0.0
     # One in this many clusters is split per step, so that steps grow with log k.
     split_one_in: int = 8
     # Running to convergence amplifies sampling noise along flat directions for little gain.
@@ -55,6 +54,8 @@ class DirectConstants:
     # is wider than every column), and its RMS error stays this many times smaller still.
     max_move: float = 0.45
     limit_over_error: float = 2.5
+    # A rounding that costs more than this many times its share is done again at half the step.
+    max_overspend: float = 4.0
     # Ratio between rungs for the squared step. Finer rungs are missed more often; coarser ones
     # make the cost vary more between seeds.
     step_ratio: float = 3.0
