@@ -117,6 +117,7 @@ FORMS = {
     "gzipped.csv.gz": lambda: gzip.compress(text().encode()),
     "zipped.zip": lambda: zipped({"data.tsv": text(delimiter="\t")}),
     "table.parquet": lambda: FRAME.sample(frac=1, random_state=0).to_parquet(row_group_size=70),
+    "named index.parquet": lambda: FRAME.set_index(pd.Index(ROWS[:, 0], name="key")).to_parquet(),
     "array.npy": npy,
     "book.xlsx": workbook,
     "lines.jsonl": lambda: "\n".join(map(json.dumps, FRAME.to_dict("records"))),
@@ -180,12 +181,12 @@ def test_weights_are_copies():
 
 def test_missing_values_are_dropped_counted_and_left_unlabelled(model):
     head, *lines = text().splitlines()
-    save("gaps.csv", "\n".join([head, "1.5,NA,2", *lines, "3,4,"]))
+    save("gaps.csv", "\n".join([head, "1.5,NA,2", *lines, "3,#DIV/0!,"]))
     result = fit("gaps.csv", "-k", 3, "--missing", "drop")
     assert (result["fingerprint"], result["n_dropped"]) == (model.fingerprint_, 2)
     written = run("predict", "model.json", "gaps.csv", "--missing", "drop").stdout.splitlines()
     labelled = [f"{line},{label}" for line, label in zip(lines, model.labels_, strict=True)]
-    assert written == [f"{head},cluster", "1.5,NA,2,", *labelled, "3,4,,"]
+    assert written == [f"{head},cluster", "1.5,NA,2,", *labelled, "3,#DIV/0!,,"]
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
@@ -200,6 +201,12 @@ def test_predict_keeps_the_rows_and_their_other_columns(model, source, output):
         written = pd.read_parquet(output)
     assert written.to_dict("list") == table.assign(cluster=model.labels_).to_dict("list")
     assert ("as float64" in result.stderr) == ((source, output) == ("in.csv", "out.parquet"))
+
+
+def test_fitting_labelled_output_warns_of_its_cluster_column():
+    run("predict", "model.json", "clean.csv", "-o", "labelled.csv")
+    assert "labels of an earlier fit: 'cluster'" in run("fit", "labelled.csv", "-k", 3).stderr
+    assert fit("labelled.csv", "--like", "model.json")["matches_like"] is True
 
 
 @pytest.mark.parametrize("place", [1, 150, 301])

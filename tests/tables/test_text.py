@@ -155,7 +155,7 @@ def test_repr_reads_back_with_the_same_bits(load, save):
     [
         ("x,y\n1,2\n3,4O\n5,6\n", r"data.csv, row 3, column 'y': '4O' is not a number"),
         ("x,y\n1,oops\n3,4\n", r"row 2, column 'y': 'oops'"),
-        ("Title\n\nx,y\n1,2\n\n3,#DIV/0!\n5,6\n", r"row 6, column 'y': '#DIV/0!'"),
+        ("Title\n\nx,y\n1,2\n\n3,about 4\n5,6\n", r"row 6, column 'y': 'about 4'"),
         ("x,y\n1,2\n3,-inf\n", r"row 3, column 'y': '-inf' is not a finite"),
         ("x,y\n1,2\n3,1e999\n", r"row 3, column 'y': '1e999' is not a finite"),
         ("x;y\n1.5;2.5\n3.5;4,5\n", r"row 3, column 'y'.*--decimal"),

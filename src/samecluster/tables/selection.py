@@ -11,6 +11,7 @@ from samecluster.tables.profile import Tally, looks_like_date, looks_like_id
 from samecluster.tables.reader import Batch, Context, Reader
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
+_LABELS = re.compile(r"(?i)cluster(_[0-9]+)?")
 
 
 def name_key(name: str) -> str:
@@ -167,6 +168,7 @@ class Selection:
         suspects = {
             "a row number or id": [i for i in chosen if looks_like_id(names[i], sample.columns[i])],
             "a date": [i for i in chosen if looks_like_date(names[i])],
+            "the labels of an earlier fit": [i for i in chosen if _LABELS.fullmatch(names[i])],
         }
         for kind, found in suspects.items():
             if found:

@@ -1,5 +1,6 @@
 """Parquet, read in place a few pages at a time."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -33,6 +34,7 @@ class ParquetReader(Reader):
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             self._group_rows = [group.num_rows for group in groups]
         super().__init__(file.name, self.schema.names, len(self.schema))
+        self.index_columns = _pandas_index(self.schema)
 
     def batches(self) -> Iterator[Batch]:
         first = 1
@@ -68,6 +70,15 @@ class _RowGroups:
             with reading(self.file.name):
                 columns = [typed_floats(record.column(name)) for name in self.names]
             yield np.stack(columns, axis=1)
+
+
+def _pandas_index(schema: pa.Schema) -> frozenset[int]:
+    """pandas saves a named index as an ordinary column, and says so only in the metadata."""
+    try:
+        saved = json.loads((schema.metadata or {})[b"pandas"])["index_columns"]
+        return frozenset(index for index, name in enumerate(schema.names) if name in saved)
+    except (KeyError, TypeError, ValueError):
+        return frozenset()
 
 
 def _open(file: PinnedFile) -> pq.ParquetFile:
