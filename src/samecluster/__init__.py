@@ -7,6 +7,11 @@ from samecluster.errors import DataWarning, InputError, ModelFileError, Replicab
 from samecluster.version import __version__
 
 if TYPE_CHECKING:
+    from samecluster.diagnostics.auditing import Audit, audit
+    from samecluster.diagnostics.comparison import Comparison, compare
+    from samecluster.diagnostics.planning import Plan, plan
+    from samecluster.diagnostics.refreshing import Refresh, refresh
+    from samecluster.diagnostics.verification import Verification, verify
     from samecluster.estimators import (
         ReplicableClustering,
         ReplicableKMeans,
@@ -16,19 +21,34 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 _HOMES = {
+    "diagnostics.auditing": ["Audit", "audit"],
+    "diagnostics.comparison": ["Comparison", "compare"],
+    "diagnostics.planning": ["Plan", "plan"],
+    "diagnostics.refreshing": ["Refresh", "refresh"],
+    "diagnostics.verification": ["Verification", "verify"],
     "estimators": ["ReplicableClustering", "ReplicableKMeans", "ReplicableKMedians", "load"],
 }
 
 __all__ = [
+    "Audit",
+    "Comparison",
     "DataWarning",
     "InputError",
     "ModelFileError",
+    "Plan",
+    "Refresh",
     "ReplicabilityWarning",
     "ReplicableClustering",
     "ReplicableKMeans",
     "ReplicableKMedians",
+    "Verification",
     "__version__",
+    "audit",
+    "compare",
     "load",
+    "plan",
+    "refresh",
+    "verify",
 ]
 
 

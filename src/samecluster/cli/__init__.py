@@ -11,11 +11,16 @@ from typing import Any
 
 import click
 
+from samecluster.cli.audit import audit
+from samecluster.cli.compare import compare
 from samecluster.cli.demo import demo
 from samecluster.cli.fit import fit
 from samecluster.cli.output import BAD_INPUT, note
+from samecluster.cli.plan import plan
 from samecluster.cli.predict import predict
+from samecluster.cli.refresh import refresh
 from samecluster.cli.show import show
+from samecluster.cli.verify import verify
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
 
@@ -52,7 +57,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, predict, show, demo],
+    commands=[fit, predict, show, compare, verify, refresh, audit, plan, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")

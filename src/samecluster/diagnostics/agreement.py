@@ -1,0 +1,79 @@
+"""How alike two clusterings are, from the table of who went where."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from samecluster.arrays import Floats, Ints, Labels
+from samecluster.model.replicable import Model
+from samecluster.numerics.distances import pairwise
+from samecluster.sources.base import Chunk, Source
+from samecluster.sources.survey import survey
+
+
+def cross_table(
+    first: Labels, second: Labels, weights: Floats | None, shape: tuple[int, int]
+) -> Floats:
+    cells = first.astype(np.int64) * shape[1] + second
+    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class _MigrationKernel:
+    first: Model
+    second: Model
+    second_columns: Ints | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.first.centers), len(self.second.centers)
+
+    def start(self) -> Floats:
+        return np.zeros(self.shape)
+
+    def add(self, state: Floats, chunk: Chunk) -> Floats:
+        rows, weights = chunk
+        theirs = rows if self.second_columns is None else rows.take(self.second_columns, axis=1)
+        labels = self.first.label(rows), self.second.label(theirs)
+        return state + cross_table(*labels, weights, self.shape)
+
+    def merge(self, left: Floats, right: Floats) -> Floats:
+        return left + right
+
+
+def migration_table(
+    source: Source, first: Model, second: Model, second_columns: Ints | None = None
+) -> Floats:
+    """The weight of the rows that `first` labels i and `second` labels j, at [i, j]."""
+    survey(source)  # names the cause of any bad row or weight
+    return source.reduce(_MigrationKernel(first, second, second_columns))
+
+
+def same_id_share(table: Floats) -> float:
+    return float(np.trace(table) / table.sum())
+
+
+def adjusted_rand(table: Floats) -> float:
+    """The adjusted Rand index of the population, so that the unit of the weights is irrelevant."""
+    shares = table / table.sum()
+    both = np.square(shares).sum()
+    first, second = np.square(shares.sum(axis=1)).sum(), np.square(shares.sum(axis=0)).sum()
+    room = (first + second) / 2 - first * second
+    return float((both - first * second) / room) if room > 1e-15 else 1.0
+
+
+def jaccard_table(table: Floats) -> Floats:
+    """Intersection over union, for each pair of clusters. Two empty clusters count as equal."""
+    union = table.sum(axis=1)[:, None] + table.sum(axis=0) - table
+    return np.asarray(np.divide(table, union, out=np.ones_like(table), where=union > 0))
+
+
+def match_centers(first: Floats, second: Floats) -> tuple[Ints, Ints]:
+    """The pairing with the least total distance.
+
+    Squared distance would rather pass ids down a chain of clusters that stayed put than let one
+    move far. The exponent is a shade above 1 only to keep the order of centres on a line.
+    """
+    ours, theirs = linear_sum_assignment(pairwise(first, second) ** 0.5005)
+    return ours, theirs

@@ -1,0 +1,106 @@
+"""Turn the models, data and parameters that users pass into what the diagnostics work on."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from samecluster import estimators
+from samecluster.errors import InputError
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.inputs import open_rows
+from samecluster.model.file import read_model
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings, one_of
+from samecluster.sources.base import Source
+
+ModelLike = ReplicableEstimator | FittedModel | str | os.PathLike[str]
+Progress = Callable[[int], None]
+
+_ESTIMATORS = {
+    "kmeans": "ReplicableKMeans",
+    "kmedians": "ReplicableKMedians",
+    "kcenters": "ReplicableKCenters",
+    "power": "ReplicableClustering",
+}
+
+
+def fitted_model(model: ModelLike) -> FittedModel:
+    if isinstance(model, FittedModel):
+        return model
+    if isinstance(model, str | os.PathLike):
+        return read_model(model)
+    if not isinstance(model, ReplicableEstimator):
+        raise InputError(
+            "A model must be a fitted samecluster estimator or the path of a model file, "
+            f"got {type(model).__name__}."
+        )
+    if not hasattr(model, "fitted_model_"):
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    return model.fitted_model_
+
+
+def options_of(model: ModelLike, weight_kind: str | None, n_jobs: int | None) -> Options:
+    """An estimator's own options, which include its oracle, with any that were given instead."""
+    own = model.options() if isinstance(model, ReplicableEstimator) else Options()
+    return replace(
+        own,
+        weight_kind=own.weight_kind if weight_kind is None else weight_kind,
+        n_jobs=own.n_jobs if n_jobs is None else n_jobs,
+    )
+
+
+@contextmanager
+def open_like(
+    fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None
+) -> Iterator[Source]:
+    """The rows of `X`, with the model's columns in the model's order."""
+    n_columns = fitted.model.centers.shape[1]
+    with open_rows(X, sample_weight, n_jobs, fitted.columns or n_columns) as rows:
+        if rows.source.n_columns != n_columns:
+            raise InputError(
+                f"The data has {rows.source.n_columns} columns, but the model has {n_columns}."
+            )
+        yield rows.source
+
+
+def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
+    if isinstance(given, str | os.PathLike):
+        return estimators.load(given)
+    if isinstance(given, ReplicableEstimator):
+        return given
+    if given is not None:
+        raise InputError(
+            "estimator must be a samecluster estimator, the path of a model file or a number of "
+            f"clusters, got {type(given).__name__}."
+        )
+    if "n_clusters" not in parameters:
+        raise InputError("Give n_clusters, or an estimator to take the settings from.")
+    objective = one_of("objective", parameters.pop("objective", "power"), *_ESTIMATORS)
+    made: ReplicableEstimator = getattr(estimators, _ESTIMATORS[objective])()
+    return made
+
+
+def data_and_settings(
+    X: Any, estimator: Any, parameters: dict[str, Any]
+) -> tuple[Any, Settings, Options, tuple[str, ...] | None]:
+    """The data, what to fit to it, and the columns to pick if `estimator` is fitted.
+
+    The estimator may come first, as it does in `verify`.
+    """
+    if isinstance(X, ReplicableEstimator):
+        X, estimator = estimator, X
+    if X is None:
+        raise InputError("Give the data as well as the estimator.")
+    parameters = dict(parameters)
+    if isinstance(estimator, Integral):
+        estimator, parameters["n_clusters"] = None, estimator
+    template = _estimator(estimator, parameters)
+    known = template.get_params(deep=False)
+    if unknown := sorted(parameters.keys() - known.keys()):
+        raise InputError(f"Unknown parameter {unknown[0]!r}. Choose from {', '.join(known)}.")
+    chosen = type(template)(**known | parameters)
+    columns = template.fitted_model_.columns if hasattr(template, "fitted_model_") else None
+    return X, chosen.settings(), chosen.options(), columns

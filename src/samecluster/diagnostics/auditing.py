@@ -1,0 +1,211 @@
+"""Measure by resampling how often a fit replicates, at what cost, and why it fails to."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from samecluster.arrays import Floats, Labels
+from samecluster.diagnostics.agreement import (
+    adjusted_rand,
+    cross_table,
+    jaccard_table,
+    same_id_share,
+)
+from samecluster.diagnostics.arguments import Progress, data_and_settings
+from samecluster.diagnostics.costs import Yardstick, yardstick
+from samecluster.diagnostics.pool import (
+    Pool,
+    fit_quietly,
+    gather_pool,
+    streamed_halves,
+    weights_are_counts,
+)
+from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.stages import parting_stage
+from samecluster.errors import InputError
+from samecluster.estimators.inputs import open_rows
+from samecluster.methods.fitting import Fit, fit_source
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings, one_of, whole_number
+from samecluster.sources.base import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Two fits that share a seed."""
+
+    seed: int
+    match: bool
+    stage: str | None  # where they parted
+    cost: float  # their mean cost on the data, over that of an ordinary fit
+    same_id: float
+    ari: float
+    jaccard: Floats  # by cluster of the audited model
+
+
+@dataclass(frozen=True, eq=False)
+class Audit(Result):
+    """What `audit` measured. Cost, same id, ARI and Jaccard are means over the trials."""
+
+    match_rate: float
+    interval: tuple[float, float]  # 95%, Wilson
+    n_matches: int
+    n_trials: int
+    cost: float
+    same_id: float
+    ari: float
+    jaccard: Floats  # for each cluster: how well the clusters that hold its rows recur
+    stages: dict[str, int]  # the mismatches, by the stage at which they arose
+    scheme: str
+    n_rows: float  # the sample size that all this describes: half of the data for halves
+    note: str
+    fingerprint: str  # of the fit to all rows, with the given seed
+    rho: float | None  # that fit's own estimate
+    settings: Settings
+    trials: tuple[Trial, ...]
+    fitted: FittedModel = field(repr=False)
+    example: tuple[FittedModel, FittedModel] = field(repr=False)  # the first trial's models
+    preview: Floats = field(repr=False)  # a few rows to draw
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page. It needs Matplotlib."""
+        from samecluster.diagnostics.report import write_report
+
+        write_report(self, path)
+
+
+def _trial(a: Fit, b: Fit, ordinary: Yardstick, audited: Labels) -> Trial:
+    pool, settings = ordinary.pool, a.model.settings
+    shape, match = (settings.n_clusters,) * 2, a.model.fingerprint == b.model.fingerprint
+    labels = a.model.label(pool.rows)
+    table = cross_table(labels, labels if match else b.model.label(pool.rows), pool.weights, shape)
+    # Ids mean nothing across seeds, so each row carries its cluster's score to the audited model.
+    members = cross_table(audited, labels, pool.weights, shape)
+    with np.errstate(invalid="ignore"):  # an empty cluster has no score
+        jaccard = members @ jaccard_table(table).max(axis=1) / members.sum(axis=1)
+    cost = ordinary.cost(a) if match else (ordinary.cost(a) + ordinary.cost(b)) / 2
+    agreement = same_id_share(table), adjusted_rand(table), jaccard
+    return Trial(settings.seed, match, parting_stage(a, b), cost, *agreement)
+
+
+def _sampler(
+    source: Source, pool: Pool, scheme: str, options: Options
+) -> Callable[[int], list[Source]]:
+    """A function from a trial's seed to its two samples."""
+    if scheme == "halves" and not pool.is_complete:
+        are_counts = weights_are_counts(source, options.weight_kind)[0]
+        return lambda seed: streamed_halves(source, are_counts, seed + 1)
+
+    def samples(seed: int) -> list[Source]:
+        rng = np.random.default_rng(seed)
+        if scheme == "halves":
+            pools = [pool.with_counts(half) for half in pool.split(2, rng)]
+        else:
+            pools = [pool.resample(pool.source_draws, rng) for _ in range(2)]
+        return [sample.source(options.n_jobs) for sample in pools]
+
+    return samples
+
+
+def _note(pool: Pool, scheme: str) -> str:
+    if scheme == "halves":
+        return (
+            f"Each trial split the data into disjoint halves, so the figures describe n/2 = "
+            f"{pool.source_rows / 2:,.0f} rows. All of the rows would match more often."
+        )
+    origin = "the data" if pool.is_complete else f"{pool.draws:,} random rows of the data"
+    return f"Each trial drew two samples of {pool.source_draws:,} rows from {origin}, "
+ "with replacement."
+
+
+def audit_source(
+    source: Source,
+    columns: tuple[str, ...] | None,
+    settings: Settings,
+    options: Options,
+    n_trials: int,
+    scheme: str,
+    progress: Progress | None = None,
+) -> Audit:
+    n_trials = whole_number("n_trials", n_trials, 1)
+    scheme = one_of("scheme", scheme, "bootstrap", "halves")
+    whole = fit_source(source, settings, options)
+    settings, options = whole.model.settings, replace(options, estimate_rho=False)
+    pool = gather_pool(source, options.weight_kind)
+    parts = 2 if scheme == "halves" else 1
+    if pool.source_draws < parts * settings.n_clusters:
+        raise InputError(
+            f"n_clusters={settings.n_clusters} is more than the "
+            f"{pool.source_draws // parts} rows that each sample would have."
+        )
+    ordinary, audited = yardstick(pool, settings, options), whole.model.label(pool.rows)
+    samples = _sampler(source, pool, scheme, options)
+    trials: list[Trial] = []
+    # One seed may sit near a rounding boundary or far from any, so every trial has its own.
+    for seed in range(settings.seed, settings.seed + n_trials):
+        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples(seed))
+        if not trials:
+            example = (
+                FittedModel(a.model, a.sample, columns),
+                FittedModel(b.model, b.sample, columns),
+            )
+        trials.append(_trial(a, b, ordinary, audited))
+        if progress is not None:
+            progress(len(trials))
+    n_matches = sum(trial.match for trial in trials)
+    low, high = binomtest(n_matches, n_trials).proportion_ci(method="wilson")
+    return Audit(
+        match_rate=n_matches / n_trials,
+        interval=(float(low), float(high)),
+        n_matches=n_matches,
+        n_trials=n_trials,
+        cost=float(np.mean([trial.cost for trial in trials])),
+        same_id=float(np.mean([trial.same_id for trial in trials])),
+        ari=float(np.mean([trial.ari for trial in trials])),
+        jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
+        stages=dict(Counter(trial.stage for trial in trials if trial.stage).most_common()),
+        scheme=scheme,
+        n_rows=pool.source_rows / parts,
+        note=_note(pool, scheme),
+        fingerprint=whole.model.fingerprint,
+        rho=whole.sample.rho,
+        settings=settings,
+        trials=tuple(trials),
+        fitted=FittedModel(whole.model, whole.sample, columns),
+        example=example,
+        preview=pool.preview(),
+    )
+
+
+def audit(
+    X: Any,
+    estimator: Any = None,
+    *,
+    sample_weight: Any = None,
+    n_trials: int = 50,
+    scheme: str = "bootstrap",
+    **parameters: Any,
+) -> Audit:
+    """Fit pairs of resamples, each pair with a seed of its own, and measure how they agree.
+
+    Parameters
+    ----------
+    X, sample_weight : as in `fit`
+    estimator : estimator, path of a model file, or a number of clusters; default=None
+        Gives the settings. It need not be fitted, is left unchanged, and may come before `X`.
+    n_trials : int, default=50
+        Pairs to fit. Their seeds count up from `random_state`.
+    scheme : {"bootstrap", "halves"}, default="bootstrap"
+        Two samples of the data's size with replacement, or two disjoint halves, which describe n/2.
+    **parameters
+        Estimator parameters, such as `n_clusters=8`. Without an estimator, also `objective`:
+        "kmeans", "kmedians" or "kcenters".
+    """
+    X, settings, options, expected = data_and_settings(X, estimator, parameters)
+    with open_rows(X, sample_weight, options.n_jobs, expected) as rows:
+        return audit_source(rows.source, rows.columns, settings, options, n_trials, scheme)

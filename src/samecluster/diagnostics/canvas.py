@@ -1,0 +1,59 @@
+"""What the pictures share. Matplotlib is optional, so it is imported only to draw."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from samecluster.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#666666"
+_MAX_LABEL = 40
+
+
+def new_figure(
+    n_across: int, n_down: int = 1, height: float = 3.8, **sharing: Any
+) -> tuple["Figure", list["Axes"]]:
+    """A figure that pyplot does not know about, so that it needs no display and no closing."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise ImportError(
+            "Pictures need Matplotlib. Install it with: pip install 'samecluster[plot]'"
+        ) from error
+    figure = Figure((4.8 * n_across, height * n_down), dpi=120, layout="constrained")
+    panels = list(figure.subplots(n_down, n_across, squeeze=False, **sharing).ravel())
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def name_axes(axes: "Axes", names: tuple[str, str]) -> None:
+    """Label the axes with column names, which are text even if they hold dollar signs."""
+    for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
+        shown = "".join(letter if letter.isprintable() else " " for letter in name)
+        shown = shown if len(shown) <= _MAX_LABEL else shown[: _MAX_LABEL - 1] + "…"
+        axis.set_label_text(shown, parse_math=False, usetex=False)
+
+
+def cluster_colours(n_clusters: int) -> Floats:
+    from matplotlib import colormaps
+
+    palette = colormaps["tab10" if n_clusters <= 10 else "tab20"]
+    return np.asarray(palette(np.arange(n_clusters) % palette.N))
+
+
+def percent_axis(axes: "Axes", label: str) -> None:
+    axes.set(ylim=(-0.02, 1.02), ylabel=label)
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    axes.grid(axis="y", alpha=0.25)
+
+
+def whole_ticks(axes: "Axes", label: str) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axes.set_xlabel(label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,0 +1,223 @@
+"""From a pilot sample: the rows or the ε that replication needs, and how k changes them."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+
+from samecluster.diagnostics.arguments import Progress, data_and_settings
+from samecluster.diagnostics.costs import Yardstick, cost_power, typical_distance, yardstick
+from samecluster.diagnostics.pool import fit_quietly, gather_pool
+from samecluster.diagnostics.results import Result
+from samecluster.errors import InputError
+from samecluster.estimators.inputs import open_rows
+from samecluster.model.sample import Risk
+from samecluster.model.settings import Options, Settings, probability, real_number, whole_number
+from samecluster.sources.base import Source
+
+EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
+_PILOT_ROWS = 200_000
+_MAX_ROWS = 1e30
+K_NOTE = (
+    "Match rate is no way to find the true k: fewer clusters usually match more often, and data "
+    "with no clusters at all matches too. Choose k by cost and by purpose."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What to expect of one k and ε, on average over seeds."""
+
+    n_clusters: int
+    epsilon: float
+    match_rate: float  # estimated, with the rows at hand
+    rows_needed: int
+    cost: float  # on the pilot, over that of an ordinary fit with this k
+    mean_cost: float  # on the pilot, per row; for k-centers, the radius
+    risks: tuple[Risk, ...] = field(repr=False)
+
+    def match_rate_at(self, rows: float, epsilon: float | None = None) -> float:
+        """The estimate for another sample size, and more roughly for another ε."""
+        return 1 - _mean_rho(self.risks, rows, (epsilon or self.epsilon) / self.epsilon)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Result):
+    """What `plan` estimated. `match_rate` and `cost` are for the given k and ε."""
+
+    rows_needed: int  # at each site, for a mismatch rate of `rho`
+    smallest_epsilon: float | None  # that reaches `rho` with `n_rows`; None if none up to 1 does
+    match_rate: float  # with `n_rows`
+    cost: float
+    rho: float
+    n_rows: float  # the rows at hand
+    pilot_rows: float
+    n_seeds: int
+    settings: Settings
+    forecast: Forecast  # for the given k and ε
+    alternative: Forecast | None  # for `smallest_epsilon`
+    sweep: tuple[Forecast, ...]
+    note: str
+
+
+def _mean_rho(risks: tuple[Risk, ...], rows: float, epsilon_factor: float = 1.0) -> float:
+    wider = (
+        replace(risk, rounding=risk.rounding / epsilon_factor**risk.epsilon_exponent)
+        for risk in risks
+    )
+    return float(np.mean([risk.rho(rows) for risk in wider]))
+
+
+def _least(rho_at: Callable[[float], float], rho: float, low: float, high: float) -> float | None:
+    """The least value from `low` to `high` at which a falling chance of a miss reaches `rho`."""
+    if rho_at(high) > rho:
+        return None
+    if rho_at(low) <= rho:
+        return low
+    return math.exp(brentq(lambda x: rho_at(math.exp(x)) - rho, math.log(low), math.log(high)))
+
+
+def _two_digits_up(value: float) -> float:
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")
+
+
+@dataclass(frozen=True)
+class _Forecaster:
+    options: Options
+    n_rows: float
+    n_seeds: int
+    on_fit: Callable[[], None]
+
+    def forecast(self, settings: Settings, ordinary: Yardstick) -> Forecast:
+        """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
+        pool, risks, costs, distances = ordinary.pool, [], [], []
+        source = pool.source(self.options.n_jobs)
+        for seed in range(settings.seed, settings.seed + self.n_seeds):
+            fit = fit_quietly(source, replace(settings, seed=seed), self.options)
+            if fit.risk is None:
+                raise InputError("These settings give no estimate of rho. Use audit instead.")
+            risks.append(fit.risk)
+            costs.append(ordinary.cost(fit))
+            squared = fit.model.nearest(pool.rows)[1]
+            distances.append(typical_distance(squared, pool.weights, settings))
+            self.on_fit()
+        found, k = tuple(risks), settings.n_clusters
+        needed = _least(lambda rows: _mean_rho(found, rows), self.options.rho, k, _MAX_ROWS)
+        with np.errstate(over="ignore"):
+            mean_cost = float(np.mean(np.array(distances) ** cost_power(settings)))
+        return Forecast(
+            n_clusters=k,
+            epsilon=settings.epsilon,
+            match_rate=1 - _mean_rho(found, self.n_rows),
+            rows_needed=int(_two_digits_up(needed or _MAX_ROWS)),
+            cost=float(np.mean(costs)),
+            mean_cost=mean_cost,
+            risks=found,
+        )
+
+    def cheapest(self, given: Forecast, settings: Settings, ordinary: Yardstick) -> Forecast | None:
+        """The forecast for the smallest ε that reaches ρ.
+
+        ε shapes the search as well as the rounding, so the first guess is corrected by fits at it.
+        """
+
+        def solve(known: Forecast) -> float | None:
+            def rho_at(epsilon: float) -> float:
+                return 1 - known.match_rate_at(self.n_rows, epsilon)
+
+            epsilon = _least(rho_at, self.options.rho, *EPSILON_RANGE)
+            return None if epsilon is None else _two_digits_up(epsilon)
+
+        def at(epsilon: float, known: Forecast) -> Forecast:
+            if epsilon == known.epsilon:
+                return known
+            return self.forecast(replace(settings, epsilon=epsilon), ordinary)
+
+        guess = at(solve(given) or EPSILON_RANGE[1], given)
+        epsilon = solve(guess)
+        if given.match_rate >= 1 - self.options.rho:
+            return at(min(epsilon or given.epsilon, given.epsilon), given)
+        return None if epsilon is None else at(epsilon, guess)
+
+
+def plan_source(
+    source: Source,
+    settings: Settings,
+    options: Options,
+    n_rows: float | None,
+    sweep: Iterable[int],
+    n_seeds: int,
+    progress: Progress | None = None,
+) -> Plan:
+    probability("rho", options.rho)
+    n_seeds = whole_number("n_seeds", n_seeds, 1)
+    if n_rows is not None:
+        n_rows = real_number("n_rows", n_rows, "of at least 1", lambda rows: rows >= 1)
+    if not isinstance(sweep, Iterable):
+        raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
+    others = [replace(settings, n_clusters=k) for k in sweep]
+    pool = gather_pool(source, options.weight_kind, _PILOT_ROWS)
+    if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
+        raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
+    fits = count(1)
+    forecaster = _Forecaster(
+        replace(options, estimate_rho=True),
+        n_rows or pool.source_rows,
+        n_seeds,
+        lambda: None if progress is None else progress(next(fits)),
+    )
+    ordinary = yardstick(pool, settings, options)
+    given = forecaster.forecast(settings, ordinary)
+    alternative = forecaster.cheapest(given, settings, ordinary)
+    swept = tuple(
+        given if each == settings else forecaster.forecast(each, yardstick(pool, each, options))
+        for each in others
+    )
+    return Plan(
+        rows_needed=given.rows_needed,
+        smallest_epsilon=None if alternative is None else alternative.epsilon,
+        match_rate=given.match_rate,
+        cost=given.cost,
+        rho=options.rho,
+        n_rows=forecaster.n_rows,
+        pilot_rows=pool.source_rows if pool.is_complete else pool.draws,
+        n_seeds=n_seeds,
+        settings=settings,
+        forecast=given,
+        alternative=alternative,
+        sweep=swept,
+        note=K_NOTE,
+    )
+
+
+def plan(
+    X: Any,
+    estimator: Any = None,
+    *,
+    sample_weight: Any = None,
+    n_rows: float | None = None,
+    sweep: Iterable[int] = (),
+    n_seeds: int = 20,
+    **parameters: Any,
+) -> Plan:
+    """Estimate from a pilot sample how many rows, or how large an ε, replication needs.
+
+    Parameters
+    ----------
+    X, sample_weight : the pilot, as in `fit`
+    estimator, **parameters : as in `audit`. `rho` is the mismatch rate to plan for.
+    n_rows : number, default=None
+        The rows that each site has at hand. By default, as many as the pilot.
+    sweep : iterable of int, default=()
+        Numbers of clusters to forecast as well.
+    n_seeds : int, default=20
+        Seeds to average over, counting up from `random_state`.
+    """
+    X, settings, options, expected = data_and_settings(X, estimator, parameters)
+    with open_rows(X, sample_weight, options.n_jobs, expected) as rows:
+        return plan_source(rows.source, settings, options, n_rows, sweep, n_seeds)

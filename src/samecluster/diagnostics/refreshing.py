@@ -1,0 +1,102 @@
+"""The monthly job: keep a model while it holds, and otherwise refit it with its ids kept."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samecluster.arrays import Ints
+from samecluster.atomic import atomic_write
+from samecluster.diagnostics.agreement import jaccard_table, match_centers, migration_table
+from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
+from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.verification import Verification, verify_source
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.loading import estimator_for
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options
+from samecluster.sources.base import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Refresh(Result):
+    """What `refresh` did. `model` is the estimator to use from now on."""
+
+    kept: bool
+    fingerprint: str
+    previous_fingerprint: str
+    same_id: float  # the share of these rows whose id did not change
+    verification: Verification
+    model: ReplicableEstimator = field(repr=False)
+    kept_file: bytes | None = field(default=None, repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. One that was kept is copied from its file, byte for byte."""
+        if self.kept_file is None:
+            self.model.save(path)
+        elif not (Path(path).is_file() and Path(path).read_bytes() == self.kept_file):
+            with atomic_write(path) as stream:
+                stream.write(self.kept_file)
+
+
+def _successors(old: FittedModel, new: FittedModel, source: Source) -> tuple[Ints, float]:
+    """The new cluster that takes each old id, and the share of the rows that then keep their id.
+
+    Clusters that share most of their rows are paired first, and the rest by distance.
+    """
+    table = migration_table(source, old.model, new.model)
+    order = np.full(len(table), -1)
+    ours, theirs = np.nonzero((jaccard_table(table) > 0.5) & (table > 0))
+    order[ours] = theirs
+    old_left, new_left = np.flatnonzero(order < 0), np.setdiff1d(np.arange(len(table)), theirs)
+    if len(old_left):
+        placed = old.model.space.apply(new.model.centers[new_left])
+        ours, theirs = match_centers(old.model.points[old_left], placed)
+        order[old_left[ours]] = new_left[theirs]
+    return order, float(np.trace(table[:, order]) / table.sum())
+
+
+def refresh_source(
+    model: ModelLike, old: FittedModel, source: Source, tolerance: float, options: Options
+) -> Refresh:
+    """`old` is what `model` holds, and `source` has its columns."""
+    is_file = isinstance(model, str | os.PathLike) and Path(model).is_file()
+    content = Path(str(model)).read_bytes() if is_file else None
+    verification, refit = verify_source(old, source, tolerance, options)
+    previous = old.model.fingerprint
+    if verification.verdict != "does not hold" or refit is None:
+        same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
+        return Refresh(True, previous, previous, 1.0, verification, same, content)
+    order, same_id = _successors(old, FittedModel(refit.model, refit.sample), source)
+    sample = replace(
+        refit.sample,
+        cluster_sizes=refit.sample.cluster_sizes[order],
+        cluster_means=refit.sample.cluster_means[order],
+    )
+    new = FittedModel(refit.model.reordered(order), sample, old.columns, (*old.ancestors, previous))
+    successor = estimator_for(new)
+    if isinstance(model, ReplicableEstimator):
+        successor = type(model)(**model.get_params(deep=False))
+        successor._adopt(new)
+    return Refresh(False, new.model.fingerprint, previous, same_id, verification, successor)
+
+
+def refresh(
+    model: ModelLike,
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    tolerance: float = 0.1,
+    weight_kind: str | None = None,
+    n_jobs: int | None = None,
+) -> Refresh:
+    """Keep `model` unless `verify` finds that it does not hold; then refit it to all of `X`.
+
+    Each old cluster's id goes to its successor, and the new model records its ancestors. Nothing
+    is written until the result's `save` is called. The parameters are those of `verify`.
+    """
+    old, options = fitted_model(model), options_of(model, weight_kind, n_jobs)
+    with open_like(old, X, sample_weight, options.n_jobs) as source:
+        return refresh_source(model, old, source, tolerance, options)

@@ -1,0 +1,53 @@
+"""Name the stage at which two fits with one seed parted."""
+
+import numpy as np
+
+from samecluster.diagnostics.agreement import match_centers
+from samecluster.diagnostics.comparison import first_different_stage, same_space
+from samecluster.diagnostics.costs import recorded_distance
+from samecluster.methods.fitting import Fit
+from samecluster.model.sample import FittedModel
+
+# Two samples move k means by a mean square of 2k/n of the cost. Allow five times that distance.
+_NOISE_PER_CLUSTER = 2 * 5**2
+_SEARCH_STAGES = ("summary", "start", "path")
+
+_MEANINGS = {
+    "scale": "a column's scale was rounded to another value",
+    "summary": "the rows were summarised at another resolution",
+    "start": "another of several starts won",
+    "path": "the search split another cluster",
+    "drift": "the search made the same choices, but ended elsewhere",
+    "order": "the same centres were given other ids",
+    "ladder": "the rounding steps were given another width",
+    "rounding": "nearly the same values were rounded apart",
+    "rows": "the samples hold different distinct rows",
+}
+
+
+def meaning_of(stage: str) -> str:
+    return _MEANINGS.get(stage, "this stage decided otherwise")
+
+
+def parting_stage(a: Fit, b: Fit) -> str | None:
+    """None for identical models. A different choice is blamed only if it moved the centres."""
+    if a.model.fingerprint == b.model.fingerprint:
+        return None
+    ours, theirs, settings = a.sample.trace, b.sample.trace, a.model.settings
+    if not same_space(a.model, b.model):
+        return "scale"
+    if "start" not in ours or "start" not in theirs:
+        return first_different_stage(ours, theirs) or "rounding"
+    _, partners = match_centers(a.unrounded.points, b.unrounded.points)
+    squared = np.square(a.unrounded.points - b.unrounded.points[partners]).sum(axis=1)
+    moved = np.average(squared, weights=a.sample.cluster_sizes)
+    unit = recorded_distance(FittedModel(a.model, a.sample)) ** 2
+    if moved > unit * _NOISE_PER_CLUSTER * settings.n_clusters / a.sample.effective_rows:
+        for stage in _SEARCH_STAGES:
+            if ours.get(stage) != theirs.get(stage):
+                return stage
+        if moved > unit * settings.epsilon:  # farther than rounding itself moves them
+            return "drift"
+    if (partners != np.arange(len(partners))).any():
+        return "order"
+    return "ladder" if ours.get("ladder") != theirs.get("ladder") else "rounding"
