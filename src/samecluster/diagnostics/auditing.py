@@ -119,8 +119,10 @@ def _note(pool: Pool, scheme: str) -> str:
             f"{pool.source_rows / 2:,.0f} rows. All of the rows would match more often."
         )
     origin = "the data" if pool.is_complete else f"{pool.draws:,} random rows of the data"
-    return f"Each trial drew two samples of {pool.source_draws:,} rows from {origin}, "
- "with replacement."
+    return (
+        f"Each trial drew two samples of {pool.source_draws:,} rows from {origin}, "
+        "with replacement."
+    )
 
 
 def audit_source(
