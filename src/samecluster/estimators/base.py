@@ -27,6 +27,7 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.sources.base import Source
 from samecluster.sources.cost import total_cost
+from samecluster.sources.sampler import MAX_SAMPLES, Draw
 from samecluster.sources.views import WatchedSource
 
 # Parameters that go into the settings under their own name, where an estimator has them.
@@ -82,6 +83,28 @@ class ReplicableEstimator(
             labels = rows.map(fit.model.label)
         self._adopt_fit(fit, rows.columns)
         self.labels_ = labels
+        return self
+
+    def fit_sampler(
+        self, draw: Draw, *, n_samples: int | None = None, max_samples: float = MAX_SAMPLES
+    ) -> Self:
+        """Fit from sample access, with as many draws as make `rho_bound_` at most `rho`.
+
+        That needs method="coreset", rounding="grid" and bounds. There is no `labels_`.
+
+        Parameters
+        ----------
+        draw : callable
+            Given n, returns n fresh rows, or a pair (rows, counts) whose counts add up to n.
+        n_samples : int, default=None
+            Draw this many instead. Any settings will then do.
+        max_samples : number, default=1e9
+            Raise `InputError` before the long draw if more than this are needed.
+        """
+        from samecluster.methods.coreset.sampling import fit_draws
+
+        fit = fit_draws(draw, self.settings(), self.options(), n_samples, max_samples)
+        self._adopt_fit(fit, None)
         return self
 
     def _watched(self, source: Source) -> Source:

@@ -3,12 +3,15 @@
 import os
 
 from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.kcenters import ReplicableKCenters
 from samecluster.estimators.power import ReplicableClustering, ReplicableKMeans, ReplicableKMedians
 from samecluster.model.file import read_model
 from samecluster.model.sample import FittedModel
 
 
 def estimator_for(fitted: FittedModel) -> ReplicableEstimator:
+    if fitted.model.settings.objective == "kcenters":
+        return ReplicableKCenters.from_fitted(fitted)
     by_power = {1.0: ReplicableKMedians, 2.0: ReplicableKMeans}
     return by_power.get(fitted.model.settings.power, ReplicableClustering).from_fitted(fitted)
 

@@ -66,7 +66,7 @@ class ReplicableKMeans(PowerEstimator):
     bounds : (low, high) or None, default=None
         Numbers, or arrays of shape (n_features,). Rows are clipped and centres stay inside.
     rounding : {"lattice", "grid"}, default="lattice"
-        How the coreset method rounds. Only "grid" comes with a proved bound.
+        How the coreset method rounds. "grid" with `bounds` gives a proved `rho_bound_`.
     opt : float or None, default=None
         The optimal mean cost, if known, for the coreset method.
     protocol : int or None, default=None
@@ -89,6 +89,8 @@ class ReplicableKMeans(PowerEstimator):
     scale_ : ndarray of shape (n_features,) or None
     components_ : ndarray of shape (n_components, n_features) or None
     seed_ : int
+    coreset_ : Coreset
+        The weighted points that the oracle ran on, with method="coreset". It is not saved.
     labels_ : ndarray of shape (n_samples,)
         This and the rest describe one sample, and differ between sites.
     inertia_ : float

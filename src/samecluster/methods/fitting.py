@@ -1,22 +1,36 @@
 """A whole fit, from a source to a model and its sample report."""
 
+import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.errors import DataWarning, InputError
 from samecluster.methods.direct import solve_direct
+from samecluster.methods.direct.optimum import find_optimum
 from samecluster.methods.preparation import Prepared, prepare
 from samecluster.methods.problem import Problem, Solution, digest
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
+from samecluster.model.space import Space
+from samecluster.numerics.distances import nearest
 from samecluster.numerics.elementary import power
 from samecluster.sources.base import Source
+from samecluster.sources.radius import covering_radius
 from samecluster.sources.tally import cost_ratio, tally
+
+# The other methods are imported where they are used, so that a direct fit starts fast.
+if TYPE_CHECKING:
+    from samecluster.methods.coreset.bound import Schedule
+    from samecluster.methods.coreset.result import Coreset
+
+_TOLERATED_EXCESS = 2.0  # a coreset fit warns past this many times the extra cost asked for
 
 
 @dataclass(frozen=True)
@@ -25,13 +39,43 @@ class Fit:
     sample: SampleReport
     risk: Risk | None
     unrounded: Model  # an ordinary fit in the same space; never replicable
-    coreset: Any = None
+    coreset: "Coreset | None" = None
+
+
+def require_consistent(settings: Settings, options: Options) -> None:
+    if options.oracle is None:
+        return
+    if settings.method == "direct":
+        raise InputError("oracle applies to method='coreset' only.")
+    from samecluster.methods.coreset.oracle import require_usable_oracle
+
+    require_usable_oracle(options.oracle)
+
+
+def proved_schedule(settings: Settings, space: Space) -> "Schedule | None":
+    """The thresholds of the proved path, if these settings take it."""
+    if settings.rounding != "grid" or space.box is None or settings.scale == "std":
+        return None
+    from samecluster.methods.coreset.bound import schedule_in
+
+    return schedule_in(settings, space)
 
 
 def _solve(problem: Problem) -> Solution:
-    if problem.options.oracle is not None:
-        raise InputError("oracle applies to method='coreset' only.")
+    if problem.settings.objective == "kcenters":
+        from samecluster.methods.kcenters import solve_kcenters
+
+        return solve_kcenters(problem)
+    if problem.settings.method == "coreset":
+        from samecluster.methods.coreset import solve_coreset
+
+        return solve_coreset(problem)
     return solve_direct(problem)
+
+
+def _literal_model(prepared: Prepared) -> Model:
+    k, rows = prepared.settings.n_clusters, prepared.facts.distinct
+    return prepared.literal_model(rows[np.lexsort(rows.T[::-1])][np.arange(k) % len(rows)])
 
 
 def _literal_fit(prepared: Prepared) -> Fit:
@@ -44,14 +88,20 @@ def _literal_fit(prepared: Prepared) -> Fit:
             DataWarning,
             stacklevel=2,
         )
-    model = prepared.literal_model(rows[np.lexsort(rows.T[::-1])][np.arange(k) % len(rows)])
+    model = _literal_model(prepared)
     sample = _describe(prepared, model, None)
     # Another sample differs if it misses a row seen here or finds a new one; each happens about
     # as often as a row with this many copies is missed.
     shares = sample.cluster_sizes[: len(rows)] / sample.cluster_sizes.sum()
     misses = np.exp(-shares * prepared.effective_rows).sum()
     risk = Risk(prepared.effective_rows, other=2 * float(misses))
-    return _finish(prepared, Fit(model, sample, risk, model), {"rows": digest(model.centers)})
+    coreset = None
+    if prepared.settings.method == "coreset":
+        from samecluster.methods.coreset import literal_coreset
+
+        coreset = literal_coreset(prepared.whole_problem(), model.centers[: len(rows)], shares)
+    fit = Fit(model, sample, risk, model, coreset)
+    return _finish(prepared, fit, {"rows": digest(model.centers)})
 
 
 def _describe(prepared: Prepared, model: Model, unrounded_spread: float | None) -> SampleReport:
@@ -64,15 +114,23 @@ def _describe(prepared: Prepared, model: Model, unrounded_spread: float | None) 
         middle = np.tile(facts.low / 2 + facts.high / 2, (len(model.centers), 1))
         offsets = tally(prepared.clipped, middle, labeller=model.label).offsets
         means = np.where(found.weights[:, None] > 0, middle + offsets, model.centers)
+    spread, outliers = found.spread, prepared.settings.outlier_fraction
+    if outliers is None:
+        inertia = float(power(spread, exponent / 2)) * float(facts.weight)
+    else:
+        inertia = covering_radius(
+            prepared.data.source, partial(nearest, centers=model.points), outliers
+        )
+        spread, exponent = inertia * inertia, 1.0
     return SampleReport(
         n_rows=facts.n_rows,
         effective_rows=prepared.effective_rows,
-        inertia=float(power(found.spread, exponent / 2)) * float(facts.weight),
+        inertia=inertia,
         cluster_sizes=np.ldexp(found.weights, -facts.weight_exponent),
         cluster_means=means,
-        rounding_cost=cost_ratio(found.spread, unrounded_spread, exponent)
-        if unrounded_spread
-        else 1.0,
+        rounding_cost=1.0
+        if unrounded_spread is None
+        else cost_ratio(spread, unrounded_spread, exponent),
     )
 
 
@@ -87,17 +145,70 @@ def _finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
     return replace(fit, sample=sample, risk=risk)
 
 
+def _warn_if_costly(prepared: Prepared, ratio: float, is_proved: bool) -> None:
+    settings = prepared.settings
+    asked = 1.5 * math.sqrt(settings.epsilon) if settings.outlier_fraction else settings.epsilon
+    if settings.method == "direct" or ratio <= 1 + _TOLERATED_EXCESS * asked:
+        return
+    if is_proved:
+        remedy = "Tighten the bounds, check opt, or leave rounding at 'lattice'."
+    elif settings.outlier_fraction:
+        remedy = "The grid is too coarse for these columns; try n_components."
+    else:
+        remedy = "The tree is too coarse for these columns; try method='direct' or n_components."
+    if prepared.options.oracle is not None:
+        remedy = "The oracle may be at fault; compare with oracle=None."
+    warnings.warn(
+        f"The model costs {ratio:.3g} times an ordinary fit, more than "
+        f"epsilon={settings.epsilon:g} asks for. {remedy}",
+        DataWarning,
+        stacklevel=2,
+    )
+
+
+def _proved_fit(prepared: Prepared, schedule: "Schedule") -> Fit:
+    """The model takes none of the short cuts that depend on the sample; only its report does."""
+    from samecluster.methods.coreset import conclude
+    from samecluster.methods.coreset.proved import proved_coreset
+
+    facts, problem = prepared.facts, prepared.whole_problem()
+    if len(facts.distinct) <= prepared.settings.n_clusters or not prepared.varies.any():
+        ordinary, spread = _literal_model(prepared), 0.0
+    else:
+        optimum = find_optimum(prepared.problem())
+        ordinary, spread = prepared.model(optimum.centers), optimum.clusters.spread
+    solution = conclude(problem, proved_coreset(problem, schedule), ordinary.points, spread)
+    fit = _solved_fit(prepared, solution, prepared.whole_model, ordinary)
+    _warn_if_costly(prepared, fit.sample.rounding_cost, is_proved=True)
+    are_counts = not (facts.fractional or facts.weight_exponent)
+    if not are_counts or prepared.options.weight_kind == "importance":
+        return fit
+    bound = schedule.rho_bound(float(facts.weight))
+    return replace(fit, sample=replace(fit.sample, rho_bound=bound))
+
+
+def _solved_fit(
+    prepared: Prepared, solution: Solution, to_model: Callable[[Floats], Model], ordinary: Model
+) -> Fit:
+    model, coreset = to_model(solution.centers), solution.coreset
+    if coreset is not None:
+        coreset = replace(coreset, points=to_model(coreset.points).centers)
+    sample = _describe(prepared, model, solution.unrounded_spread)
+    return _finish(prepared, Fit(model, sample, solution.risk, ordinary, coreset), solution.trace)
+
+
 def fit_prepared(prepared: Prepared) -> Fit:
+    require_consistent(prepared.settings, prepared.options)
+    if schedule := proved_schedule(prepared.settings, prepared.space):
+        return _proved_fit(prepared, schedule)
     if len(prepared.facts.distinct) <= prepared.settings.n_clusters:
         return _literal_fit(prepared)
     if not prepared.varies.any():
         raise InputError("The rows differ too little to tell apart once scaled and projected.")
     solution = _solve(prepared.problem())
-    model = prepared.model(solution.centers)
-    sample = _describe(prepared, model, solution.unrounded_spread)
-    sample = replace(sample, rho_bound=solution.rho_bound)
-    fit = Fit(model, sample, solution.risk, prepared.model(solution.unrounded), solution.coreset)
-    return _finish(prepared, fit, solution.trace)
+    fit = _solved_fit(prepared, solution, prepared.model, prepared.model(solution.unrounded))
+    _warn_if_costly(prepared, fit.sample.rounding_cost, is_proved=False)
+    return fit
 
 
 def fit_source(source: Source, settings: Settings, options: Options) -> Fit:

@@ -1,6 +1,6 @@
 """The steps before any method: check the rows, and settle the space that they are clustered in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -73,6 +73,14 @@ class Prepared:
         low, high = self.facts.low, self.facts.high
         return self._assemble(np.where(high > low, self.space.lift(points), low), points)
 
+    def whole_problem(self) -> Problem:
+        """The problem with every column, since which are constant depends on the sample."""
+        return Problem(self.data, self.settings, self.options, self.effective_rows)
+
+    def whole_model(self, points: Floats) -> Model:
+        """The model with these centres of the whole problem. It takes nothing from the rows."""
+        return self._assemble(self.space.lift(points), points)
+
     def literal_model(self, rows: Floats) -> Model:
         """The model whose centres are exactly these rows."""
         return self._assemble(rows, self.space.apply(rows))
@@ -81,6 +89,16 @@ class Prepared:
         space = self.space
         projected = None if space.projection is None else points + 0.0
         return Model(self.settings, centers + 0.0, space.scales, space.projection, projected)
+
+
+def fixed_space(settings: Settings, n_columns: int) -> Space:
+    """The space as far as the settings decide it: all but the scales of scale="std"."""
+    scales = np.array(settings.scale) if isinstance(settings.scale, tuple) else None
+    projection = None
+    if isinstance(settings.n_components, int):
+        random = SharedRandom(settings.seed).at("projection")
+        projection = random_projection(settings.n_components, n_columns, random)
+    return Space(settings.box, scales, projection)
 
 
 def prepare(
@@ -100,18 +118,10 @@ def prepare(
     clipped = placed(raw, Space(settings.box))
     scale_risk = 0.0
     if space is None:
-        random = SharedRandom(settings.seed)
-        scales = projection = None
-        if isinstance(settings.scale, tuple):
-            scales = np.array(settings.scale)
-        elif settings.scale == "std":
-            scales, risk = standard_scales(
-                clipped, settings.constants.scale_ratio, random.at("scale")
-            )
+        space = fixed_space(settings, source.n_columns)
+        if settings.scale == "std":
+            random = SharedRandom(settings.seed).at("scale")
+            scales, risk = standard_scales(clipped, settings.constants.scale_ratio, random)
             scale_risk = risk / np.sqrt(facts.effective_rows(options.weight_kind))
-        if isinstance(settings.n_components, int):
-            projection = random_projection(
-                settings.n_components, source.n_columns, random.at("projection")
-            )
-        space = Space(settings.box, scales, projection)
+            space = replace(space, scales=scales)
     return Prepared(settings, options, facts, space, clipped, placed(raw, space), float(scale_risk))

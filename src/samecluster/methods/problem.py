@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings
 from samecluster.randomness import SharedRandom
 from samecluster.sources.tally import Data
+
+if TYPE_CHECKING:
+    from samecluster.methods.coreset.result import Coreset
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,10 @@ class Solution:
 
     centers: Floats
     unrounded: Floats  # the centres of an ordinary fit
-    unrounded_spread: float  # their mean cost to the power 2/p
+    unrounded_spread: float  # their mean cost to the power 2/p; for k-centers, radius²
     trace: dict[str, str] = field(default_factory=dict)
     risk: Risk | None = None
-    rho_bound: float | None = None
-    coreset: Any = None
+    coreset: "Coreset | None" = None
 
 
 def digest(values: ArrayLike) -> str:

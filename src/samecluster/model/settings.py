@@ -134,6 +134,9 @@ class Settings:
             checked["opt"] = real_number("opt", self.opt, "above 0", lambda cost: cost > 0)
         if self.objective == "kcenters":
             checked["outlier_fraction"] = probability("outlier_fraction", self.outlier_fraction)
+            checked["method"] = "coreset"  # the only one it has
+            if self.power != 2 or self.opt is not None or self.rounding != "lattice":
+                raise InputError("power, opt and rounding do not apply to k-centers.")
         elif self.outlier_fraction is not None:
             raise InputError("outlier_fraction applies to k-centers only.")
         if self.method == "direct" and (self.opt is not None or self.rounding != "lattice"):

@@ -5,6 +5,7 @@ A released protocol never changes. A better algorithm gets a new number.
 
 from dataclasses import dataclass, field
 
+from samecluster.model.protocols.coreset import CoresetConstants
 from samecluster.model.protocols.direct import DirectConstants
 
 
@@ -15,6 +16,7 @@ class Protocol:
     # n_components="auto" keeps this many dimensions for each doubling of 2k.
     components_per_doubling: int = 8
     direct: DirectConstants = field(default_factory=DirectConstants)
+    coreset: CoresetConstants = field(default_factory=CoresetConstants)
 
 
 PROTOCOLS = {1: Protocol()}

@@ -1,0 +1,73 @@
+"""The estimator that minimises a covering radius."""
+
+from typing import Any
+
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.sources.radius import covering_radius
+from samecluster.sources.survey import survey, with_whole_weights
+
+
+class ReplicableKCenters(ReplicableEstimator):
+    """Replicable k-centers: minimise the radius that covers all but a share of the mass.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    outlier_fraction : float, default=0.01
+        The share of the mass that may lie outside the radius. It must be above zero, since the
+        farthest row of one sample says little about another.
+    epsilon : float, default=0.05
+        The radius is at most about 1 + 2√ε times an ordinary fit's.
+    oracle : clusterer or callable, default=None
+        What to run on the heavy cells, in place of the built-in farthest-first search.
+
+    Attributes
+    ----------
+    inertia_ : float
+        The radius that covers 1 − `outlier_fraction` of this sample.
+    rounding_cost_ : float
+        That radius over an ordinary fit's.
+
+    The other parameters and attributes are those of `ReplicableKMeans`.
+    """
+
+    _fixed_settings = (("objective", "kcenters"),)
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        outlier_fraction: float = 0.01,
+        epsilon: float = 0.05,
+        random_state: Any = 0,
+        oracle: Any = None,
+        n_components: int | str | None = None,
+        scale: Any = None,
+        bounds: Any = None,
+        protocol: int | None = None,
+        rho: float = 0.1,
+        weight_kind: str = "auto",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.outlier_fraction = outlier_fraction
+        self.epsilon = epsilon
+        self.random_state = random_state
+        self.oracle = oracle
+        self.n_components = n_components
+        self.scale = scale
+        self.bounds = bounds
+        self.protocol = protocol
+        self.rho = rho
+        self.weight_kind = weight_kind
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The opposite of the radius that covers 1 − `outlier_fraction` of `X`."""
+        with self._open_like_fit(X, sample_weight) as rows:
+            model = self.fitted_model_.model
+            assert model.settings.outlier_fraction is not None
+            source = with_whole_weights(rows.source, survey(rows.source))
+            return -covering_radius(source, model.nearest, model.settings.outlier_fraction)
