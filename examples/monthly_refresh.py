@@ -16,7 +16,8 @@ for month, rows in later:
     print(
         f"month {month:2}: {'kept    ' if result.kept else 'refitted'} {model.fingerprint_[:12]}  "
         f"same id {result.same_id:4.0%}  cost {check.ratio:.2f} × a refit's: {check.verdict}"
-        + ", population changed" * check.population_changed
+        + ", population changed"
+        * check.population_changed
     )
 
 print(f"Refits in the year: {len(model.ancestors_)}")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from samecluster.diagnostics.verification import Verification, verify
     from samecluster.estimators import (
         ReplicableClustering,
+        ReplicableKCenters,
         ReplicableKMeans,
         ReplicableKMedians,
         load,
@@ -26,7 +27,13 @@ _HOMES = {
     "diagnostics.planning": ["Plan", "plan"],
     "diagnostics.refreshing": ["Refresh", "refresh"],
     "diagnostics.verification": ["Verification", "verify"],
-    "estimators": ["ReplicableClustering", "ReplicableKMeans", "ReplicableKMedians", "load"],
+    "estimators": [
+        "ReplicableClustering",
+        "ReplicableKCenters",
+        "ReplicableKMeans",
+        "ReplicableKMedians",
+        "load",
+    ],
 }
 
 __all__ = [
@@ -39,6 +46,7 @@ __all__ = [
     "Refresh",
     "ReplicabilityWarning",
     "ReplicableClustering",
+    "ReplicableKCenters",
     "ReplicableKMeans",
     "ReplicableKMedians",
     "Verification",
@@ -53,6 +61,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("samecluster.plots")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"samecluster.{home}"), name)

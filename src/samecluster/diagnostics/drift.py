@@ -11,7 +11,7 @@ from samecluster.model.sample import FittedModel
 
 # A change must be both beyond doubt and large enough to matter.
 _SIGNIFICANCE = 0.001
-_NOTABLE_COST = 1.1
+_NOTABLE_COST = 1.25  # with heavy tails, a few rows move a cost by less than this
 _NOTABLE_SHARES = 0.05
 # The recorded cost is in-sample. Means alone make it too low by 2k/n; free boundaries add to that.
 _OPTIMISM_PER_CLUSTER = 8

@@ -19,7 +19,7 @@ from samecluster.diagnostics.canvas import (
     whole_ticks,
 )
 from samecluster.diagnostics.comparison import column_order
-from samecluster.diagnostics.pool import gather_pool
+from samecluster.diagnostics.pool import preview_rows
 from samecluster.errors import InputError
 from samecluster.model.sample import FittedModel
 
@@ -35,21 +35,27 @@ def column_names(fitted: FittedModel) -> tuple[str, ...]:
     return fitted.columns or tuple(f"column {i}" for i in range(fitted.model.centers.shape[1]))
 
 
+def _telling_columns(centers: Floats) -> list[int]:
+    """The column in which the centres differ most, and the one that adds most to it."""
+    offsets = centers - centers.mean(axis=0)
+    first = int(offsets.std(axis=0).argmax())
+    along = offsets[:, [first]]
+    unexplained = (offsets - along @ np.linalg.lstsq(along, offsets, rcond=None)[0]).std(axis=0)
+    # Two centres always lie on a line, and then their spread has to decide.
+    scores = unexplained + 1e-6 * offsets.std(axis=0)
+    scores[first] = -1
+    return sorted({first, int(scores.argmax())})
+
+
 def chosen_columns(fitted: FittedModel, columns: Columns) -> list[int]:
-    """The columns asked for, or the two in which the centres differ most."""
+    """The columns asked for, or the two that best tell the centres apart."""
     names, model = column_names(fitted), fitted.model
     if columns is None:
-        spread = model.centers.std(axis=0) / (1 if model.scales is None else model.scales)
-        return sorted(np.argsort(-spread, kind="stable")[:2].tolist())
+        return _telling_columns(model.centers / (1 if model.scales is None else model.scales))
     known = {name: i for i, name in enumerate(names)} | {i: i for i in range(len(names))}
     if len(columns) != 2 or any(column not in known for column in columns):
         raise InputError(f"columns must be two of the model's, by name or index, got {columns!r}.")
     return [known[column] for column in columns]
-
-
-def preview_rows(fitted: FittedModel, X: Any, sample_weight: Any) -> Floats:
-    with open_like(fitted, X, sample_weight, None) as source:
-        return gather_pool(source, "auto", 20_000).preview()
 
 
 def draw_centers(axes: "Axes", points: Floats) -> None:
@@ -96,10 +102,11 @@ def plot_fits(
 ) -> "Figure":
     """Two models side by side, on a few thousand rows of `X` coloured by cluster id.
 
-    `columns` names the two to draw. By default they are those in which the centres differ most.
+    `columns` names the two to draw. By default they are those that best tell the centres apart.
     """
     first = fitted_model(a)
-    return draw_fits(first, fitted_model(b), preview_rows(first, X, sample_weight), columns)
+    with open_like(first, X, sample_weight, None) as source:
+        return draw_fits(first, fitted_model(b), preview_rows(source), columns)
 
 
 def plot_audit(audit: Audit) -> "Figure":

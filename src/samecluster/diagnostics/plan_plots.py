@@ -62,7 +62,9 @@ def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
     matches.set_title(f"{plan.n_rows:,.0f} rows, mean of {plan.n_seeds} seeds")
     costs.plot(ks, [f.mean_cost for f in sweep], "o-", color=BLUE, label="replicable")
     costs.plot(ks, [f.mean_cost / f.cost for f in sweep], "--", color=GREY, label="ordinary fit")
-    costs.set(ylabel="cost per row", ylim=(0, None), title="Choose k by cost, not by match rate")
+    costs.update_datalim([(ks[0], 0)])
+    costs.autoscale_view()
+    costs.set(ylabel="cost per row", title="Choose k by cost, not by match rate")
     costs.legend(fontsize="small")
     for axes in panels:
         whole_ticks(axes, "clusters, k")

@@ -192,6 +192,10 @@ def gather_pool(source: Source, weight_kind: str, max_rows: int | None = None) -
     return Pool(rows, counts, importance, everything.draws, size, is_complete)
 
 
+def preview_rows(source: Source) -> Floats:
+    return gather_pool(source, "auto", 5 * _PREVIEW_ROWS).preview()
+
+
 def _half(are_counts: bool, key: int, side: int, chunk: Chunk) -> Chunk:
     rng = _chunk_generator(chunk, key)
     counts, importance = _counts_and_importance(chunk, are_counts, rng)

@@ -5,11 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from samecluster.arrays import Ints
 from samecluster.atomic import atomic_write
-from samecluster.diagnostics.agreement import jaccard_table, match_centers, migration_table
+from samecluster.diagnostics.agreement import match_centers, migration_table, same_id_share
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.results import Result
 from samecluster.diagnostics.verification import Verification, verify_source
@@ -41,23 +38,6 @@ class Refresh(Result):
                 stream.write(self.kept_file)
 
 
-def _successors(old: FittedModel, new: FittedModel, source: Source) -> tuple[Ints, float]:
-    """The new cluster that takes each old id, and the share of the rows that then keep their id.
-
-    Clusters that share most of their rows are paired first, and the rest by distance.
-    """
-    table = migration_table(source, old.model, new.model)
-    order = np.full(len(table), -1)
-    ours, theirs = np.nonzero((jaccard_table(table) > 0.5) & (table > 0))
-    order[ours] = theirs
-    old_left, new_left = np.flatnonzero(order < 0), np.setdiff1d(np.arange(len(table)), theirs)
-    if len(old_left):
-        placed = old.model.space.apply(new.model.centers[new_left])
-        ours, theirs = match_centers(old.model.points[old_left], placed)
-        order[old_left[ours]] = new_left[theirs]
-    return order, float(np.trace(table[:, order]) / table.sum())
-
-
 def refresh_source(
     model: ModelLike, old: FittedModel, source: Source, tolerance: float, options: Options
 ) -> Refresh:
@@ -69,13 +49,14 @@ def refresh_source(
     if verification.verdict != "does not hold" or refit is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
         return Refresh(True, previous, previous, 1.0, verification, same, content)
-    order, same_id = _successors(old, FittedModel(refit.model, refit.sample), source)
+    _, order = match_centers(old.model.points, old.model.space.apply(refit.model.centers))
     sample = replace(
         refit.sample,
         cluster_sizes=refit.sample.cluster_sizes[order],
         cluster_means=refit.sample.cluster_means[order],
     )
     new = FittedModel(refit.model.reordered(order), sample, old.columns, (*old.ancestors, previous))
+    same_id = same_id_share(migration_table(source, old.model, new.model))
     successor = estimator_for(new)
     if isinstance(model, ReplicableEstimator):
         successor = type(model)(**model.get_params(deep=False))

@@ -21,6 +21,14 @@ _MEANINGS = {
     "order": "the same centres were given other ids",
     "ladder": "the rounding steps were given another width",
     "rounding": "nearly the same values were rounded apart",
+    "box": "the tree was laid over another box",
+    "opt": "the estimate of the best cost was rounded to another value",
+    "columns": "a column's resolution was rounded to another value",
+    "resolution": "a coreset of another fineness was accepted",
+    "tree": "the tree split other cells",
+    "weights": "the coreset's weights were rounded apart",
+    "points": "the coreset's points were rounded apart",
+    "oracle": "the oracle gave other centres for the same coreset",
     "rows": "the samples hold different distinct rows",
 }
 

@@ -4,27 +4,21 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import norm
 
-from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.comparison import same_space
-from samecluster.diagnostics.costs import cost_over, log_cost_error, typical_distance
+from samecluster.diagnostics.contest import Contest
+from samecluster.diagnostics.costs import log_cost_error
 from samecluster.diagnostics.drift import Drift, measure_drift
-from samecluster.diagnostics.pool import Pool, fit_quietly, gather_pool
+from samecluster.diagnostics.pool import fit_quietly, gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.methods.fitting import Fit
-from samecluster.methods.preparation import prepare
-from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, real_number
 from samecluster.sources.base import Source
-from samecluster.sources.tally import tally
 
 Verdict = Literal["holds", "does not hold", "too few rows to tell"]
 
-_FOLDS = 5
-_Z = float(norm.isf(0.025))
 # Below these, a standard error is itself too uncertain to base a verdict on.
 _MIN_ROWS = 30
 _MIN_ROWS_PER_CLUSTER = 3
@@ -49,65 +43,6 @@ class Verification(Result):
     ancestors: tuple[str, ...]  # if any, the model inherited its ids and is no independent fit
 
 
-def _ratio_with_error(pool: Pool, model: Model, own: Floats, other: Floats) -> tuple[float, float]:
-    settings = model.settings
-    ours, theirs = (typical_distance(squared, pool.weights, settings) for squared in (own, other))
-    return cost_over(ours, theirs, settings), log_cost_error(pool, settings, own, other)
-
-
-def _cross_fitted(pool: Pool, model: Model, options: Options) -> tuple[float, float]:
-    """The ratio and its error, with each row scored by a refit that has not seen it."""
-    folds = pool.split(_FOLDS, np.random.default_rng(0))
-    held_out, squared = [pool.with_counts(fold) for fold in folds], []
-    for fold, unseen in zip(folds, held_out, strict=True):
-        rest = pool.with_counts(pool.counts - fold).source(options.n_jobs)
-        refit = fit_quietly(rest, model.settings, options, model.space).unrounded
-        squared.append(refit.nearest(unseen.rows)[1])
-    joined = replace(
-        pool,
-        rows=np.concatenate([part.rows for part in held_out]),
-        counts=np.concatenate([part.counts for part in held_out]),
-        importance=np.concatenate([part.importance for part in held_out]),
-    )
-    return _ratio_with_error(joined, model, model.nearest(joined.rows)[1], np.concatenate(squared))
-
-
-def _on_all_rows(
-    source: Source, pool: Pool, model: Model, options: Options
-) -> tuple[float, Floats]:
-    """A model's typical distance and cluster sizes.
-
-    A sample could miss the few far rows that dominate a mean. A covering radius ignores them.
-    """
-    settings = model.settings
-    if pool.is_complete or settings.objective == "kcenters":
-        labels, squared = model.nearest(pool.rows)
-        sizes = np.bincount(labels, pool.weights, settings.n_clusters).astype(np.float64)
-        return typical_distance(squared, pool.weights, settings), sizes
-    found = tally(
-        prepare(source, settings, options, model.space).data, model.points, settings.power
-    )
-    return float(np.sqrt(found.spread)), found.weights
-
-
-def _bracket(
-    pool: Pool, model: Model, refit: Model, in_sample: float, options: Options
-) -> tuple[float, tuple[float, float]]:
-    """The estimate and its interval.
-
-    A refit flatters itself on its own rows, and is worse than the best centres on unseen ones,
-    by about as much. The true ratio lies between the two, give or take their sampling errors.
-    """
-    own, other = model.nearest(pool.rows)[1], refit.nearest(pool.rows)[1]
-    pooled, in_error = _ratio_with_error(pool, model, own, other)
-    held_out, out_error = _cross_fitted(pool, model, options)
-    if not pool.is_complete and 0 < pooled < np.inf:
-        held_out *= in_sample / pooled
-    low = min(in_sample * np.exp(-_Z * in_error), held_out * np.exp(-_Z * out_error))
-    high = max(in_sample * np.exp(_Z * in_error), held_out * np.exp(_Z * out_error))
-    return float(np.sqrt(in_sample * held_out)), (float(low), float(high))
-
-
 def verify_source(
     fitted: FittedModel, source: Source, tolerance: float, options: Options
 ) -> tuple[Verification, Fit | None]:
@@ -119,7 +54,8 @@ def verify_source(
         replace(options, estimate_rho=False),
     )
     pool = gather_pool(source, options.weight_kind)
-    distance, sizes = _on_all_rows(source, pool, model, options)
+    contest = Contest(model, source, pool, quick)
+    distance, sizes = contest.on_all_rows(model.points)
     enough = pool.source_rows >= max(_MIN_ROWS, _MIN_ROWS_PER_CLUSTER * settings.n_clusters)
     error = log_cost_error(pool, settings, model.nearest(pool.rows)[1]) if enough else np.inf
     drift = measure_drift(fitted, distance, error, sizes, pool.source_rows)
@@ -132,8 +68,7 @@ def verify_source(
         # Costs compare only within one space, so the published model's scales are kept.
         kept = same_space(model, refit.model)
         ordinary = (refit if kept else fit_quietly(source, settings, quick, model.space)).unrounded
-        in_sample = cost_over(distance, _on_all_rows(source, pool, ordinary, options)[0], settings)
-        ratio, interval = _bracket(pool, model, ordinary, in_sample, quick)
+        ratio, interval = contest.ratio(distance, ordinary)
 
     refit_fingerprint = None if refit is None else refit.model.fingerprint
     identical = refit_fingerprint == model.fingerprint

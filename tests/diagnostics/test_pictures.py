@@ -1,0 +1,56 @@
+import io
+import re
+from html import escape
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from samecluster import InputError, ReplicableKMeans, audit, plan, plots
+
+NAMES = ["<script>alert(1)</script>", r"$\broken{$ & 价格"]
+
+
+def test_the_report_is_self_contained_and_keeps_names_as_text(blobs, tmp_path):
+    result = audit(pd.DataFrame(blobs(300, 0), columns=NAMES), 3, n_trials=3)
+    result.save_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert all(escape(name) in page for name in NAMES)
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:", "data:"]
+    assert result.fingerprint in page
+
+
+def test_two_fits_show_their_centres_in_the_columns_asked_for(model, blobs):
+    figure = plots.plot_fits(model, model, blobs(200, 1), columns=["y", "x"])
+    assert figure.axes[0].get_xlabel() == "y"
+    drawn = figure.axes[1].collections[1].get_offsets()
+    np.testing.assert_array_equal(drawn, model.cluster_centers_[:, ::-1])
+    with pytest.raises(InputError, match="columns"):
+        plots.plot_fits(model, model, blobs(200, 1), columns=["x", "z"])
+
+
+def test_the_coreset_is_drawn_over_cuts_that_part_its_points(model, blobs):
+    rows = blobs(2000, 0)
+    fitted = ReplicableKMeans(3, method="coreset").fit(rows)
+    axes = plots.plot_coreset(fitted, rows).axes[0]
+    np.testing.assert_array_equal(axes.collections[1].get_offsets(), fitted.coreset_.points)
+    assert len(axes.lines) >= len(fitted.coreset_) - 1
+    with pytest.raises(InputError, match="no coreset_"):
+        plots.plot_coreset(model, rows)
+
+
+def test_one_column_can_be_drawn(blobs):
+    rows = blobs(200, 0)[:, :1]
+    line = ReplicableKMeans(2).fit(rows)
+    figure = plots.plot_fits(line, line, rows)
+    figure.savefig(io.BytesIO())
+    assert len(figure.axes[0].collections[0].get_offsets()) == 200
+
+
+def test_the_curves_are_those_of_the_plan(blobs):
+    result = plan(blobs(500, 0), 3, sweep=[3, 2], n_seeds=1)
+    rows, rates = plots.plot_match_rate(result).axes[0].lines[0].get_data()
+    assert np.interp(result.rows_needed, rows, rates) == pytest.approx(0.9, abs=0.01)
+    ks, rates = plots.plot_sweep(result).axes[0].lines[0].get_data()
+    assert (list(ks), rates[1]) == ([2, 3], result.match_rate)
