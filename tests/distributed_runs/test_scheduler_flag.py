@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,13 @@ def test_predict_labels_on_the_workers_and_writes_the_same_file(on_cluster, tabl
     assert run(*command, *on_cluster, "--json").stdout == expected[1]
 
 
+def test_verify_gives_the_same_verdict_on_a_cluster(on_cluster, gathered, table):
+    ReplicableKMeans(3).fit(table).save("model.json")
+    command = "verify", "model.json", "data.npy"
+    assert run(*command, *on_cluster).stdout == run(*command).stdout
+    assert gathered
+
+
 def test_a_bad_cell_found_by_a_worker_is_located(on_cluster, table):
     table.loc[4321, "b"] = np.inf
     table.to_parquet("parts/4.parquet")
@@ -95,24 +103,36 @@ def test_workers_of_another_version_are_refused(on_cluster, table, monkeypatch):
     assert f"has version {installed}" in message
 
 
+def test_workers_that_cannot_import_the_code_are_named(on_cluster, table, tmp_path, monkeypatch):
+    (tmp_path / "only_on_client.py").write_text("def version(): return '1'")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(dask_cluster, "_installed_version", import_module("only_on_client").version)
+    message = run("fit", "parts", "-k", 3, *on_cluster, status=2).stderr
+    assert "The worker at tcp://127.0.0.1" in message
+    assert "No module named 'only_on_client'" in message
+
+
 @pytest.fixture
-def closed_port():
+def reserved():
     with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))  # held but not listening
-        yield reserved.getsockname()[1]
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved
 
 
-@pytest.mark.parametrize("scheme", ["tcp", "http"])
-def test_an_unreachable_scheduler_is_bad_input(table, closed_port, monkeypatch, scheme):
+@pytest.mark.parametrize(("scheme", "listening"), [("tcp", False), ("tcp", True), ("http", False)])
+def test_an_unreachable_scheduler_is_bad_input(table, reserved, monkeypatch, scheme, listening):
     monkeypatch.setattr(dask_cluster, "CONNECT_SECONDS", 0.3)
-    address = f"{scheme}://127.0.0.1:{closed_port}"
+    if listening:
+        reserved.listen()  # and never answers
+    address = f"{scheme}://127.0.0.1:{reserved.getsockname()[1]}"
     message = run("fit", "parts", "-k", 3, "--scheduler", address, status=2).stderr
     assert message.startswith(f"Error: Cannot reach a Dask scheduler at '{address}'")
     assert len(message.splitlines()) == 1
 
 
-def test_without_dask_the_error_names_the_extra(table, closed_port, monkeypatch):
+def test_without_dask_the_error_names_the_extra(table, reserved, monkeypatch):
     monkeypatch.delitem(sys.modules, dask_cluster.__name__)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    result = run("fit", "parts", "-k", 3, "--scheduler", f"127.0.0.1:{closed_port}", status=2)
+    address = f"127.0.0.1:{reserved.getsockname()[1]}"
+    result = run("fit", "parts", "-k", 3, "--scheduler", address, status=2)
     assert "samecluster[dask]" in result.stderr

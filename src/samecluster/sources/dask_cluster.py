@@ -1,13 +1,13 @@
 """A connection to a running Dask scheduler, whose workers read the parts of files themselves."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed import Client, KilledWorker, Security, comm
 
 from samecluster import version
 from samecluster.errors import InputError
@@ -67,15 +67,29 @@ def _require_same_version(client: Any) -> None:
             )
 
 
+async def _require_answer(address: str) -> None:
+    """A client's own timeout does not cover a port that accepts and then stays silent."""
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            security = Security().get_connection_args("client")
+            link = await comm.connect(address, timeout=2 * CONNECT_SECONDS, **security)
+            await link.close()
+    except TimeoutError:
+        raise OSError(f"no answer in {CONNECT_SECONDS:g} s") from None
+    except Exception:
+        return  # the client may have credentials that this lacks, or else names the cause
+
+
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     """Connect to a scheduler. A failure of the cluster, now or later, becomes an InputError."""
     try:
+        asyncio.run(_require_answer(address))
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, OverflowError, RuntimeError) as error:
         raise InputError(
-            f"Cannot reach a Dask scheduler at {address!r}: {str(error).rstrip('.') or 'no answer'}"
-            ". Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+            f"Cannot reach a Dask scheduler at {address!r}: {str(error).rstrip('.')}. "
+            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
         ) from error
     try:
         _require_same_version(client)
@@ -85,7 +99,7 @@ def connect(address: str) -> Iterator[Cluster]:
             "Workers died repeatedly on one part of the data. Their logs say why; the usual "
             "cause is too little memory."
         ) from error
-    except (CancelledError, CommClosedError) as error:
+    except (CancelledError, comm.CommClosedError) as error:
         raise InputError(
             f"The Dask scheduler at {address} was lost, or dropped the job."
         ) from error
