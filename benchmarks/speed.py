@@ -128,7 +128,9 @@ def start_up(_: list[str]) -> None:
         def run(*arguments: object) -> Callable[[int], object]:
             command = [sys.executable, "-m", "samecluster", *map(str, arguments)]
             empty_cache = os.environ | {"NUMBA_CACHE_DIR": folder}
-            return lambda _: subprocess.run(command, env=empty_cache, capture_output=True, check=True)
+            return lambda _: subprocess.run(
+                command, env=empty_cache, capture_output=True, check=True
+            )
 
         fit = run("fit", table, "-k", 5, "-o", Path(folder, "model.json"))
         print_header("`--help`", "First `fit` of 2,000 rows", "Later `fit`")

@@ -31,6 +31,11 @@ class Optimum:
     def centers(self) -> Floats:
         return self.clusters.centers
 
+    @property
+    def trusted_spread(self) -> float:
+        """The spread on the rows, unless the cells are too imprecise to search and round on."""
+        return max(self.clusters.spread, self.land.spread(self.centers) / 2)
+
 
 def _enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cells:
     """Cells around `anchors`. Far outliers squeeze the rest into one, which then gets a grid."""
@@ -104,7 +109,7 @@ def find_optimum(problem: Problem) -> Optimum:
         if _hidden_gain(best) < random.at("trigger").between(*constants.hidden_trigger):
             break
         closer = _optimise(problem, best.clusters, deviations, grids)
-        gain = 1 - cost_ratio(closer.clusters.spread, best.clusters.spread, problem.settings.power)
+        gain = 1 - cost_ratio(closer.trusted_spread, best.trusted_spread, problem.settings.power)
         if gain < random.at("gain").between(*constants.worthwhile_gain) * best.search.tightness:
             break
         best = closer

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.arrays import Floats
-from samecluster.methods.direct.soft import Landscape
+from samecluster.methods.direct.soft import Landscape, Membership
 from samecluster.model.protocols.direct import DirectConstants
 from samecluster.numerics.elementary import log, power
 from samecluster.numerics.linalg import total
 from samecluster.randomness import SharedRandom
+
+_MAX_APPROACHES = 16  # each gains about 15 digits
 
 
 def _unit_rows(vectors: Floats) -> Floats:
@@ -23,15 +25,28 @@ class Seeding:
     constants: DirectConstants
     softness: float
 
+    def _lloyd_moves(self, centers: Floats) -> tuple[Membership, Floats, Floats, Floats]:
+        """The clusters, their entries' pulls, their total pulls, and the way to their means."""
+        for _ in range(_MAX_APPROACHES):
+            members = self.land.share(centers, self.softness)
+            pulls = self.land.pulls(members)
+            weights = np.maximum(members.sums(pulls), 1e-300)
+            moves = members.offset_sums(pulls) / weights[:, None]
+            # From a centre that an extreme outlier drew far away, a cluster looks like one point.
+            moved = total(moves * moves, axis=1)
+            around = members.sums(pulls * members.squared) / weights
+            several = np.bincount(members.cluster, minlength=len(centers)) > 1
+            if not (several & (around - moved < 1e-10 * moved)).any():
+                break
+            centers = centers + moves
+        return members, pulls, weights, moves
+
     def _split(
         self, centers: Floats, noise: Floats, vector: Floats, count: int
     ) -> tuple[Floats, list[int]]:
         """Take a Lloyd step, and split the clusters that gain most along covariance × `vector`."""
         land, constants = self.land, self.constants
-        members = land.share(centers, self.softness)
-        pulls = land.pulls(members)
-        weights = np.maximum(members.sums(pulls), 1e-300)
-        moves = members.offset_sums(pulls) / weights[:, None]
+        members, pulls, weights, moves = self._lloyd_moves(centers)
 
         def along(directions: Floats) -> Floats:
             middles = total(moves * directions, axis=1)
@@ -56,7 +71,7 @@ class Seeding:
         lean = skews[chosen, None] / 2
         apart = np.sqrt(1 + lean * lean)
         reach = constants.split_reach * deviations[chosen, None] * directions[chosen]
-        centers = centers + moves
+        centers = members.centers + moves
         halves = centers[chosen] + (lean + apart) * reach
         centers[chosen] += (lean - apart) * reach
         return np.vstack([centers, halves]), chosen.tolist()

@@ -54,7 +54,7 @@ def snap_centers(
         used = steps / (1 << halvings)
         factor = shape.factor * exp2(mean(log2(used / wanted)))
         if is_tree:
-            beam = next(paths for most, paths in constants.beams if size <= most)
+            beam = constants.beam_for(size)
             snapped = tree.round_to_tree(values, used, factor, code, beam=beam, limit=shape.limits)
         else:
             snapped = trellis.round_to_trellis(

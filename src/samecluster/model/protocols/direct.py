@@ -24,10 +24,10 @@ class DirectConstants:
     starts: int = 8
     # A cell is shared with any centre whose squared distance is within this share of that
     # centre's squared gap to its neighbour. Hard assignment makes paths part far more often.
-    softness: float = 0.3
+    softness: float = 0.42
     # Gumbel noise on the log gain of the cluster to split, and deviations moved each way.
     split_noise: float = 0.5
-    split_reach: float = 0.8
+    split_reach: float = 1.0
     # One in this many clusters is split per step, so that steps grow with log k.
     split_one_in: int = 8
     # Running to convergence amplifies sampling noise along flat directions for little gain.
@@ -35,13 +35,13 @@ class DirectConstants:
     momentum: float = 0.5
     # Gumbel noise on each start's log cost, which settles tied optima alike in both runs.
     choice_noise: float = 0.02
-    # Lloyd steps on the rows, by columns as above: the grid hides more in more columns.
-    row_steps: tuple[int, ...] = (1, 1, 1, 1, 1, 1, 2)
+    # Lloyd steps on the rows, in 1, 2 and more columns. They undo the bias of cells and sharing.
+    row_steps: tuple[int, ...] = (1, 1, 2)
     # Below p = 2 the pull is infinite at a centre; this share of the spread smooths it.
     smoothing: float = 0.001
 
     # The share of ε spent on rounding. The search spends the rest.
-    rounding_share: float = 0.74
+    rounding_share: float = 0.68
     # Up to this many numbers are rounded with the full metric, whose time grows as their cube.
     max_tree_size: int = 400
     # Boundaries are measured more softly than cells are assigned, since the metric's own noise
@@ -53,7 +53,7 @@ class DirectConstants:
     # No coordinate moves more than this many of its column's deviations (more in a cluster that
     # is wider than every column), and its RMS error stays this many times smaller still.
     max_move: float = 0.45
-    limit_over_error: float = 2.5
+    limit_over_error: float = 2.2
     # A rounding that costs more than this many times its share is done again at half the step.
     max_overspend: float = 4.0
     # Ratio between rungs for the squared step. Finer rungs are missed more often; coarser ones
@@ -61,7 +61,10 @@ class DirectConstants:
     step_ratio: float = 3.0
     # (spacing, slack) in bits of the ladders for columns, clusters and single coordinates. The
     # tree code absorbs what lies within the slack; the trellis cannot.
-    tree_ladders: tuple[tuple[float, float], ...] = ((2.0, 0.75), (2.0, 1.5), (2.0, 2.5))
+    tree_ladders: tuple[tuple[float, float], ...] = ((2.0, 1.0), (2.0, 2.25), (2.0, 2.75))
     trellis_ladders: tuple[tuple[float, float], ...] = ((1.0, 0.25), (1.0, 0.25), (1.0, 1.0))
     # (numbers rounded, paths kept by the beam search).
     beams: tuple[tuple[int, int], ...] = ((12, 256), (100, 2048), (400, 4096))
+
+    def beam_for(self, size: int) -> int:
+        return next(paths for most, paths in self.beams if size <= most)

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from samecluster import ReplicableClustering, ReplicableKMeans, load
+from samecluster.cli import app
+
+
+@pytest.fixture(autouse=True)
+def table(blobs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(blobs, columns=["x", "[red]y[/red]", "z\x1b[2J"])
+    frame.to_csv("rows.csv", index=False)
+    return frame
+
+
+def test_fit_show_and_predict(command, blobs):
+    expected = ReplicableKMeans(3, random_state=5).fit(blobs)
+    fitted = command("fit", "rows.csv", "-k", 3, "--seed", 5, "-o", "model.json", "--json")
+    result = json.loads(fitted.stdout)
+    assert (result["fingerprint"], result["n_rows"]) == (expected.fingerprint_, 600)
+    assert result["centers"] == expected.cluster_centers_.tolist()
+    assert "Warning: Another sample of 600 rows" in fitted.stderr
+    assert (
+        json.loads(command("show", "model.json", "--json").stdout)["columns"] == result["columns"]
+    )
+
+    shown = command("show", "model.json").stdout
+    assert expected.fingerprint_ in shown
+    assert "[red]y[/red]" in shown
+    assert "z\\x1b[2J" in shown
+
+    assert command("predict", "model.json", "rows.csv", "-o", "out.csv").exit_code == 0
+    np.testing.assert_array_equal(pd.read_csv("out.csv")["cluster"], expected.labels_)
+
+
+def test_like_takes_every_setting(command, table, blobs):
+    flags = "-k 2 --seed 9 --epsilon 0.2 --power 1.5 --scale 1,2,3 --bounds -1:7 --n-components 2"
+    command("fit", "rows.csv", *flags.split(), "-o", "first.json")
+    table.iloc[::-1, ::-1].assign(extra=1.5).to_parquet("site.parquet", index=False)
+    second = command("fit", "site.parquet", "--like", "first.json", "-o", "second.json")
+    expected = ReplicableClustering(
+        2, random_state=9, epsilon=0.2, power=1.5, scale=[1, 2, 3], bounds=(-1, 7), n_components=2
+    )
+    assert load("second.json").fingerprint_ == expected.fit(blobs).fingerprint_
+    assert "identical to the --like model" in second.stdout
+    conflict = command("fit", "site.parquet", "--like", "first.json", "--seed", 1)
+    assert conflict.exit_code == 2
+    assert "seed=9, not 1" in conflict.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("fit rows.csv", "-k"),
+        ("fit absent.csv -k 2", "absent.csv"),
+        ("fit rows.csv -k 601", "more than the number of rows"),
+        ("fit rows.csv -k 2 --epsilon -1", "epsilon"),
+        ("fit rows.csv -k 2 --scale max", "--scale"),
+        ("fit rows.csv -k 2 --bounds 5", "--bounds"),
+        ("fit rows.csv -k 2 --objective kmedians --power 2", "disagree"),
+        ("fit rows.csv -k 2 -o nowhere/model.json", "folder does not exist"),
+        ("fit rows.csv -k 2 -o rows.csv", "rows.csv"),
+        ("show absent.json", "absent.json"),
+        ("show rows.csv", "not a samecluster model"),
+    ],
+)
+def test_a_mistake_is_named_and_exits_with_2(command, table, arguments, cause):
+    result = command(*arguments.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert pd.read_csv("rows.csv").shape == table.shape
+
+
+def test_every_command_takes_json(command):
+    for name in app.commands:
+        assert "--json" in command(name, "--help").stdout
+
+
+def imported_by(*arguments):
+    script = "import sys; from samecluster.cli import app; app(standalone_mode=False); print(*sys.modules)"
+    run = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    )
+    return set(run.stdout.splitlines()[-1].split())
+
+
+def test_commands_import_only_what_they_need():
+    assert not imported_by("--help") & {"numpy", "numba", "pyarrow", "rich"}
+    assert not imported_by("fit", "rows.csv", "-k", "2") & {
+        "sklearn",
+        "pandas",
+        "dask",
+        "matplotlib",
+    }
+
+
+def test_demo(command):
+    shown = command("demo").stdout
+    ours, theirs = (line.split() for line in shown.splitlines() if " of 20 " in line)
+    assert int(ours[1]) >= 14
+    assert float(ours[-1]) < 1.06
+    assert theirs[:2] == ["scikit-learn", "0"]
