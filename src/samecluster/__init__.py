@@ -61,8 +61,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("samecluster.plots")
+    if name in ("coreset", "plots", "stats"):
+        return import_module(f"samecluster.{name}")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"samecluster.{home}"), name)

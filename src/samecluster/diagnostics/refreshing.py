@@ -16,6 +16,8 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
 from samecluster.sources.base import Source
 
+_UNSAVED_PARAMETERS = ("oracle", "rho", "weight_kind", "n_jobs", "verbose")
+
 
 @dataclass(frozen=True, eq=False)
 class Refresh(Result):
@@ -59,8 +61,8 @@ def refresh_source(
     same_id = same_id_share(migration_table(source, old.model, new.model))
     successor = estimator_for(new)
     if isinstance(model, ReplicableEstimator):
-        successor = type(model)(**model.get_params(deep=False))
-        successor._adopt(new)
+        unsaved = {name: getattr(model, name) for name in _UNSAVED_PARAMETERS}
+        successor = model.from_fitted(new).set_params(**unsaved)
     return Refresh(False, new.model.fingerprint, previous, same_id, verification, successor)
 
 
