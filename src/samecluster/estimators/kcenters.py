@@ -17,7 +17,7 @@ class ReplicableKCenters(ReplicableEstimator):
         The share of the mass that may lie outside the radius. It must be above zero, since the
         farthest row of one sample says little about another.
     epsilon : float, default=0.05
-        The radius is at most about 1 + 2√ε times an ordinary fit's.
+        The radius is at most 1 + 2.5√ε times an ordinary fit's.
     oracle : clusterer or callable, default=None
         What to run on the heavy cells, in place of the built-in farthest-first search.
 

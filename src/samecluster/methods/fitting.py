@@ -150,13 +150,17 @@ def _warn_if_costly(prepared: Prepared, ratio: float, is_proved: bool) -> None:
     asked = 1.5 * math.sqrt(settings.epsilon) if settings.outlier_fraction else settings.epsilon
     if settings.method == "direct" or ratio <= 1 + _TOLERATED_EXCESS * asked:
         return
-    if is_proved:
+    if is_proved and math.isinf(ratio):
+        remedy = "The rows take so few values that rounding='lattice' would return them exactly."
+    elif is_proved:
         remedy = "Tighten the bounds, check opt, or leave rounding at 'lattice'."
+    elif settings.opt is not None:
+        remedy = "Check opt, which is a mean cost, or leave it out."
     elif settings.outlier_fraction:
         remedy = "The grid is too coarse for these columns; try n_components."
     else:
         remedy = "The tree is too coarse for these columns; try method='direct' or n_components."
-    if prepared.options.oracle is not None:
+    if prepared.options.oracle is not None and math.isfinite(ratio):
         remedy = "The oracle may be at fault; compare with oracle=None."
     warnings.warn(
         f"The model costs {ratio:.3g} times an ordinary fit, more than "

@@ -52,7 +52,7 @@ def _locate(
             bit = 0
             if depth < len(axes):
                 position = (rows[i, axes[depth]] - origin[axes[depth]]) * scales[depth]
-                bit = np.int64(min(max(position, 0.0), slices[depth] - 1)) & 1
+                bit = int(min(max(position, 0.0), slices[depth] - 1)) & 1
             depth += 1
             if slot >= 0:
                 slot, left = 2 * slot + bit, left - 1

@@ -33,6 +33,11 @@ def shared_tree(problem: Problem) -> CellTree:
     return CellTree(data, cuts, constants)
 
 
+def _sharpness(exponent: float) -> float:
+    """How much more a cost of this power responds to a small move than a squared one."""
+    return max(1.0, exponent / 2)
+
+
 def weight_error(settings: Settings) -> float:
     """The RMS error of a weight's root. An error τ adds about 4kτ² to the relative cost."""
     share = settings.constants.coreset.weight_share * min(settings.epsilon, 1.0)
@@ -52,12 +57,19 @@ class _Builder:
         problem, tree, settings = self.problem, self.tree, self.problem.settings
         constants, rows = settings.constants.coreset, problem.effective_rows
         k, epsilon, exponent = settings.n_clusters, min(settings.epsilon, 1.0), settings.power
-        random = problem.random.at("attempt", turn)
+        random, sharpness = problem.random.at("attempt", turn), _sharpness(exponent)
         share = random.at("split").between(*constants.split_share)
-        threshold = float(log2(share * epsilon / k)) - turn
+        threshold = float(log2(share * epsilon / k)) - turn * min(
+            sharpness, constants.max_turn_bits
+        )
 
         def score(masses: Floats, squared: Floats) -> Floats:
-            return log2(masses) + (log2(squared) - log2(self.spread)) * (exponent / 2) - threshold
+            """Bits by which moving these masses this far costs more than the threshold."""
+            bits = log2(squared) - log2(self.spread)
+            cost = bits * (exponent / 2)
+            if exponent > 2:  # a short move then costs in proportion to its square
+                cost = np.maximum(cost, bits + 2 * log2(sharpness))
+            return log2(masses) + cost - threshold
 
         limit = cell_limit(constants, k, len(self.factors))
         pruning = tree.prune(lambda _, masses, variances: score(masses, variances), limit)
@@ -98,9 +110,8 @@ def practical_coreset(problem: Problem, ordinary: float, deviations: Floats) -> 
     else:
         spread = power(settings.opt, 2 / settings.power)
     shared = min(max(float(spread), _TINY), 1 / _TINY)
-    # A cost of power p bends about p²/4 times as sharply as a squared one.
     budget = constants.point_share * min(settings.epsilon, 1.0) * shared / len(deviations)
-    error = math.sqrt(budget) / max(1.0, settings.power / 2)
+    error = math.sqrt(budget) / _sharpness(settings.power)
     factors = column_factors(problem, deviations, error)
     builder = _Builder(problem, shared_tree(problem), max(ordinary, _TINY), shared, error, factors)
     return refine(problem, builder.attempt, constants.accepted_excess)

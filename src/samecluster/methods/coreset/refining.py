@@ -27,7 +27,7 @@ def refine(
     for turn in range(problem.settings.constants.coreset.max_attempts):
         attempts.append(latest := attempt(turn))
         allowed = problem.random.at("accept", turn).between(*window)
-        if latest.is_finest or (len(latest.draft.coreset) >= k and latest.excess <= allowed):
+        if len(latest.draft.coreset) >= k and (latest.is_finest or latest.excess <= allowed):
             break
     chosen = attempts[-1]
     if chosen.excess > allowed:

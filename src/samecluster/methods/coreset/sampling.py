@@ -46,9 +46,8 @@ def _counted(chunks: Iterable[Chunk], schedule: Schedule, space: Space) -> tuple
         keys = slice_indices(cuts, slices, space.apply(rows)).astype(np.int64) @ strides
         np.add.at(table, keys, 1.0 if counts is None else counts)
     keys = np.flatnonzero(table)
-    return space.lift(cell_middles(cuts, slices, keys[:, None] // strides % sizes * 1.0)), table[
-        keys
-    ]
+    indices = (keys[:, None] // strides % sizes).astype(np.float64)
+    return space.lift(cell_middles(cuts, slices, indices)), table[keys]
 
 
 @contextmanager

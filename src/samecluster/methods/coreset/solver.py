@@ -19,7 +19,7 @@ _SETTLED = 1e-5  # a step that gains less than this share of the cost is the las
 def pick(odds: Floats, uniforms: Floats) -> Ints:
     """Indices drawn in proportion to `odds`."""
     running = np.add.accumulate(odds)
-    return np.minimum(np.searchsorted(running, uniforms * running[-1]), len(odds) - 1)
+    return np.asarray(np.searchsorted(running[:-1], uniforms * running[-1]))
 
 
 def _seeds(coreset: Coreset, exponent: float, uniforms: Floats) -> Floats:
@@ -65,8 +65,9 @@ def solve_weighted(coreset: Coreset, settings: Settings) -> Floats:
     if len(coreset) <= k:
         return coreset.points[np.arange(k) % len(coreset)]
     random = SharedRandom(settings.seed, "solver")
+    steps = round(constants.steps * min(max(1.0, settings.power - 1), constants.max_step_factor))
     found = [
-        _descend(coreset, _seeds(coreset, settings.power, draws), settings.power, constants.steps)
+        _descend(coreset, _seeds(coreset, settings.power, draws), settings.power, steps)
         for draws in random.uniform((constants.starts, k, constants.seed_trials))
     ]
     return min(found, key=lambda result: result[0])[1]

@@ -29,22 +29,22 @@ class KCentersConstants:
     summary_share: float = 0.125
     summary_masses: tuple[float, float] = (1 / 2048, 1 / 512)
     # Ratio between rungs for the squared radius.
-    radius_ratio: float = 2.0
+    radius_ratio: float = 4.0
     # A cell is split while its RMS radius is above this many radii, and is merged into a heavier
-    # one that lies within this share of that.
-    cell_radius: tuple[float, float] = (0.5, 0.9)
-    merge_share: float = 0.8
+    # one that lies within this multiple of that.
+    cell_radius: tuple[float, float] = (0.7, 1.2)
+    merge_share: float = 1.5
     # Cells lighter than this share of outlier_fraction/k are left out as outliers.
     light_share: tuple[float, float] = (0.4, 1.2)
     # The share of outlier_fraction that the built-in oracle may ignore on top of those.
     oracle_share: float = 0.5
     # RMS move of a point in radii, and of the root of a weight, each over √ε. Weights only decide
     # what is an outlier, so they can be coarse.
-    point_error: float = 0.6
-    weight_error: float = 0.3
+    point_error: float = 1.1
+    weight_error: float = 1.0
     # A coreset is accepted at a radius of 1 + this·√ε times the ordinary one. A radius grows in
     # proportion to a centre's error, where a mean cost grows with its square.
-    accepted_excess: tuple[float, float] = (1.0, 2.0)
+    accepted_excess: tuple[float, float] = (1.5, 2.5)
     starts: int = 8
     steps: int = 24
 
@@ -72,6 +72,8 @@ class CoresetConstants:
     # ordinary fit. Otherwise the next attempt halves the threshold.
     accepted_excess: tuple[float, float] = (0.7, 1.3)
     max_attempts: int = 12
+    # Above p = 2 it falls by p/2 bits instead, up to this many, since the tails hold the cost.
+    max_turn_bits: float = 2.5
     # Limits on cells, on cells × columns and on cuts along a path, for time and memory.
     max_cells: int = 4096
     max_cell_values: int = 1 << 19
@@ -85,6 +87,8 @@ class CoresetConstants:
     starts: int = 8
     seed_trials: int = 4
     steps: int = 25
+    # Above p = 2 a step is 1/(p − 1) as long, and that many more are taken, up to this factor.
+    max_step_factor: float = 8.0
     # An oracle's centres are snapped to this share of OPT^(1/p): far above float noise, and far
     # below any effect on the cost.
     oracle_step: float = 1 / 4096

@@ -1,0 +1,90 @@
+"""The replicable quantile: bisect the values, and stop when the rank is within a shared margin."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from samecluster.arrays import Floats, Ints
+from samecluster.errors import InputError
+from samecluster.model.settings import probability
+from samecluster.randomness import SharedRandom
+from samecluster.sources.sampler import MAX_SAMPLES
+from samecluster.stats.inputs import batches, checked_box, numbers, sample_count, shared
+
+_GRID_BITS = 16
+_FLOAT_BITS = 64
+_LARGEST_KEY = int(np.array(np.finfo(float).max).view(np.int64))
+
+
+def quantile_samples(
+    tolerance: float, *, bounded: bool = True, rho: float = 0.1, delta: float = 0.05
+) -> int:
+    """The samples that `quantile` needs for any distribution, with or without bounds."""
+    tolerance = probability("tolerance", tolerance)
+    steps = _GRID_BITS if bounded else _FLOAT_BITS
+    return sample_count(2 * steps / tolerance, 4 / tolerance, 1, rho, delta)
+
+
+def _float_keys(values: Floats) -> Ints:
+    """Integers in the order of the floats, with no gaps between them."""
+    magnitudes = np.abs(values).view(np.int64)
+    return np.where(values < 0, -magnitudes, magnitudes)
+
+
+def _bisect(
+    miss: Callable[[int], float], low: int, high: int, tolerance: float, random: SharedRandom
+) -> int:
+    """A key whose rank misses the target by little, or the one at which the rank jumps past it."""
+    for margin in tolerance * (0.25 + random.uniform(_FLOAT_BITS) / 2):
+        if low == high:
+            break
+        middle = (low + high) // 2
+        gap = miss(middle)
+        if abs(gap) <= margin:
+            return middle
+        low, high = (low, middle) if gap > 0 else (middle + 1, high)
+    return low
+
+
+def quantile(
+    data: Any,
+    q: float,
+    tolerance: float,
+    *,
+    random_state: int = 0,
+    bounds: Any = None,
+    sample_weight: Any = None,
+    rho: float = 0.1,
+    delta: float = 0.05,
+    max_samples: float = MAX_SAMPLES,
+) -> float:
+    """A value whose rank is within `tolerance` of `q`, both as shares of the distribution.
+
+    With `bounds`, which a sampler needs, values are first clipped and raised to the next of
+    65,536 even steps. The other parameters are those of `mean`.
+    """
+    q, tolerance = probability("q", q), probability("tolerance", tolerance)
+    if tolerance > min(q, 1 - q) * (1 + 1e-9):
+        raise InputError(f"tolerance must be at most {min(q, 1 - q):g} for q={q:g}.")
+    random, last = shared(random_state, "quantile"), (1 << _GRID_BITS) - 1
+    draws = batches(
+        data, sample_weight, lambda: quantile_samples(tolerance, rho=rho, delta=delta), max_samples
+    )
+    if bounds is None and not callable(data):
+        values, weights = next(draws)
+        keys = _float_keys(numbers(values, 1))
+        order = np.argsort(keys)
+        keys, ranks = keys[order], np.append(0.0, np.cumsum(weights[order])) / weights.sum()
+        key = _bisect(
+            lambda key: ranks[np.searchsorted(keys, key, side="right")] - q,
+            -_LARGEST_KEY, _LARGEST_KEY, tolerance, random,
+        )  # fmt: skip
+        return float(np.copysign(np.array(abs(key)).view(np.float64), float(key)))
+    (low,), (high,) = checked_box(bounds, 1)
+    ticks = np.append(low + (high - low) * (np.arange(last) / last), high)
+    counts = np.zeros(last + 1)
+    for values, weights in draws:
+        np.add.at(counts, np.searchsorted(ticks, np.clip(numbers(values, 1), low, high)), weights)
+    ranks = np.cumsum(counts) / counts.sum()
+    return float(ticks[_bisect(lambda key: ranks[key] - q, 0, last, tolerance, random)])
