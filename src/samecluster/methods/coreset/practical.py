@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from samecluster.arrays import Floats
 from samecluster.methods.coreset.cuts import shared_cuts
 from samecluster.methods.coreset.pooling import merge_minor
