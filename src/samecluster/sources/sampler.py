@@ -1,5 +1,6 @@
 """Sample access: a function that returns fresh draws, read a batch at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -70,18 +71,23 @@ def draw_batches(draw: Draw, n: int) -> Iterator[tuple[Any, Floats | None]]:
         values, counts = draw_batch(draw, size)
         yield values, counts
         n -= size
-        size = chunk_rows(np.size(next(iter(values)))) if counts is None else n
+        width = math.prod(getattr(values, "shape", ())[1:])
+        size = chunk_rows(width) if counts is None else n
+
+
+def real_array(values: Any, name: str) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"their type is {array.dtype}")
+        return np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers: {error}.") from None
 
 
 def as_rows(values: Any, n_columns: int | None = None) -> Floats:
     """A sampler's values as finite rows, of `n_columns` if that is known."""
-    try:
-        rows = np.asarray(values)
-        if rows.dtype.kind not in "biufO":
-            raise TypeError(f"their type is {rows.dtype}")
-        rows = np.ascontiguousarray(rows, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The sampler must return rows of real numbers: {error}.") from None
+    rows = real_array(values, "The sampler's rows")
     if rows.ndim != 2 or not rows.shape[1] or n_columns not in (None, rows.shape[1]):
         raise InputError(
             f"The sampler returned shape {rows.shape}, not (n, {n_columns or 'columns'})."

@@ -19,7 +19,8 @@ def _items(values: Any) -> Iterable[Any]:
     """Plain Python items. The rows of a table become tuples."""
     if getattr(values, "ndim", 1) == 2:
         return map(tuple, np.asarray(values).tolist())
-    return values.tolist() if isinstance(values, np.ndarray) else values  # type: ignore[no-any-return]
+    items: Iterable[Any] = values.tolist() if isinstance(values, np.ndarray) else values
+    return iter(items)
 
 
 def _count_items(draws: Iterable[Batch]) -> Counter[Hashable]:
@@ -27,7 +28,7 @@ def _count_items(draws: Iterable[Batch]) -> Counter[Hashable]:
     for values, weights in draws:
         try:
             if (weights == 1).all():
-                counts.update(iter(_items(values)))
+                counts.update(_items(values))
             else:
                 for item, weight in zip(_items(values), weights.tolist(), strict=True):
                     counts[item] += int(weight)

@@ -12,7 +12,7 @@ from samecluster.errors import InputError
 from samecluster.model.settings import Settings, probability, real_number, whole_number
 from samecluster.randomness import SharedRandom
 from samecluster.sources.arrays import ArraySource
-from samecluster.sources.sampler import draw_batches, require_affordable
+from samecluster.sources.sampler import draw_batches, real_array, require_affordable
 from samecluster.sources.survey import require_finite, survey
 
 Batch = tuple[Any, Floats]
@@ -47,13 +47,7 @@ def sample_count(
 
 def numbers(values: Any, max_dimensions: int) -> Floats:
     """`values` as a finite array of one dimension, or of up to `max_dimensions`."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"their type is {array.dtype}")
-        array = np.asarray(array, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The values must be real numbers: {error}.") from None
+    array = real_array(values, "The values")
     if array.ndim == 2 and max_dimensions == 1 and array.shape[1] == 1:
         array = array[:, 0]
     if not 1 <= array.ndim <= max_dimensions or not array.size:
@@ -64,10 +58,7 @@ def numbers(values: Any, max_dimensions: int) -> Floats:
 
 
 def _whole_weights(sample_weight: Any, count: int) -> Floats:
-    try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must be real numbers: {error}.") from None
+    weights = real_array(sample_weight, "sample_weight")
     if weights.shape != (count,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} values.")
     facts = survey(ArraySource(np.zeros((count, 1)), weights, n_jobs=1))
