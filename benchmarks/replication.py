@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cases import CASES, MAIN, OTHER, Case, reference_cost
 from benchmarks.reporting import mean_with_interval, print_header, print_row, rate_with_interval
 from samecluster.arrays import Floats, Labels
-from samecluster.methods.fitting import fit_source
+from samecluster.methods.fitting import Fit, fit_source
 from samecluster.model.settings import Options, Settings
 from samecluster.sources.arrays import ArraySource
 
@@ -56,16 +57,21 @@ def judge(
     return Pair(match, float(np.mean(costs)), float(np.trace(shares)), float(best), **rest)
 
 
-def replicable_pair(case: Case, n: int, seed: int) -> Pair:
-    settings = Settings(case.k, seed=seed, **case.parameters)
-    first, second = (
+def fit_pair(case: Case, n: int, seed: int, with_rho: bool = False, **changes: Any) -> list[Fit]:
+    """Fit two independent samples with one seed. Only the first estimates ρ, if asked to."""
+    settings = Settings(case.k, seed=seed, **case.parameters, **changes)
+    return [
         fit_source(
             ArraySource(*case.sample(n * factor, seed, site), n_jobs=1),
             settings,
-            Options(n_jobs=1, estimate_rho=site == 0),
+            Options(n_jobs=1, estimate_rho=with_rho and site == 0),
         )
         for site, factor in enumerate((1, case.second_site))
-    )
+    ]
+
+
+def replicable_pair(case: Case, n: int, seed: int) -> Pair:
+    first, second = fit_pair(case, n, seed, with_rho=True)
     models = [first.model, second.model]
     match = first.model.fingerprint == second.model.fingerprint
     labels = [model.label(case.rows) for model in models]

@@ -19,6 +19,7 @@ from samecluster.cli.output import BAD_INPUT, note
 from samecluster.cli.plan import plan
 from samecluster.cli.predict import predict
 from samecluster.cli.refresh import refresh
+from samecluster.cli.selftest import selftest
 from samecluster.cli.show import show
 from samecluster.cli.verify import verify
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
@@ -57,7 +58,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, predict, show, compare, verify, refresh, audit, plan, demo],
+    commands=[fit, predict, show, compare, verify, refresh, audit, plan, demo, selftest],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")

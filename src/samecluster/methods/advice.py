@@ -24,7 +24,8 @@ def _evident_cause(fit: Fit) -> str:
             f" Cluster {smallest[1]} holds only {count} row{'s' * (count > 1)}, probably outliers "
             "that another sample would not share; bounds would clip them."
         )
-    if fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:
+    is_direct = fit.model.settings.method == "direct"
+    if is_direct and fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:
         return " Most of the risk is a near tie between clusterings; try another k."
     return ""
 

@@ -43,13 +43,15 @@ def matmul(left: Floats, right: Floats) -> Floats:
 
 
 def cholesky(matrix: Floats) -> Floats:
-    """Lower-triangular L with L·Lᵀ = `matrix`. A vanishing pivot is raised to stay positive."""
+    """Lower-triangular L with L·Lᵀ = `matrix`. A pivot that is not positive becomes tiny."""
     rest = matrix.copy()
     lower = np.zeros_like(rest)
     for i in range(len(rest)):
-        pivot = max(rest[i, i], 1e-12 * matrix[i, i], 1e-300)
-        rest[i, i] = pivot
-        column = lower[i:, i] = rest[i:, i] / np.sqrt(pivot)
+        least = max(1e-12 * matrix[i, i], 1e-300)
+        if not rest[i, i] > least:
+            rest[i:, i] = 0.0
+            rest[i, i] = least
+        column = lower[i:, i] = rest[i:, i] / np.sqrt(rest[i, i])
         rest[i:, i:] -= column[:, None] * column
     return lower
 

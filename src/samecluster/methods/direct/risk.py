@@ -52,9 +52,7 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: Shape) -> Risk:
         order = problem.random.at("order")
         return np.array([start.centers[canonical_order(start.centers, order)] for start in starts])
 
-    log_costs = np.array([start.log_cost for start in optimum.starts])
-    odds = np.exp((log_costs.min() - log_costs) / search.choice_noise)
-    odds /= odds.sum()
+    odds = search.odds(optimum.starts)
     chosen = search.choose(optimum.starts)
     own = ordered(optimum.starts)
     masses = optimum.clusters.masses[:, None]
@@ -64,13 +62,13 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: Shape) -> Risk:
         return np.asarray(np.sqrt((masses * np.square(moves / unit)).sum(axis=(-2, -1))))
 
     replicates = 3 if shape.factor.ndim == 2 else 1
-    moves, cost_changes = [], []
+    moves, penalty_changes = [], []
     for _ in range(replicates):
         starts = search.starts(
             Landscape(_resampled(land.cells, rows, rng), land.exponent, land.smoothing)
         )
         moves.append(ordered(starts) - own)
-        cost_changes.append(np.array([start.log_cost for start in starts]) - log_costs)
+        penalty_changes.append(search.penalties(starts) - search.penalties(optimum.starts))
 
     # Only the chosen start has a metric. The others borrow its ratio to a plain length.
     lengths = plain_length(np.array(moves))
@@ -82,9 +80,9 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: Shape) -> Risk:
     parted = float(((misses - smooth) @ odds).mean())
 
     apart = -np.expm1(-per_length * plain_length(own[:, None] - own))
-    changes = np.array(cost_changes)
+    changes = np.array(penalty_changes)
     shifts = np.abs(changes[:, :, None] - changes[:, None, :]).mean(axis=0)
-    choice = float(odds @ (np.minimum(shifts / search.choice_noise / 2, 1) * apart) @ odds)
+    choice = float(odds @ (np.minimum(shifts / 2, 1) * apart) @ odds)
 
     growth = float(np.sqrt(rows / problem.effective_rows))
     hazard = -float(np.log1p(-min(rounding, _MAX_MISS)))

@@ -10,7 +10,8 @@ from samecluster.methods.direct.seeding import Seeding
 from samecluster.methods.direct.soft import Landscape
 from samecluster.model.protocols.direct import DirectConstants
 from samecluster.model.settings import Settings
-from samecluster.numerics.elementary import log
+from samecluster.numerics.elementary import LN2, exp2, log
+from samecluster.numerics.linalg import dot, total
 from samecluster.randomness import SharedRandom
 
 _WORTH_THREADS = 400_000  # cells × clusters × columns; below it Python's own work dominates
@@ -21,6 +22,11 @@ class Start:
     centers: Floats
     log_cost: float
     splits: list[int]  # the cluster split at each step
+
+
+def _excess(starts: list[Start]) -> Floats:
+    log_costs = np.array([start.log_cost for start in starts])
+    return np.asarray(log_costs - log_costs.min())
 
 
 @dataclass(frozen=True)
@@ -43,17 +49,13 @@ class Search:
 
     @property
     def softness(self) -> float:
-        return self.constants.softness * float(np.sqrt(np.sqrt(self.tightness)))
-
-    @property
-    def choice_noise(self) -> float:
-        return self.constants.choice_noise * min(
-            self.settings.epsilon / self.constants.base_epsilon, 4
-        )
+        # Under a high power, even a small share of a far cell pulls hard.
+        sharper = np.sqrt(self.tightness) * min(1.0, 2 / self.settings.power)
+        return self.constants.softness * float(np.sqrt(sharper))
 
     @property
     def steps(self) -> int:
-        shortened = min(max(1.0, self.settings.power / 3), 5.0)  # high powers take short steps
+        shortened = min(max(1.0, self.settings.power / 2), 8.0)  # high powers take short steps
         return round(self.constants.steps * shortened / float(np.sqrt(self.tightness)))
 
     def start(self, land: Landscape, index: int) -> Start:
@@ -80,6 +82,20 @@ class Search:
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(lambda index: self.start(land, index), indices))
 
+    def penalties(self, starts: list[Start]) -> Floats:
+        """What counts against each start, beside a standard Gumbel variable."""
+        scale = min(max(self.settings.epsilon / self.constants.base_epsilon, 1e-9), 4)
+        return np.square(_excess(starts) / (self.constants.choice_tolerance * scale))
+
+    def odds(self, starts: list[Start]) -> Floats:
+        """The chance, over the shared noise, that each start is chosen."""
+        weights = exp2(-self.penalties(starts) / LN2)
+        return weights / total(weights)
+
+    def expected_excess(self, starts: list[Start]) -> float:
+        """The share of cost that the noisy choice gives up on average."""
+        return dot(self.odds(starts), _excess(starts))
+
     def choose(self, starts: list[Start]) -> int:
-        noise = self.choice_noise * self.random.at("choice").gumbel(len(starts))
-        return int(np.argmin(np.array([start.log_cost for start in starts]) - noise))
+        noise = self.random.at("choice").gumbel(len(starts))
+        return int(np.argmax(noise - self.penalties(starts)))

@@ -117,7 +117,8 @@ def _full_covariance(optimum: Optimum, unit: float, constants: DirectConstants) 
 
     # A smooth maximum of each eigenvalue h and min_curvature·|1 − h|.
     slack = 2 * constants.min_curvature * (identity - curvature)
-    size = matrix_root(matmul(curvature, curvature) + matmul(slack, slack), 8)
+    steps = 8 if exponent <= 2 else 14  # high powers spread the eigenvalues
+    size = matrix_root(matmul(curvature, curvature) + matmul(slack, slack), steps)
     lower = cholesky((curvature + size) / 2 + 0.01 * identity)
     if not np.diag(lower).min() > 0.05:  # a saddle too steep for the iteration
         lower = identity
@@ -159,7 +160,8 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         variances = _diagonal_variances(optimum, unit, constants)[sequence]
         factor = np.sqrt(variances)
         probes = random.signs((2, k * d)) * factor
-    budget = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
+    allowance = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
+    budget = max(allowance - optimum.search.expected_excess(optimum.starts), allowance / 2)
     shape = Shape(sequence, factor, _limits(optimum, settings).ravel()[sequence], budget)
 
     def stretch_for(size: float) -> Floats:

@@ -21,27 +21,29 @@ class DirectConstants:
     worthwhile_gain: tuple[float, float] = (0.01, 0.03)
     max_regrids: int = 6
 
-    starts: int = 8
+    starts: int = 10
     # A cell is shared with any centre whose squared distance is within this share of that
     # centre's squared gap to its neighbour. Hard assignment makes paths part far more often.
-    softness: float = 0.42
+    softness: float = 0.45
     # Gumbel noise on the log gain of the cluster to split, and deviations moved each way.
-    split_noise: float = 0.5
+    split_noise: float = 0.35
     split_reach: float = 1.0
     # One in this many clusters is split per step, so that steps grow with log k.
     split_one_in: int = 8
     # Running to convergence amplifies sampling noise along flat directions for little gain.
-    steps: int = 12
+    steps: int = 8
     momentum: float = 0.5
-    # Gumbel noise on each start's log cost, which settles tied optima alike in both runs.
-    choice_noise: float = 0.02
+    # A start's score is Gumbel noise minus (its excess log cost over this)². Being flat at zero,
+    # the square leaves near ties to the shared noise alone, and still rules out poor optima.
+    choice_tolerance: float = 0.024
     # Lloyd steps on the rows, in 1, 2 and more columns. They undo the bias of cells and sharing.
     row_steps: tuple[int, ...] = (1, 1, 2)
     # Below p = 2 the pull is infinite at a centre; this share of the spread smooths it.
     smoothing: float = 0.001
 
-    # The share of ε spent on rounding. The search spends the rest.
-    rounding_share: float = 0.68
+    # The share of ε spent on rounding and on the choice of start together. The rest is left for
+    # stopping early, and for ladders, which overspend a little on average.
+    rounding_share: float = 0.78
     # Up to this many numbers are rounded with the full metric, whose time grows as their cube.
     max_tree_size: int = 400
     # Boundaries are measured more softly than cells are assigned, since the metric's own noise
