@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint oldest bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/samecluster demo
@@ -15,6 +15,13 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The golden fingerprints on the oldest supported libraries. NumPy 1.26 needs Python 3.11 or 3.12.
+oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/pip install -q -c .ci/oldest.txt .
+	$(VENV)-oldest/bin/samecluster selftest
+	$(VENV)-oldest/bin/python .ci/oldest_check.py
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.replication

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from samecluster import ReplicableClustering, ReplicableKMeans, load
+from samecluster import ReplicableClustering, ReplicableKMeans, audit, load, verify
 from samecluster.cli import app
 
 
@@ -63,6 +63,7 @@ def test_like_takes_every_setting(command, table, blobs):
         ("fit rows.csv -k 2 --scale max", "--scale"),
         ("fit rows.csv -k 2 --bounds 5", "--bounds"),
         ("fit rows.csv -k 2 --objective kmedians --power 2", "disagree"),
+        ("fit rows.csv -k 2 --objective kcenters --method direct", "no direct method"),
         ("fit rows.csv -k 2 -o nowhere/model.json", "folder does not exist"),
         ("fit rows.csv -k 2 -o rows.csv", "rows.csv"),
         ("show absent.json", "absent.json"),
@@ -76,13 +77,32 @@ def test_a_mistake_is_named_and_exits_with_2(command, table, arguments, cause):
     assert pd.read_csv("rows.csv").shape == table.shape
 
 
+def test_a_model_remembers_its_weights(command, table):
+    weighted = table.assign(w=np.where(table["x"] > 3, 500, 1))
+    weighted.to_csv("weighted.csv", index=False)
+    flags = "-k 3 --weights w --weight-kind importance -o model.json --json"
+    first = json.loads(command("fit", "weighted.csv", *flags.split()).stdout)
+    again = json.loads(command("fit", "weighted.csv", "--like", "model.json", "--json").stdout)
+    assert (again["matches_like"], again["effective_rows"]) == (True, first["effective_rows"])
+    verified = json.loads(command("verify", "model.json", "weighted.csv", "--json").stdout)
+    assert verified["n_rows"] == pytest.approx(first["effective_rows"])
+    assert verify("model.json", table, sample_weight=weighted["w"]).n_rows < 600
+    assert "each row counts once" in command("verify", "model.json", "rows.csv").stderr
+    assert "weighted" not in command("predict", "model.json", "rows.csv").stderr
+
+
+def test_a_model_file_may_come_first(command, table):
+    command("fit", "rows.csv", "-k", 2, "-o", "model.json")
+    assert audit("model.json", table, n_trials=2).n_trials == 2
+
+
 def test_every_command_takes_json(command):
     for name in app.commands:
         assert "--json" in command(name, "--help").stdout
 
 
 def imported_by(*arguments):
-    script = "import sys; from samecluster.cli import app; app(standalone_mode=False); print(*sys.modules)"
+    script = "import sys, samecluster.cli as c; c.app(standalone_mode=False); print(*sys.modules)"
     run = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
     )

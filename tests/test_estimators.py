@@ -200,3 +200,40 @@ def test_weights_count_as_rows_for_k():
     with pytest.warns(samecluster.DataWarning):
         fit = ReplicableKMeans(3).fit(ROWS[:2], sample_weight=[2, 1])
     assert fit.cluster_sizes_.tolist() == [2, 1, 0]
+
+
+def test_a_row_of_no_weight_may_lie_anywhere(blobs):
+    rows, weights = np.vstack([blobs, [1e160] * 3]), np.r_[np.ones(600), 0]
+    fit = ReplicableKMeans(3).fit(rows, sample_weight=weights)
+    assert fit.fingerprint_ == ReplicableKMeans(3).fit(blobs).fingerprint_
+
+
+def test_empty_clusters_draw_a_warning(blobs):
+    with pytest.warns(samecluster.DataWarning, match="2 of the 3 clusters hold no rows"):
+        ReplicableKMeans(3).fit(blobs, sample_weight=np.r_[1e20, np.ones(599)])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("values", [list("abcdef"), np.arange(6).astype("datetime64[ms]")])
+def test_a_column_that_is_not_numeric_is_named(library, values):
+    with pytest.raises(InputError, match="Column 'when'"):
+        ReplicableKMeans(2).fit(library.DataFrame({"x": ROWS[:, 0], "when": values}))
+
+
+def test_one_column_never_stands_for_two():
+    frame = pd.DataFrame(ROWS, columns=["x", "X"])
+    with pytest.raises(InputError, match="Missing columns: 'X'"):
+        ReplicableKMeans(2).fit(frame).predict(frame[["x"]])
+
+
+def test_labelled_values_must_follow_the_columns():
+    frame, high = pd.DataFrame(ROWS, columns=["a", "b"]), pd.Series({"b": 100.0, "a": 1.0})
+    for parameters in ({"scale": high}, {"bounds": (0, high)}):
+        with pytest.raises(InputError, match="in the columns' order"):
+            ReplicableKMeans(2, **parameters).fit(frame)
+    assert ReplicableKMeans(2, scale=high[["a", "b"]]).fit(frame).scale_.tolist() == [1, 100]
+
+
+def test_an_absurdly_small_rho_still_gets_advice(blobs):
+    with pytest.warns(samecluster.ReplicabilityWarning, match="no epsilon"):
+        ReplicableKMeans(3, rho=1e-300).fit(blobs)

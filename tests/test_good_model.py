@@ -56,10 +56,13 @@ def test_units_and_offsets_do_not_matter(blobs, factor, offset):
     assert mean_cost(blobs * factor + offset, 4) / factor**2 < 1.075 * best_cost(blobs, 4)
 
 
-@pytest.mark.parametrize("far", [1e6, 1e15, 9.97e36])
-def test_a_sentinel_value_takes_one_cluster_and_spoils_no_other(blobs, far):
-    rows = np.vstack([blobs, [[far, 0, 0]] * 2])
-    assert mean_cost(rows, 4, seeds=8) < 1.075 * best_cost(blobs, 3)
+@pytest.mark.parametrize("far", [999, 3e4, 99999, 1e6, 1e15, 1e25, 1.2345e30, 9.97e36])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_sentinel_value_takes_one_cluster_and_spoils_no_other(far, columns):
+    rng = np.random.default_rng(0)
+    rows = 10.0 * rng.integers(2, size=(500, 2)) + rng.normal(size=(500, 2))
+    rows[0, :columns] = far
+    assert mean_cost(rows, 5, seeds=10) < 1.075 * best_cost(rows[1:], 4)
 
 
 @pytest.mark.parametrize("power", [1, 1.5, 3, 8])

@@ -45,6 +45,13 @@ def test_sites_of_different_size_usually_match(rows, parameters):
     assert not any(np.array_equal(a.cluster_means_, b.cluster_means_) for a, b in fits)
 
 
+@pytest.mark.parametrize("shape", [(3,), (5,), (3, 3)])
+def test_symmetric_whole_numbers_match(shape):
+    rows = np.array(list(np.ndindex(shape)), dtype=float)
+    fits = pairs(rows, (10**7, 10**7), 20, n_clusters=2)
+    assert sum(a.fingerprint_ == b.fingerprint_ for a, b in fits) >= 18
+
+
 def test_the_trellis_path_matches_given_enough_rows():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(400, 150)) + 3 * np.eye(150)[rng.integers(3, size=400)]

@@ -79,7 +79,7 @@ def audit(
     from samecluster.diagnostics.auditing import audit_source
     from samecluster.model.settings import Options
 
-    options = Options(weight_kind=weight_kind, n_jobs=reading.jobs)
+    options = Options(weight_kind=request.weight_kind(weight_kind), n_jobs=reading.jobs)
     scheme = "halves" if halves else "bootstrap"
     require_drawable(report)
     with reading.open(data, request.like) as opened:

@@ -73,18 +73,29 @@ class DataRequest:
     scheduler: str | None = None
 
     @contextmanager
-    def open(self, paths: Sequence[str], like: "FittedModel | None" = None) -> Iterator[OpenData]:
-        """Read the files, with the columns of the model `like` if given, and print any notices."""
+    def open(
+        self, paths: Sequence[str], like: "FittedModel | None" = None, *, weighted: bool = True
+    ) -> Iterator[OpenData]:
+        """Read the files, and print any notices.
+
+        They get the columns of the model `like`, and its column of weights if `weighted`.
+        """
         from samecluster.tables.table import open_table, run_here
 
         expected = None if like is None else like.columns or like.model.centers.shape[1]
+        weights = like.weights_column if like and weighted else None
         with ExitStack() as stack:
             address = self.scheduler
             cluster = None if address is None else stack.enter_context(_connected(address))
             run = run_here if cluster is None else cluster.run
             with progress("Reading rows") as update:
                 table = open_table(
-                    paths, self.read, model_columns=expected, progress=update, run=run
+                    paths,
+                    self.read,
+                    model_columns=expected,
+                    model_weights=weights,
+                    progress=update,
+                    run=run,
                 )
             stack.enter_context(table)
             for notice in table.notices:

@@ -48,14 +48,15 @@ def fit(
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Options
 
-    options, like = Options(rho, weight_kind, reading.jobs), request.like
+    options, like = Options(rho, request.weight_kind(weight_kind), reading.jobs), request.like
     require_writable(output)
     with reading.open(data, like) as opened:
         if output is not None:
             opened.table.refuse_overwrite(output)
         with opened.passes("Fitting") as source:
             result = fit_source(source, request.settings, options)
-    fitted = FittedModel(result.model, result.sample, (like and like.columns) or opened.columns)
+    columns = (like and like.columns) or opened.columns
+    fitted = FittedModel(result.model, result.sample, columns, (), opened.table.weights_column)
     if output is not None:
         write_model(fitted, output)
     if advice := replicability_advice(result, rho):

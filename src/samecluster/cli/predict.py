@@ -55,7 +55,7 @@ def predict(
             np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
             yield labels
 
-    with reading.open(data, fitted) as opened:
+    with reading.open(data, fitted, weighted=False) as opened:
         table, shown = opened.table, len(opened.table.notices)
         result = {
             "fingerprint": fitted.model.fingerprint,

@@ -37,7 +37,7 @@ def refresh(
 
     fitted, output = read_model(model), output or model
     require_writable(output)
-    options = Options(weight_kind=weight_kind, n_jobs=reading.jobs)
+    options = Options(weight_kind=fitted.weight_kind(weight_kind), n_jobs=reading.jobs)
     with reading.open(data, fitted) as opened:
         opened.table.refuse_overwrite(output)
         with opened.passes("Refreshing") as source:

@@ -104,6 +104,9 @@ class SettingsRequest:
     settings: "Settings"
     like: "FittedModel | None"
 
+    def weight_kind(self, asked: str) -> str:
+        return asked if self.like is None else self.like.weight_kind(asked)
+
 
 def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
     from samecluster.model.file import read_model
@@ -112,6 +115,8 @@ def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
     named = _OBJECTIVES.get(given.pop("objective", ""), {})
     if named and "power" in given and given["power"] != named.get("power"):
         raise InputError("--power and --objective disagree; give one of them.")
+    if named.get("objective") == "kcenters" and given.get("method") == "direct":
+        raise InputError("k-centers has no direct method; leave out --method.")
     given = named | given
     if like_path is None:
         if "n_clusters" not in given:

@@ -67,7 +67,9 @@ def verify(
     from samecluster.model.settings import Options
 
     fitted = read_model(model)
-    options = Options(weight_kind=weight_kind, n_jobs=reading.jobs, estimate_rho=False)
+    options = Options(
+        weight_kind=fitted.weight_kind(weight_kind), n_jobs=reading.jobs, estimate_rho=False
+    )
     with reading.open(data, fitted) as opened, opened.passes("Verifying") as source:
         result, _ = verify_source(fitted, source, tolerance, options)
     if as_json:

@@ -42,9 +42,15 @@ def fitted_model(model: ModelLike) -> FittedModel:
     return model.fitted_model_
 
 
-def options_of(model: ModelLike, weight_kind: str | None, n_jobs: int | None) -> Options:
+def options_of(
+    model: ModelLike, fitted: FittedModel, weight_kind: str | None, n_jobs: int | None
+) -> Options:
     """An estimator's own options, which include its oracle, with any that were given instead."""
-    own = model.options() if isinstance(model, ReplicableEstimator) else Options()
+    own = (
+        model.options()
+        if isinstance(model, ReplicableEstimator)
+        else Options(weight_kind=fitted.sample.weight_kind)
+    )
     return replace(
         own,
         weight_kind=own.weight_kind if weight_kind is None else weight_kind,
@@ -64,6 +70,10 @@ def open_like(
                 f"The data has {rows.source.n_columns} columns, but the model has {n_columns}."
             )
         yield rows.source
+
+
+def _is_model_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".json")
 
 
 def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
@@ -90,7 +100,10 @@ def data_and_settings(
 
     The estimator may come first, as it does in `verify`.
     """
-    if isinstance(X, ReplicableEstimator):
+    is_data = not isinstance(
+        estimator, ReplicableEstimator | Integral | None
+    ) and not _is_model_path(estimator)
+    if isinstance(X, ReplicableEstimator) or (is_data and _is_model_path(X)):
         X, estimator = estimator, X
     if X is None:
         raise InputError("Give the data as well as the estimator.")

@@ -182,5 +182,5 @@ def compare(
     first, second = fitted_model(a), fitted_model(b)
     if X is None:
         return compare_models(first, second)
-    with open_like(first, X, sample_weight, options_of(a, None, n_jobs).n_jobs) as source:
+    with open_like(first, X, sample_weight, options_of(a, first, None, n_jobs).n_jobs) as source:
         return compare_models(first, second, source)

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata, resources
 from typing import Any
 
@@ -38,7 +38,7 @@ class Golden:
         return rows, 3 * random.at("weights").uniform(n) if self.kind == "weighted" else None
 
     def fingerprint(self) -> str:
-        settings = Settings(**{"n_clusters": 3, "seed": 1} | self.settings, protocol=self.protocol)
+        settings = replace(Settings(3, seed=1, protocol=self.protocol), **self.settings)
         source = ArraySource(*self.sample())
         return fit_source(source, settings, Options(estimate_rho=False)).model.fingerprint
 

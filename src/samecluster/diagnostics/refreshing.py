@@ -57,7 +57,8 @@ def refresh_source(
         cluster_sizes=refit.sample.cluster_sizes[order],
         cluster_means=refit.sample.cluster_means[order],
     )
-    new = FittedModel(refit.model.reordered(order), sample, old.columns, (*old.ancestors, previous))
+    ancestors = (*old.ancestors, previous)
+    new = replace(old, model=refit.model.reordered(order), sample=sample, ancestors=ancestors)
     same_id = same_id_share(migration_table(source, old.model, new.model))
     successor = estimator_for(new)
     if isinstance(model, ReplicableEstimator):
@@ -80,6 +81,7 @@ def refresh(
     Each old cluster's id goes to its successor, and the new model records its ancestors. Nothing
     is written until the result's `save` is called. The parameters are those of `verify`.
     """
-    old, options = fitted_model(model), options_of(model, weight_kind, n_jobs)
+    old = fitted_model(model)
+    options = options_of(model, old, weight_kind, n_jobs)
     with open_like(old, X, sample_weight, options.n_jobs) as source:
         return refresh_source(model, old, source, tolerance, options)

@@ -119,6 +119,6 @@ def verify(
     weight_kind, n_jobs : as in the estimators; by default those of `model`
     """
     fitted = fitted_model(model)
-    options = replace(options_of(model, weight_kind, n_jobs), estimate_rho=False)
+    options = replace(options_of(model, fitted, weight_kind, n_jobs), estimate_rho=False)
     with open_like(fitted, X, sample_weight, options.n_jobs) as source:
         return verify_source(fitted, source, tolerance, options)[0]

@@ -19,7 +19,7 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted
 
 from samecluster.errors import InputError, ReplicabilityWarning
-from samecluster.estimators.inputs import Rows, open_rows
+from samecluster.estimators.inputs import Rows, open_rows, require_column_order
 from samecluster.methods.advice import replicability_advice
 from samecluster.methods.fitting import Fit, fit_source
 from samecluster.model.file import read_model, write_model
@@ -79,9 +79,12 @@ class ReplicableEstimator(
         """
         settings, options = self.settings(), self.options()
         with open_rows(X, sample_weight, options.n_jobs) as rows:
+            require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
             fit = fit_source(self._watched(rows.source), settings, options)
-            labels = rows.map(fit.model.label)
-        self._adopt_fit(fit, rows.columns)
+            labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
+        self._adopt_fit(
+            fit, rows.columns, sample_weight if isinstance(sample_weight, str) else None
+        )
         self.labels_ = labels
         return self
 
@@ -104,7 +107,7 @@ class ReplicableEstimator(
         from samecluster.methods.coreset.sampling import fit_draws
 
         fit = fit_draws(draw, self.settings(), self.options(), n_samples, max_samples)
-        self._adopt_fit(fit, None)
+        self._adopt_fit(fit, None, None)
         return self
 
     def _watched(self, source: Source) -> Source:
@@ -113,8 +116,10 @@ class ReplicableEstimator(
         passes = count(1)
         return WatchedSource(source, lambda: print(f"pass {next(passes)} done", file=sys.stderr))
 
-    def _adopt_fit(self, fit: Fit, columns: tuple[str, ...] | None) -> None:
-        self._adopt(FittedModel(fit.model, fit.sample, columns))
+    def _adopt_fit(
+        self, fit: Fit, columns: tuple[str, ...] | None, weights_column: str | None
+    ) -> None:
+        self._adopt(FittedModel(fit.model, fit.sample, columns, (), weights_column))
         if fit.coreset is not None:
             self.coreset_ = fit.coreset
         if advice := replicability_advice(fit, self.rho):
@@ -188,7 +193,12 @@ class ReplicableEstimator(
         shaping = {
             name: getattr(settings, name) for name in _SHAPING if name in cls._get_param_names()
         }
-        estimator = cls(random_state=settings.seed, protocol=settings.protocol, **shaping)
+        estimator = cls(
+            random_state=settings.seed,
+            protocol=settings.protocol,
+            weight_kind=fitted.sample.weight_kind,
+            **shaping,
+        )
         estimator._adopt(fitted)
         return estimator
 

@@ -1,5 +1,6 @@
 """Turn whatever a user passes as `X` into a source."""
 
+import numbers
 import os
 import tempfile
 import warnings
@@ -43,8 +44,11 @@ def in_model_order(X: Any, expected: tuple[str, ...] | int | None) -> Any:
     names = column_names(X)
     if names is None or not isinstance(expected, tuple) or names == expected:
         return X
-    by_name = {name.strip().casefold(): name for name in names} | {name: name for name in names}
-    found = [by_name.get(name, by_name.get(name.strip().casefold())) for name in expected]
+    exact = set(names) & set(expected)
+    spare = {name.strip().casefold(): name for name in names if name not in exact}
+    found = [
+        name if name in exact else spare.pop(name.strip().casefold(), None) for name in expected
+    ]
     if None in found:
         missing = [name for name, match in zip(expected, found, strict=True) if match is None]
         raise InputError(
@@ -52,6 +56,33 @@ def in_model_order(X: Any, expected: tuple[str, ...] | int | None) -> Any:
             f"Missing columns: {', '.join(map(repr, missing))}."
         )
     return X.select(found) if hasattr(X, "column_names") else X[found]
+
+
+def require_column_order(columns: tuple[str, ...] | None, **parameters: Any) -> None:
+    """Per-column values go by position, so a pandas Series in another order would mislead."""
+    for name, value in parameters.items():
+        for part in value if isinstance(value, tuple | list) else [value]:
+            labels = tuple(part.keys()) if hasattr(part, "keys") else ()
+            if columns and any(isinstance(label, str) for label in labels) and labels != columns:
+                raise InputError(
+                    f"{name} is labelled {list(labels)}, but the columns are {list(columns)}. "
+                    "Give its values in the columns' order."
+                )
+
+
+def _require_numeric_columns(X: Any) -> None:
+    for name in column_names(X) or ():
+        if np.ndim(X[name]) == 1 and not _is_numeric(np.asarray(X[name])):
+            raise InputError(
+                f"Column {name!r} holds values that are missing or are not numbers. "
+                "Select the numeric columns first."
+            )
+
+
+def _is_numeric(values: NDArray[Any]) -> bool:
+    if values.dtype.kind == "O":
+        return all(isinstance(value, numbers.Number) for value in values)
+    return values.dtype.kind in "biuf"
 
 
 def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -74,8 +105,14 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 def _array_rows(X: Any, sample_weight: Any, n_jobs: int | None) -> Rows:
     if np.ma.is_masked(X):
         raise InputError("X has masked values. Drop those rows or fill them.")
+    if hasattr(X, "to_arrow"):  # Polars would silently turn dates into numbers
+        _require_numeric_columns(X)
     # Finite values are checked chunk by chunk, in a pass that is made anyway.
-    array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0)
+    try:
+        array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0)
+    except (TypeError, ValueError):
+        _require_numeric_columns(X)
+        raise
     if array.dtype.kind not in "biuf":
         raise InputError(f"X must hold real numbers, but its type is {array.dtype}.")
     if array.shape[0] == 0:

@@ -1,10 +1,8 @@
 """A whole fit, from a source to a model and its sample report."""
 
-import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,22 +13,17 @@ from samecluster.methods.direct import solve_direct
 from samecluster.methods.direct.optimum import find_optimum
 from samecluster.methods.preparation import Prepared, prepare
 from samecluster.methods.problem import Problem, Solution, digest
+from samecluster.methods.reporting import describe, warn_if_poor
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
-from samecluster.numerics.distances import nearest
-from samecluster.numerics.elementary import power
 from samecluster.sources.base import Source
-from samecluster.sources.radius import covering_radius
-from samecluster.sources.tally import cost_ratio, tally
 
 # The other methods are imported where they are used, so that a direct fit starts fast.
 if TYPE_CHECKING:
     from samecluster.methods.coreset.bound import Schedule
     from samecluster.methods.coreset.result import Coreset
-
-_TOLERATED_EXCESS = 2.0  # a coreset fit warns past this many times the extra cost asked for
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,7 @@ def _literal_fit(prepared: Prepared) -> Fit:
             stacklevel=2,
         )
     model = _literal_model(prepared)
-    sample = _describe(prepared, model, None)
+    sample = describe(prepared, model, None)
     # Another sample differs if it misses a row seen here or finds a new one; each happens about
     # as often as a row with this many copies is missed.
     shares = sample.cluster_sizes[: len(rows)] / sample.cluster_sizes.sum()
@@ -104,36 +97,6 @@ def _literal_fit(prepared: Prepared) -> Fit:
     return _finish(prepared, fit, {"rows": digest(model.centers)})
 
 
-def _describe(prepared: Prepared, model: Model, unrounded_spread: float | None) -> SampleReport:
-    exponent, facts, space = prepared.settings.power, prepared.facts, prepared.space
-    found = tally(prepared.data, model.points, exponent)
-    means: Floats
-    if space.projection is None:
-        means = model.centers + found.offsets * (1.0 if space.scales is None else space.scales)
-    else:
-        middle = np.tile(facts.low / 2 + facts.high / 2, (len(model.centers), 1))
-        offsets = tally(prepared.clipped, middle, labeller=model.label).offsets
-        means = np.where(found.weights[:, None] > 0, middle + offsets, model.centers)
-    spread, outliers = found.spread, prepared.settings.outlier_fraction
-    if outliers is None:
-        inertia = float(power(spread, exponent / 2)) * float(facts.weight)
-    else:
-        inertia = covering_radius(
-            prepared.data.source, partial(nearest, centers=model.points), outliers
-        )
-        spread, exponent = inertia * inertia, 1.0
-    return SampleReport(
-        n_rows=facts.n_rows,
-        effective_rows=prepared.effective_rows,
-        inertia=inertia,
-        cluster_sizes=np.ldexp(found.weights, -facts.weight_exponent),
-        cluster_means=means,
-        rounding_cost=1.0
-        if unrounded_spread is None
-        else cost_ratio(spread, unrounded_spread, exponent),
-    )
-
-
 def _finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
     """Add the scaling stage to the trace and to the risk."""
     risk = fit.risk
@@ -143,31 +106,6 @@ def _finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
         trace = {"scale": digest(prepared.space.scales), **trace}
     sample = replace(fit.sample, trace=trace, rho=None if risk is None else risk.rho())
     return replace(fit, sample=sample, risk=risk)
-
-
-def _warn_if_costly(prepared: Prepared, ratio: float, is_proved: bool) -> None:
-    settings = prepared.settings
-    asked = 1.5 * math.sqrt(settings.epsilon) if settings.outlier_fraction else settings.epsilon
-    if settings.method == "direct" or ratio <= 1 + _TOLERATED_EXCESS * asked:
-        return
-    if is_proved and math.isinf(ratio):
-        remedy = "The rows take so few values that rounding='lattice' would return them exactly."
-    elif is_proved:
-        remedy = "Tighten the bounds, check opt, or leave rounding at 'lattice'."
-    elif settings.opt is not None:
-        remedy = "Check opt, which is a mean cost, or leave it out."
-    elif settings.outlier_fraction:
-        remedy = "The grid is too coarse for these columns; try n_components."
-    else:
-        remedy = "The tree is too coarse for these columns; try method='direct' or n_components."
-    if prepared.options.oracle is not None and math.isfinite(ratio):
-        remedy = "The oracle may be at fault; compare with oracle=None."
-    warnings.warn(
-        f"The model costs {ratio:.3g} times an ordinary fit, more than "
-        f"epsilon={settings.epsilon:g} asks for. {remedy}",
-        DataWarning,
-        stacklevel=2,
-    )
 
 
 def _proved_fit(prepared: Prepared, schedule: "Schedule") -> Fit:
@@ -183,7 +121,7 @@ def _proved_fit(prepared: Prepared, schedule: "Schedule") -> Fit:
         ordinary, spread = prepared.model(optimum.centers), optimum.clusters.spread
     solution = conclude(problem, proved_coreset(problem, schedule), ordinary.points, spread)
     fit = _solved_fit(prepared, solution, prepared.whole_model, ordinary)
-    _warn_if_costly(prepared, fit.sample.rounding_cost, is_proved=True)
+    warn_if_poor(prepared, fit.sample, is_proved=True)
     are_counts = not (facts.fractional or facts.weight_exponent)
     if not are_counts or prepared.options.weight_kind == "importance":
         return fit
@@ -197,7 +135,7 @@ def _solved_fit(
     model, coreset = to_model(solution.centers), solution.coreset
     if coreset is not None:
         coreset = replace(coreset, points=to_model(coreset.points).centers)
-    sample = _describe(prepared, model, solution.unrounded_spread)
+    sample = describe(prepared, model, solution.unrounded_spread)
     return _finish(prepared, Fit(model, sample, solution.risk, ordinary, coreset), solution.trace)
 
 
@@ -211,7 +149,7 @@ def fit_prepared(prepared: Prepared) -> Fit:
         raise InputError("The rows differ too little to tell apart once scaled and projected.")
     solution = _solve(prepared.problem())
     fit = _solved_fit(prepared, solution, prepared.model, prepared.model(solution.unrounded))
-    _warn_if_costly(prepared, fit.sample.rounding_cost, is_proved=False)
+    warn_if_poor(prepared, fit.sample, is_proved=False)
     return fit
 
 

@@ -17,7 +17,7 @@ from samecluster.errors import InputError, ModelFileError
 from samecluster.model.protocols import LATEST_PROTOCOL
 from samecluster.model.replicable import ARRAY_FIELDS, Model
 from samecluster.model.sample import FittedModel, SampleReport
-from samecluster.model.settings import Settings, whole_number
+from samecluster.model.settings import WEIGHT_KINDS, Settings, one_of, whole_number
 from samecluster.version import __version__
 
 FORMAT = "samecluster-model"
@@ -40,6 +40,7 @@ def to_document(fitted: FittedModel) -> dict[str, Any]:
         "written_by": f"samecluster {__version__}",
         "fingerprint": model.fingerprint,
         "columns": fitted.columns,
+        "weights_column": fitted.weights_column,
         "ancestors": fitted.ancestors,
         "model": {
             "settings": asdict(model.settings),
@@ -128,6 +129,7 @@ def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
         cluster_sizes=_array(part["cluster_sizes"], "cluster_sizes", k),
         cluster_means=_array(part["cluster_means"], "cluster_means", k, d),
         rounding_cost=float(part["rounding_cost"]),
+        weight_kind=one_of("weight_kind", part["weight_kind"], *WEIGHT_KINDS),
         rho=None if part["rho"] is None else float(part["rho"]),
         rho_bound=None if part["rho_bound"] is None else float(part["rho_bound"]),
         trace={stage: str(digest) for stage, digest in part["trace"].items()},
@@ -143,7 +145,11 @@ def _fitted_from(document: dict[str, Any]) -> FittedModel:
     if columns is not None and len(columns) != d:
         raise InputError(f"there should be {d} column names")
     sample = _sample_from(document["sample"], k, d)
-    return FittedModel(model, sample, columns, _texts(document["ancestors"], "ancestors"))
+    weights_column = document["weights_column"]
+    if not isinstance(weights_column, str | None):
+        raise InputError("weights_column should be text")
+    ancestors = _texts(document["ancestors"], "ancestors")
+    return FittedModel(model, sample, columns, ancestors, weights_column)
 
 
 def _require_known_versions(document: dict[str, Any], path: Path) -> None:

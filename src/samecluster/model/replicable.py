@@ -59,6 +59,10 @@ class Model:
     def label(self, rows: Floats) -> Labels:
         return self.nearest(rows)[0]
 
+    def label_unchecked(self, rows: Floats) -> Labels:
+        """Like `label`, but a row too far away to measure gets an arbitrary cluster."""
+        return nearest(self.space.apply(rows), self.points)[0]
+
     def distances(self, rows: Floats) -> Floats:
         """Distances of shape (rows, clusters)."""
         squared = pairwise(self._placed(rows), self.points)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from samecluster.arrays import Floats
 from samecluster.model.replicable import Model
 
+_UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
+
 
 @dataclass(frozen=True)
 class Risk:
@@ -25,13 +27,16 @@ class Risk:
         return -math.expm1(-(self.rounding + self.other) * growth)
 
     def rows_for(self, rho: float) -> int:
-        return max(1, math.ceil(self.rows * ((self.rounding + self.other) / math.log1p(-rho)) ** 2))
+        growth = min((self.rounding + self.other) / -math.log1p(-rho), _UNREACHABLE)
+        return max(1, math.ceil(min(self.rows * growth**2, _UNREACHABLE)))
 
     def epsilon_factor_for(self, rho: float, rows: float | None = None) -> float | None:
         """What to multiply ε by to reach `rho`; None if no ε would."""
         shrink = 1.0 if rows is None else math.sqrt(rows / self.rows)
         room = -math.log1p(-rho) * shrink - self.other
-        return float((self.rounding / room) ** (1 / self.epsilon_exponent)) if room > 0 else None
+        if room <= self.rounding / _UNREACHABLE:
+            return None
+        return float((self.rounding / room) ** (1 / self.epsilon_exponent))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ class SampleReport:
     cluster_sizes: Floats  # in the units of the weights
     cluster_means: Floats
     rounding_cost: float
+    weight_kind: str = "auto"
     rho: float | None = None
     rho_bound: float | None = None
     # A digest of each stage's replicable decisions, in the order they were made.
@@ -57,3 +63,8 @@ class FittedModel:
     columns: tuple[str, ...] | None = None
     # Fingerprints of the models whose cluster ids this one inherits, oldest first.
     ancestors: tuple[str, ...] = ()
+    weights_column: str | None = None  # of the file that the model was fitted to
+
+    def weight_kind(self, asked: str | None) -> str:
+        """What weights mean on new data: as at fit time, unless the user says otherwise."""
+        return self.sample.weight_kind if asked in (None, "auto") else str(asked)

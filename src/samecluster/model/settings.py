@@ -14,6 +14,7 @@ from samecluster.errors import InputError
 from samecluster.model.protocols import LATEST_PROTOCOL, PROTOCOLS, Protocol
 
 Numbers = tuple[float, ...]
+WEIGHT_KINDS = ("auto", "counts", "importance")
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -199,6 +200,6 @@ class Options:
 
     def __post_init__(self) -> None:
         real_number("rho", self.rho, "above 0 and at most 1", lambda rho: 0 < rho <= 1)
-        one_of("weight_kind", self.weight_kind, "auto", "counts", "importance")
+        one_of("weight_kind", self.weight_kind, *WEIGHT_KINDS)
         if self.n_jobs is not None and whole_number("n_jobs", self.n_jobs, -1024, 1024) == 0:
             raise InputError("n_jobs must not be 0; use None for all cores.")

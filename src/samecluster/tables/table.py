@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +11,12 @@ from samecluster.errors import InputError
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
-from samecluster.tables.messages import Notes, counted, reading
+from samecluster.tables.messages import Notes, counted, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
 from samecluster.tables.scan import ScannedFile, Scanner
-from samecluster.tables.selection import Selection
+from samecluster.tables.selection import NameIndex, Selection
 from samecluster.tables.workspace import Workspace
 
 PathName = str | os.PathLike[str]
@@ -53,6 +54,7 @@ class Table:
         self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
         self.notices = context.notes.notices
         self.warnings = context.notes.warnings
+        self.weights_column = context.options.weights
         self.weighted = context.options.weights is not None
         self.parts: list[Part] = [
             TablePart(blocks, self.weighted, file.n_dropped > 0)
@@ -85,6 +87,7 @@ def open_table(
     options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     *,
     model_columns: tuple[str, ...] | int | None = None,
+    model_weights: str | None = None,
     progress: Progress | None = None,
     run: Runner = run_here,
 ) -> Table:
@@ -94,6 +97,7 @@ def open_table(
     ----------
     model_columns : the names of a model's columns, or their count if it has no names.
         Where either side has no names, columns match by position.
+    model_weights : the column that weighted the model's rows, used here too if the files have it.
     progress : called with the number of rows read so far.
     run : yields the results of picklable jobs in order. They check the files read in place.
 
@@ -108,6 +112,8 @@ def open_table(
     try:
         finder = InputFinder(context.workspace, context.notes)
         readers = _open_readers(finder.find([os.fspath(path) for path in given]), context)
+        if options.weights is None and model_weights is not None:
+            context = _with_model_weights(context, readers, model_weights)
         files, selection = _scan_all(readers, context, model_columns, progress, run)
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
@@ -121,6 +127,17 @@ def open_table(
         context.workspace.close()
         raise
     return table
+
+
+def _with_model_weights(context: Context, readers: list[Reader], name: str) -> Context:
+    if any(NameIndex(reader).candidates(name) for reader in readers):
+        context.notes.notice(f"Rows are weighted by {quoted(name)}, as they were for the model.")
+        return replace(context, options=replace(context.options, weights=name))
+    context.notes.warn(
+        f"The model's rows were weighted by {quoted(name)}, which this data lacks, so each row "
+        "counts once. Name another column with --weights."
+    )
+    return context
 
 
 def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:

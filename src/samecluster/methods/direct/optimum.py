@@ -1,6 +1,7 @@
 """The unrounded centres: summarise, search, polish on the rows, and look closer if needed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,10 +32,18 @@ class Optimum:
     def centers(self) -> Floats:
         return self.clusters.centers
 
+    @cached_property
+    def blur(self) -> float:
+        """How many times larger the spread is on the cells than on the rows."""
+        return cost_ratio(self.land.spread(self.centers), self.clusters.spread, 2.0)
+
     @property
     def trusted_spread(self) -> float:
-        """The spread on the rows, unless the cells are too imprecise to search and round on."""
-        return max(self.clusters.spread, self.land.spread(self.centers) / 2)
+        """The spread on the rows, unless the cells are too coarse to search and round on."""
+        return max(
+            self.clusters.spread,
+            self.land.spread(self.centers) / self.search.constants.blur_trigger[0],
+        )
 
 
 def _enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cells:
@@ -45,6 +54,22 @@ def _enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cel
         anchors = tally(problem.data, cells.points)
         cells = summarise(problem.data, anchors, k, constants, random)
     return cells
+
+
+def _polish(
+    problem: Problem, search: Search, land: Landscape, centers: Floats, deviations: Floats
+) -> Tally:
+    """Take Lloyd steps on the rows, and tally the result."""
+    constants, exponent, d = search.constants, land.exponent, centers.shape[1]
+    spread = land.spread(centers)
+    within = np.minimum(np.sqrt(np.minimum(spread, gaps(centers)) / d)[:, None], deviations)
+    reach = constants.nudge * np.sqrt(search.tightness) * within
+    steps = constants.row_steps[min(d, len(constants.row_steps)) - 1]
+    for step in range(round(steps / float(np.sqrt(search.tightness)))):
+        nudged = centers + reach * problem.random.at("nudge", step).normal(centers.shape)
+        pulls = tally(problem.data, nudged, exponent, constants.smoothing * spread).pulls
+        centers = centers + step_length(exponent) * (nudged - centers + pulls)
+    return tally(problem.data, centers, exponent)
 
 
 def _optimise(problem: Problem, anchors: Tally, deviations: Floats, grids: int) -> Optimum:
@@ -59,13 +84,7 @@ def _optimise(problem: Problem, anchors: Tally, deviations: Floats, grids: int) 
     chosen = search.choose(starts)
     centers = starts[chosen].centers
     order = canonical_order(centers, problem.random.at("order"))
-    centers = centers[order]
-    smoothing = constants.smoothing * land.spread(centers)
-    clusters = tally(problem.data, centers, exponent, smoothing)
-    steps = constants.row_steps[min(centers.shape[1], len(constants.row_steps)) - 1]
-    for _ in range(round(steps / float(np.sqrt(search.tightness)))):
-        centers = centers + step_length(exponent) * clusters.pulls
-        clusters = tally(problem.data, centers, exponent, smoothing)
+    clusters = _polish(problem, search, land, centers[order], deviations)
     trace = {
         "summary": digest(grids),
         "start": digest(chosen),
@@ -106,7 +125,10 @@ def find_optimum(problem: Problem) -> Optimum:
     best = _optimise(problem, whole, deviations, 0)
     for grids in range(1, constants.max_regrids + 1):
         random = problem.random.at("regrid", grids)
-        if _hidden_gain(best) < random.at("trigger").between(*constants.hidden_trigger):
+        is_sharp = best.blur < random.at("blur").between(*constants.blur_trigger)
+        if is_sharp and _hidden_gain(best) < random.at("trigger").between(
+            *constants.hidden_trigger
+        ):
             break
         closer = _optimise(problem, best.clusters, deviations, grids)
         gain = 1 - cost_ratio(closer.trusted_spread, best.trusted_spread, problem.settings.power)

@@ -31,7 +31,7 @@ class Shape:
     sequence: Ints
     factor: Floats  # Cholesky factor of the covariance, or just the deviations if it is diagonal
     limits: Floats
-    budget: float  # the rise in cost that this error should cause
+    budget: float  # the rise in cost, on the cells, that this error should cause
 
     @property
     def conditional_deviations(self) -> Floats:
@@ -143,7 +143,9 @@ def _limits(optimum: Optimum, settings: Settings) -> Floats:
     widths = np.sqrt(total(optimum.clusters.squares, axis=1))
     wider = np.maximum(widths / optimum.deviations.max(), 1.0)
     coarser = np.sqrt(min(max(settings.epsilon / constants.base_epsilon, 1.0), 100.0))
-    return np.asarray(constants.max_move * coarser * wider[:, None] * optimum.deviations)
+    relative = optimum.deviations / optimum.deviations.max()
+    moves = np.minimum(constants.max_narrow_move + relative / 2, constants.max_move)
+    return np.asarray(moves * coarser * wider[:, None] * optimum.deviations)
 
 
 def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> Shape:
@@ -162,6 +164,8 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         probes = random.signs((2, k * d)) * factor
     allowance = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
     budget = max(allowance - optimum.search.expected_excess(optimum.starts), allowance / 2)
+    # Trial moves are priced on the cells, where the same rise is a smaller share of the cost.
+    budget /= min(max(cost_ratio(optimum.blur, 1.0, land.exponent), 1.0), 4.0)
     shape = Shape(sequence, factor, _limits(optimum, settings).ravel()[sequence], budget)
 
     def stretch_for(size: float) -> Floats:

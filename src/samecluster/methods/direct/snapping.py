@@ -16,6 +16,7 @@ from samecluster.rounding.ladder import round_logs, round_outlying_logs
 from samecluster.sources.tally import cost_ratio
 
 _MAX_HALVINGS = 8
+_MAX_STEPS = float(1 << 46)
 
 
 def _shared_steps(
@@ -49,7 +50,10 @@ def snap_centers(
     steps = shape.in_sequence(
         _shared_steps(shape.as_centers(wanted, k), is_tree, constants, random.at("ladder"))
     )
-    values, code = shape.in_sequence(centers), random.at("code")
+    exact, code = shape.in_sequence(centers), random.at("code")
+    # Around a fill value such as 1e36, floats lie further apart than the steps.
+    roundable = np.abs(exact) < steps * _MAX_STEPS
+    values = np.where(roundable, exact, 0.0)
     for halvings in range(_MAX_HALVINGS + 1):
         used = steps / (1 << halvings)
         factor = shape.factor * exp2(mean(log2(used / wanted)))
@@ -60,7 +64,7 @@ def snap_centers(
             snapped = trellis.round_to_trellis(
                 values, used, code, deviation=factor, limit=shape.limits
             )
-        rounded = shape.as_centers(snapped, k)
+        rounded = shape.as_centers(np.where(roundable, snapped, exact), k)
         # Rarely, the steps suit the shape so badly that no point is near enough.
         rise = cost_ratio(land.spread(rounded), land.spread(centers), land.exponent) - 1
         affordable = rise <= constants.max_overspend * shape.budget

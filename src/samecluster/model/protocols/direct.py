@@ -18,6 +18,8 @@ class DirectConstants:
     # The grid is laid again around the centres when a cluster hides this multiple of what the
     # least useful centre saves, and is kept if that cuts the cost by this share.
     hidden_trigger: tuple[float, float] = (0.5, 1.0)
+    # Likewise when the cells make the centres look this many times costlier than the rows do.
+    blur_trigger: tuple[float, float] = (1.3, 1.6)
     worthwhile_gain: tuple[float, float] = (0.01, 0.03)
     max_regrids: int = 6
 
@@ -38,6 +40,9 @@ class DirectConstants:
     choice_tolerance: float = 0.024
     # Lloyd steps on the rows, in 1, 2 and more columns. They undo the bias of cells and sharing.
     row_steps: tuple[int, ...] = (1, 1, 2)
+    # Symmetric integer data puts whole values exactly on a boundary. Rows are assigned to centres
+    # moved by this many within-cluster deviations, so that the seed settles such ties.
+    nudge: float = 0.05
     # Below p = 2 the pull is infinite at a centre; this share of the spread smooths it.
     smoothing: float = 0.001
 
@@ -56,6 +61,9 @@ class DirectConstants:
     # is wider than every column), and its RMS error stays this many times smaller still.
     max_move: float = 0.45
     limit_over_error: float = 2.2
+    # A far narrower column always uses its whole limit, and its mean also shifts when the wide
+    # ones move the boundaries. So it gets this limit, which leaves room for both.
+    max_narrow_move: float = 0.3
     # A rounding that costs more than this many times its share is done again at half the step.
     max_overspend: float = 4.0
     # Ratio between rungs for the squared step. Finer rungs are missed more often; coarser ones
