@@ -3,6 +3,8 @@
 Modules here import heavy libraries inside their commands, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -70,6 +72,10 @@ def app() -> None:
 
 
 def main() -> None:
+    # Numba and SciPy load a mass of objects that live to the end. Scanning them for cycles,
+    # while importing and again at exit, takes about a fifth of a small fit's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Like Ctrl-C, a termination then removes temporary files on its way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
