@@ -127,14 +127,13 @@ def start_up(_: list[str]) -> None:
 
         def run(*arguments: object) -> Callable[[int], object]:
             command = [sys.executable, "-m", "samecluster", *map(str, arguments)]
-            empty_cache = os.environ | {"NUMBA_CACHE_DIR": folder}
-            return lambda _: subprocess.run(
-                command, env=empty_cache, capture_output=True, check=True
-            )
+            # The kernel cache starts empty. Bytecode is kept, as it is in an installed package.
+            env = os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
+            return lambda _: subprocess.run(command, env=env, capture_output=True, check=True)
 
         fit = run("fit", table, "-k", 5, "-o", Path(folder, "model.json"))
         print_header("`--help`", "First `fit` of 2,000 rows", "Later `fit`")
-        print_row(f"{seconds(*job):.2f} s" for job in ((run("--help"), 5), (fit, 1), (fit, 5)))
+        print_row(f"{seconds(*job):.2f} s" for job in ((run("--help"), 5), (fit, 1), (fit, 9)))
 
 
 PARTS = {"fits": fits, "growth": growth, "many-clusters": many_clusters, "start-up": start_up}
