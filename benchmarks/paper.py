@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from benchmarks.cases import CASES, Case, reference_cost
+from benchmarks.replication import FIRST_SEED
 from benchmarks.reporting import mean_with_interval, print_header, print_row, rate_with_interval
 from samecluster import DataWarning, ReplicabilityWarning
 from samecluster.arrays import Floats
@@ -140,7 +141,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=CORESET_CASES)
     parser.add_argument("--epsilon", nargs="+", type=float, default=[0.15, 0.05])
     parser.add_argument("--pairs", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.pairs)
     warnings.simplefilter("ignore", ReplicabilityWarning)
