@@ -8,7 +8,7 @@ from sklearn.datasets import load_sample_image
 
 from samecluster import ReplicableKMeans
 
-pixels = load_sample_image("china.jpg").reshape(-1, 3)
+pixels = load_sample_image("china.jpg").reshape(-1, 3)  # by danielbuechele, CC BY 2.0
 rng = np.random.default_rng(0)
 
 ours, theirs, costs = [], [], []

@@ -33,7 +33,8 @@ def demo(clusters: int, seeds: int, as_json: bool) -> None:
     if as_json:
         say_json(asdict(found))
         return
-    say(f"The pixels of china.jpg, split at random into two halves of {found.n_rows:,}.")
+    say("The photograph is scikit-learn's china.jpg, by danielbuechele (CC BY 2.0).")
+    say(f"Its pixels are split at random into two halves of {found.n_rows:,}.")
     say(f"Each half gets a palette of {clusters} colours. With the first seed, 0:\n")
     tools = {"samecluster": found.samecluster, "scikit-learn": found.scikit_learn}
     say_table(
