@@ -19,11 +19,11 @@ from samecluster.sources.base import Source
 ModelLike = ReplicableEstimator | FittedModel | str | os.PathLike[str]
 Progress = Callable[[int], None]
 
-_ESTIMATORS = {
-    "kmeans": "ReplicableKMeans",
-    "kmedians": "ReplicableKMedians",
-    "kcenters": "ReplicableKCenters",
-    "power": "ReplicableClustering",
+_ESTIMATORS: dict[str, type[ReplicableEstimator]] = {
+    "kmeans": estimators.ReplicableKMeans,
+    "kmedians": estimators.ReplicableKMedians,
+    "kcenters": estimators.ReplicableKCenters,
+    "power": estimators.ReplicableClustering,
 }
 
 
@@ -89,8 +89,7 @@ def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
     if "n_clusters" not in parameters:
         raise InputError("Give n_clusters, or an estimator to take the settings from.")
     objective = one_of("objective", parameters.pop("objective", "power"), *_ESTIMATORS)
-    made: ReplicableEstimator = getattr(estimators, _ESTIMATORS[objective])()
-    return made
+    return _ESTIMATORS[objective]()
 
 
 def data_and_settings(

@@ -106,10 +106,12 @@ class Yardstick:
             for points in [fit.unrounded.points, *map(space.apply, self.candidates)]
         )
 
+    def own_distance(self, fit: Fit) -> float:
+        squared = fit.model.nearest(self.pool.rows)[1]
+        return typical_distance(squared, self.pool.weights, fit.model.settings)
+
     def cost(self, fit: Fit) -> float:
-        settings, squared = fit.model.settings, fit.model.nearest(self.pool.rows)[1]
-        own = typical_distance(squared, self.pool.weights, settings)
-        return cost_over(own, self.distance(fit), settings)
+        return cost_over(self.own_distance(fit), self.distance(fit), fit.model.settings)
 
 
 def _kmeans_centers(pool: Pool, settings: Settings) -> Floats:

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.optimize import brentq
 
 from samecluster.diagnostics.arguments import Progress, data_and_settings
-from samecluster.diagnostics.costs import Yardstick, cost_power, typical_distance, yardstick
+from samecluster.diagnostics.costs import Yardstick, cost_over, cost_power, yardstick
 from samecluster.diagnostics.pool import fit_quietly, gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
 from samecluster.estimators.inputs import open_rows
+from samecluster.methods.advice import two_digits_up
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings, probability, real_number, whole_number
 from samecluster.sources.base import Source
@@ -81,11 +82,6 @@ def _least(rho_at: Callable[[float], float], rho: float, low: float, high: float
     return math.exp(brentq(lambda x: rho_at(math.exp(x)) - rho, math.log(low), math.log(high)))
 
 
-def _two_digits_up(value: float) -> float:
-    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")
-
-
 @dataclass(frozen=True)
 class _Forecaster:
     options: Options
@@ -95,16 +91,15 @@ class _Forecaster:
 
     def forecast(self, settings: Settings, ordinary: Yardstick) -> Forecast:
         """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
-        pool, risks, costs, distances = ordinary.pool, [], [], []
-        source = pool.source(self.options.n_jobs)
+        risks, costs, distances = [], [], []
+        source = ordinary.pool.source(self.options.n_jobs)
         for seed in range(settings.seed, settings.seed + self.n_seeds):
             fit = fit_quietly(source, replace(settings, seed=seed), self.options)
             if fit.risk is None:
                 raise InputError("These settings give no estimate of rho. Use audit instead.")
             risks.append(fit.risk)
-            costs.append(ordinary.cost(fit))
-            squared = fit.model.nearest(pool.rows)[1]
-            distances.append(typical_distance(squared, pool.weights, settings))
+            distances.append(ordinary.own_distance(fit))
+            costs.append(cost_over(distances[-1], ordinary.distance(fit), settings))
             self.on_fit()
         found, k = tuple(risks), settings.n_clusters
         needed = _least(lambda rows: _mean_rho(found, rows), self.options.rho, k, _MAX_ROWS)
@@ -114,7 +109,7 @@ class _Forecaster:
             n_clusters=k,
             epsilon=settings.epsilon,
             match_rate=1 - _mean_rho(found, self.n_rows),
-            rows_needed=int(_two_digits_up(needed or _MAX_ROWS)),
+            rows_needed=int(two_digits_up(needed or _MAX_ROWS)),
             cost=float(np.mean(costs)),
             mean_cost=mean_cost,
             risks=found,
@@ -131,7 +126,7 @@ class _Forecaster:
                 return 1 - known.match_rate_at(self.n_rows, epsilon)
 
             epsilon = _least(rho_at, self.options.rho, *EPSILON_RANGE)
-            return None if epsilon is None else _two_digits_up(epsilon)
+            return None if epsilon is None else two_digits_up(epsilon)
 
         def at(epsilon: float, known: Forecast) -> Forecast:
             if epsilon == known.epsilon:

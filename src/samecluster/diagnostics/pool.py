@@ -166,7 +166,7 @@ class _GatherKernel:
 def weights_are_counts(source: Source, weight_kind: str) -> tuple[bool, float]:
     """Check the rows. Say whether weights are counts, and what the effective size is."""
     facts = survey(source)
-    are_counts = weight_kind == "counts" or (weight_kind == "auto" and not facts.fractional)
+    are_counts = facts.are_counts(weight_kind)
     if are_counts and facts.weight > _MAX_DRAWS:
         raise InputError(
             f"The weights add up to {float(facts.weight):.3g}, too many to resample as counts. "

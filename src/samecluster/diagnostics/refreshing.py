@@ -60,10 +60,11 @@ def refresh_source(
     ancestors = (*old.ancestors, previous)
     new = replace(old, model=refit.model.reordered(order), sample=sample, ancestors=ancestors)
     same_id = same_id_share(migration_table(source, old.model, new.model))
-    successor = estimator_for(new)
     if isinstance(model, ReplicableEstimator):
         unsaved = {name: getattr(model, name) for name in _UNSAVED_PARAMETERS}
         successor = model.from_fitted(new).set_params(**unsaved)
+    else:
+        successor = estimator_for(new)
     return Refresh(False, new.model.fingerprint, previous, same_id, verification, successor)
 
 

@@ -1,17 +1,17 @@
 """What to tell a user whose fit is unlikely to replicate."""
 
+import math
+
 from samecluster.methods.fitting import Fit
 
 _FEW_ROWS = 30
 _LARGEST_USEFUL_EPSILON = 1.0
 
 
-def _rounded_up(number: float) -> float:
-    """Two significant digits, never less than `number`."""
-    rounded = float(f"{number:.1e}")
-    return (
-        rounded if rounded >= number else rounded + 10 ** (int(f"{number:.1e}".split("e")[1]) - 1)
-    )
+def two_digits_up(value: float) -> float:
+    """Round up to two significant digits."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")
 
 
 def _evident_cause(fit: Fit) -> str:
@@ -36,13 +36,13 @@ def replicability_advice(fit: Fit, rho: float) -> str | None:
     if risk is None or risk.rho() <= rho:
         return None
     factor = risk.epsilon_factor_for(rho)
-    epsilon = None if factor is None else _rounded_up(fit.model.settings.epsilon * factor)
+    epsilon = None if factor is None else two_digits_up(fit.model.settings.epsilon * factor)
     if epsilon is not None and epsilon <= _LARGEST_USEFUL_EPSILON:
         instead = f", or epsilon={epsilon:.2g} with these rows"
     else:
         instead = f"; no epsilon up to {_LARGEST_USEFUL_EPSILON:g} would do instead"
     chance = "over 99%" if risk.rho() > 0.99 else f"about {100 * risk.rho():.2g}%"
-    needed = _rounded_up(risk.rows_for(rho))
+    needed = two_digits_up(risk.rows_for(rho))
     return (
         f"Another sample of {risk.rows:,.0f} rows would give a different model {chance} of the "
         f"time. For rho={rho:g} you need about {needed:,.0f} rows{instead}."

@@ -108,9 +108,12 @@ class Survey:
             return 0
         return 52 - math.frexp(self.weight)[1]
 
+    def are_counts(self, weight_kind: str) -> bool:
+        return weight_kind == "counts" or (weight_kind == "auto" and not self.fractional)
+
     def effective_rows(self, weight_kind: str) -> float:
         """The sample size: the sum of counts, or Kish's effective size for importance weights."""
-        if weight_kind == "counts" or (weight_kind == "auto" and not self.fractional):
+        if self.are_counts(weight_kind):
             return float(self.weight)
         return float(self.weight**2 / self.squared_weight)
 

@@ -33,16 +33,19 @@ class Optimum:
         return self.clusters.centers
 
     @cached_property
+    def spread_on_cells(self) -> float:
+        return self.land.spread(self.centers)
+
+    @property
     def blur(self) -> float:
         """How many times larger the spread is on the cells than on the rows."""
-        return cost_ratio(self.land.spread(self.centers), self.clusters.spread, 2.0)
+        return cost_ratio(self.spread_on_cells, self.clusters.spread, 2.0)
 
     @property
     def trusted_spread(self) -> float:
         """The spread on the rows, unless the cells are too coarse to search and round on."""
         return max(
-            self.clusters.spread,
-            self.land.spread(self.centers) / self.search.constants.blur_trigger[0],
+            self.clusters.spread, self.spread_on_cells / self.search.constants.blur_trigger[0]
         )
 
 

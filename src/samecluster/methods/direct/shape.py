@@ -175,7 +175,7 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> S
         return np.asarray(smaller / np.sqrt(np.sqrt(1 + np.square(np.square(smaller / larger)))))
 
     # The quadratic model is rough, so measure what moves of this size really cost.
-    size, base = float(np.sqrt(budget * unit)), land.spread(centers)
+    size, base = float(np.sqrt(budget * unit)), optimum.spread_on_cells
     for _ in range(_CALIBRATIONS if base > 0 else 0):
         moves = [shape.as_centers(probe, k) for probe in probes * stretch_for(size)]
         spreads = [land.spread(centers + sign * move) for move in moves for sign in (1, -1)]

@@ -66,7 +66,7 @@ def snap_centers(
             )
         rounded = shape.as_centers(np.where(roundable, snapped, exact), k)
         # Rarely, the steps suit the shape so badly that no point is near enough.
-        rise = cost_ratio(land.spread(rounded), land.spread(centers), land.exponent) - 1
+        rise = cost_ratio(land.spread(rounded), optimum.spread_on_cells, land.exponent) - 1
         affordable = rise <= constants.max_overspend * shape.budget
         if affordable and (np.abs(snapped - values) <= shape.limits).all():
             break
