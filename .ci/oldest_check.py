@@ -18,7 +18,8 @@ with tempfile.TemporaryDirectory() as folder:
     pyarrow.csv.write_csv(table, text := Path(folder, "rows.csv"))
     pyarrow.parquet.write_table(table, binary := Path(folder, "rows.parquet"))
     fits = [ReplicableKMeans(3, random_state=1, rho=1).fit(data) for data in (rows, text, binary)]
+expected = check(golden).expected
 for fit in fits:
-    assert fit.fingerprint_ == check(golden).expected
+    assert fit.fingerprint_ == expected
     np.testing.assert_array_equal(fit.predict(rows), fit.labels_)
 print("The estimator gives the golden fingerprint from an array, a CSV file and a Parquet file.")

@@ -112,10 +112,8 @@ def plan(
     from samecluster.diagnostics.planning import plan_source
     from samecluster.model.settings import Options
 
-    options, suffix = (
-        Options(rho, request.weight_kind(weight_kind), reading.jobs),
-        Path(plot or "").suffix[1:].lower(),
-    )
+    options = Options(rho, request.weight_kind(weight_kind), reading.jobs)
+    suffix = Path(plot or "").suffix[1:].lower()
     if plot is not None and suffix not in _PICTURE_FORMATS:
         raise InputError(f"--plot needs a name that ends in .png, .svg or .pdf, got {plot}.")
     require_drawable(plot)

@@ -76,6 +76,10 @@ def _is_model_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".json")
 
 
+def _is_data(value: Any) -> bool:
+    return not (isinstance(value, ReplicableEstimator | Integral | None) or _is_model_path(value))
+
+
 def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
     if isinstance(given, str | os.PathLike):
         return estimators.load(given)
@@ -99,10 +103,7 @@ def data_and_settings(
 
     The estimator may come first, as it does in `verify`.
     """
-    is_data = not isinstance(
-        estimator, ReplicableEstimator | Integral | None
-    ) and not _is_model_path(estimator)
-    if isinstance(X, ReplicableEstimator) or (is_data and _is_model_path(X)):
+    if isinstance(X, ReplicableEstimator) or (_is_model_path(X) and _is_data(estimator)):
         X, estimator = estimator, X
     if X is None:
         raise InputError("Give the data as well as the estimator.")

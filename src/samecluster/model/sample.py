@@ -65,6 +65,6 @@ class FittedModel:
     ancestors: tuple[str, ...] = ()
     weights_column: str | None = None  # of the file that the model was fitted to
 
-    def weight_kind(self, asked: str | None) -> str:
+    def weight_kind(self, asked: str) -> str:
         """What weights mean on new data: as at fit time, unless the user says otherwise."""
-        return self.sample.weight_kind if asked in (None, "auto") else str(asked)
+        return self.sample.weight_kind if asked == "auto" else asked

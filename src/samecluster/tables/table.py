@@ -55,9 +55,8 @@ class Table:
         self.notices = context.notes.notices
         self.warnings = context.notes.warnings
         self.weights_column = context.options.weights
-        self.weighted = context.options.weights is not None
         self.parts: list[Part] = [
-            TablePart(blocks, self.weighted, file.n_dropped > 0)
+            TablePart(blocks, self.weights_column is not None, file.n_dropped > 0)
             for file in files
             for blocks in file.blocks
         ]
