@@ -15,7 +15,7 @@ from samecluster import load, stats
 from samecluster.diagnostics import goldens
 from samecluster.model.protocols import PROTOCOLS
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize("golden", goldens.GOLDENS, ids=lambda golden: golden.name)

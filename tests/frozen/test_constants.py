@@ -1,0 +1,79 @@
+"""Every number written in frozen code is pinned, even one that only rare data would show."""
+
+import ast
+from collections import defaultdict
+from pathlib import Path
+
+import samecluster
+from tests.frozen.recording import pinned
+
+ROOT = Path(samecluster.__file__).parent
+FROZEN = [
+    "numerics/*.py", "randomness.py", "rounding/*.py", "model/protocols/*.py", "model/space.py",
+    "sources/exact_sums.py", "sources/survey.py", "sources/tally.py", "sources/cells.py",
+    "sources/covariance.py", "sources/branches.py", "sources/radius.py", "methods/*/*.py",
+    "methods/fitting.py", "methods/ordering.py", "methods/pr*.py", "methods/scaling.py",
+]  # fmt: skip
+# Definitions whose name has changed since they were pinned.
+RENAMED = {}
+
+
+def numbers_in(node):
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        return [node.value]
+    return [number for child in ast.iter_child_nodes(node) for number in numbers_in(child)]
+
+
+def definitions(body):
+    """Each function, method, field and module constant, with the numbers that it holds."""
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from definitions(node.body)
+        elif numbers := numbers_in(node):
+            target = getattr(node, "targets", [getattr(node, "target", node)])[0]
+            yield getattr(node, "name", None) or ast.unparse(target), numbers
+
+
+def frozen_sources():
+    return {path: path.read_text("utf-8") for glob in FROZEN for path in sorted(ROOT.glob(glob))}
+
+
+def written_numbers(sources):
+    found = defaultdict(list)
+    for source in sources:
+        for name, numbers in definitions(ast.parse(source).body):
+            found[name].append(numbers)
+    return found
+
+
+def changed(found):
+    """The pinned definitions that no longer hold their numbers. New ones may be added."""
+    return [
+        name
+        for name, versions in pinned("protocol-1-constants").items()
+        for numbers in versions
+        if (found.get(name, []) + found.get(RENAMED.get(name), [])).count(numbers)
+        < versions.count(numbers)
+    ]
+
+
+def test_no_constant_has_changed():
+    assert changed(written_numbers(frozen_sources().values())) == []
+
+
+def test_a_change_to_any_pinned_number_is_noticed():
+    found, pins = written_numbers(frozen_sources().values()), pinned("protocol-1-constants")
+    for name, versions in pins.items():
+        for key in {name, RENAMED.get(name, name)} & found.keys():
+            for numbers in (each for each in found[key] if each in versions):
+                for place, number in enumerate(numbers):
+                    numbers[place] = number * 1.25 + 1
+                    assert name in changed(found), (name, number)
+                    numbers[place] = number
+
+
+def test_a_changed_source_is_noticed():
+    sources = (
+        text.replace("_SQUEEZE = 6.0", "_SQUEEZE = 7.5") for text in frozen_sources().values()
+    )
+    assert changed(written_numbers(sources)) == ["_SQUEEZE"]

@@ -1,0 +1,99 @@
+"""The bits of each kernel that protocols share."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from samecluster.methods.coreset.cuts import shared_cuts
+from samecluster.methods.ordering import canonical_order
+from samecluster.numerics import distances, elementary, linalg
+from samecluster.randomness import SharedRandom
+from samecluster.rounding import grid, ladder, tree, trellis
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.branches import Blocks, gather_branches
+from samecluster.sources.cells import gather_cells
+from samecluster.sources.covariance import covariance_times
+from samecluster.sources.exact_sums import ExactSums, gains_for
+from samecluster.sources.radius import covering_radius
+from samecluster.sources.survey import survey
+from samecluster.sources.tally import Data, moments, tally
+from tests.frozen.recording import bits, pinned
+
+RANDOM = SharedRandom(5, "kernels")
+ROWS = RANDOM.at("rows").normal((700, 9)) * np.arange(1, 10) + 1000
+COUNTS = np.floor(4 * RANDOM.at("counts").uniform(700))
+CENTERS = ROWS[:5] + 0.25
+VALUES = RANDOM.at("values").normal(450) * 40
+POSITIVE = np.ldexp(RANDOM.at("positive").uniform(600), np.arange(-300, 300, dtype=np.int32))
+SQUARE = linalg.matmul((ROWS - 1000).T, ROWS - 1000)
+DATA = Data(ArraySource(ROWS, COUNTS), ROWS.min(axis=0), ROWS.max(axis=0))
+AXES = np.tile(linalg.orthonormal_rows(RANDOM.normal((4, 9))), (5, 1, 1))
+
+
+def exact_sums(weights):
+    sums, gains = ExactSums(5, 9, squares=True), gains_for(np.full((5, 9), 100.0))
+    sums.add(ROWS, weights, np.arange(700, dtype=np.int32) % 5, CENTERS, gains)
+    return sums.averages(gains)
+
+
+def surveyed():
+    facts = survey(ArraySource(ROWS, COUNTS / 3), 4, (np.full(9, 990.0), np.full(9, 1020.0)))
+    return facts.low, facts.high, facts.distinct, facts.copies, facts.weight, facts.weight_exponent
+
+
+def branches():
+    root = Blocks(np.ones(1), DATA.low[None], np.zeros(1), DATA.low[None], DATA.high[None])
+    cuts = shared_cuts(DATA.low, DATA.high, RANDOM, 100)
+    return gather_branches(DATA.source, cuts, np.full((1, 2), -1), np.zeros(1, int), root, 12)
+
+
+def tree_code(size, beam):
+    factor = np.eye(size) * 0.3 + np.tril(RANDOM.normal((size, size)), -1) * 0.03
+    limit = np.full(size, 0.8)
+    return tree.round_to_tree(VALUES[:size], np.ones(size), factor, RANDOM, beam=beam, limit=limit)
+
+
+KERNELS = {
+    "uniform": lambda: (RANDOM.uniform(99), RANDOM.between(2, 3), RANDOM.signs(99)),
+    "uniform for items": lambda: RANDOM.uniform_for(np.arange(-30, 30).reshape(-1, 3)),
+    "normal and gumbel": lambda: (RANDOM.normal(999), RANDOM.gumbel(999)),
+    "logarithms": lambda: (elementary.log2(POSITIVE), elementary.log(POSITIVE), elementary.log2(0)),
+    "exp2": lambda: elementary.exp2(VALUES * 12),
+    "power": lambda: [elementary.power(POSITIVE, p) for p in (0, 1, 0.5, -0.5, 2, 1.75, -0.25)],
+    "cosine": lambda: elementary.cos_of_half_turns(RANDOM.uniform(99)),
+    "sums": lambda: (linalg.total(ROWS), linalg.mean(ROWS, 1), linalg.dot(VALUES, VALUES)),
+    "matmul": lambda: (SQUARE, linalg.matmul(ROWS, SQUARE)),
+    "cholesky": lambda: (linalg.cholesky(SQUARE), linalg.cholesky(np.ones((3, 3)))),
+    "solve_lower": lambda: linalg.solve_lower(linalg.cholesky(SQUARE), SQUARE),
+    "matrix_root": lambda: [linalg.matrix_root(SQUARE, steps) for steps in (8, 12)],
+    "orthonormal_rows": lambda: linalg.orthonormal_rows(ROWS[:12]),
+    "nearest": lambda: [distances.nearest(ROWS[:, :d], CENTERS[:, :d]) for d in (1, 4, 9)],
+    "nearest on ties": lambda: distances.nearest(np.rint(ROWS[:, :2]), np.rint(ROWS[:30, :2])),
+    "pairwise": lambda: (distances.pairwise(ROWS, CENTERS), distances.gaps(CENTERS)),
+    "exact sums": lambda: [exact_sums(weights) for weights in (None, COUNTS, COUNTS * 1e12)],
+    "grid": lambda: grid.round_to_grid(VALUES, 0.7, RANDOM),
+    "ladder": lambda: ladder.round_to_ladder(POSITIVE, 3.0, RANDOM),
+    "outlying ladder": lambda: ladder.round_outlying_logs(VALUES / 10, 2.0, 1.0, RANDOM),
+    "tree code": lambda: [tree_code(*each) for each in ((1, 8), (6, 256), (40, 64), (90, 2048))],
+    "trellis": lambda: trellis.round_to_trellis(
+        VALUES, 0.7, RANDOM, deviation=1 + RANDOM.uniform(450), limit=np.full(450, 0.9)
+    ),
+    "small trellises": lambda: [trellis.nearest_lattice_point(VALUES, n) for n in (8, 64)],
+    "survey": surveyed,
+    "moments": lambda: moments(DATA),
+    "tally": lambda: [tally(DATA, CENTERS, p, 0.01) for p in (2.0, 1.0, 3.5)],
+    "tally of tight clusters": lambda: tally(Data(DATA.source, DATA.low, DATA.high * 99), CENTERS),
+    "cells": lambda: gather_cells(DATA, tally(DATA, CENTERS), AXES / 5, np.full((5, 4), 3.5)),
+    "covariance": lambda: covariance_times(DATA, tally(DATA, CENTERS), AXES),
+    "branches": branches,
+    "radius": lambda: covering_radius(
+        DATA.source, partial(distances.nearest, centers=CENTERS), 0.1
+    ),
+    "order": lambda: [canonical_order(ROWS[:k], RANDOM) for k in (7, 512, 513)],
+}
+
+
+@pytest.mark.parametrize("name", pinned("kernels"))
+def test_a_kernel_keeps_its_bits(name):
+    assert bits(KERNELS[name]()) == pinned("kernels")[name]
