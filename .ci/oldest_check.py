@@ -9,7 +9,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from samecluster import ReplicableKMeans
-from samecluster.diagnostics.goldens import GOLDENS, check
+from samecluster.cli.goldens import GOLDENS, check
 
 golden = GOLDENS[0]
 rows = golden.sample()[0]

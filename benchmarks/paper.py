@@ -17,7 +17,7 @@ from benchmarks.reporting import mean_with_interval, print_header, print_row, ra
 from samecluster import DataWarning, ReplicabilityWarning
 from samecluster.arrays import Floats
 from samecluster.estimators import ReplicableKCenters, ReplicableKMeans
-from samecluster.methods.coreset.sampling import required_schedule
+from samecluster.protocols.sampling import required_schedule
 
 CORESET_CASES = ["moons", "four", "china", "cities", "flights"]
 OUTLIERS = 0.01
@@ -83,7 +83,7 @@ def kcenters_table(seeds: range) -> None:
 def masses_at_thresholds(estimator: ReplicableKMeans) -> tuple[Floats, Floats]:
     """Atoms on a line, so that at each depth one cell's mass is mid-way through its window."""
     schedule = required_schedule(estimator.settings(), 1)
-    masses = 1.5 * schedule.thresholds(schedule.spreads[-1])[1:]
+    masses = 1.5 * schedule.thresholds(schedule.typical_squares[-1])[1:]
     masses = masses[np.cumsum(masses) < 1]
     atoms = 0.7 * 0.5 ** np.arange(len(masses) + 1)
     return atoms[:, None], np.append(masses, 1 - masses.sum())

@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks.reporting import print_header, print_row
 from samecluster.arrays import Floats
-from samecluster.model.protocols.direct import DirectConstants
-from samecluster.randomness import SharedRandom
-from samecluster.rounding import grid, tree, trellis
+from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.rounding import grid, tree, trellis
+from samecluster.protocols.v1.constants.direct import DirectConstants
 
 Rounder = Callable[[Floats, SharedRandom], Floats]
 

@@ -1,36 +1,31 @@
 """Imports point one way: a module may use its own layer and the ones listed after it."""
 
 import ast
+import re
 from pathlib import Path
 
 import samecluster
 
 ROOT = Path(samecluster.__file__).parent
+TERMS = r"protocols(\.terms|\.v\d+\.(terms|constants.*))?$"  # plain data, which settings rest on
 LAYERS = [
-    "__main__",
-    "__init__",
-    "cli",
-    "plots",
-    "diagnostics",
-    "coreset",
-    "estimators",
-    "methods",
-    "stats",
-    "tables",
-    "model",
-    "sources",
-    "rounding",
-    "randomness",
-    "numerics",
-    "atomic",
-    "arrays",
-    "limits",
-    "errors",
-    "version",
-]
+    "__main__", "$", "cli", "plots", "reports", "diagnostics", "coreset", "estimators",
+    r"protocols\.(advice|sampling)", r"protocols\.fitting", r"protocols\.v\d", "protocols",
+    "stats", "inputs", "tables", "model", TERMS, "passes", "sources", "exact", "atomic", "arrays",
+    "limits", "errors", "version",
+]  # fmt: skip
 
 
-def layers_used(source):
+def name_of(path):
+    return ".".join(
+        part for part in path.relative_to(ROOT).with_suffix("").parts if part != "__init__"
+    )
+
+
+SOURCES = {name_of(path): path.read_text("utf-8") for path in ROOT.rglob("*.py")}
+
+
+def modules_used(source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), (
@@ -39,21 +34,44 @@ def layers_used(source):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for package, *inside in (f"{prefix}{name.name}".split(".") for name in node.names):
                 if package == "samecluster":
-                    yield inside[0] if inside and inside[0] in LAYERS else "__init__"
+                    yield ".".join(inside if ".".join(inside) in SOURCES else inside[:-1])
+
+
+IMPORTS = [(name, used) for name, source in SOURCES.items() for used in modules_used(source)]
+
+
+def layer(name):
+    if re.match(TERMS, name):
+        return LAYERS.index(TERMS)
+    return next(place for place, pattern in enumerate(LAYERS) if re.match(pattern, name))
+
+
+def protocol(name):
+    found = re.match(r"protocols\.v(\d+)", name)
+    return int(found[1]) if found else 0
 
 
 def test_the_check_sees_every_form_of_import():
     source = (
-        "import samecluster.cli.fit\ndef f():\n from samecluster import limits, load\nimport os"
+        "import samecluster.cli.data\ndef f():\n from samecluster import limits, load\nimport os"
     )
-    assert sorted(layers_used(source)) == ["__init__", "cli", "limits"]
+    assert sorted(modules_used(source)) == ["", "cli.data", "limits"]
 
 
 def test_imports_point_one_way():
-    upward = [
-        f"{path.relative_to(ROOT)} imports {used}"
-        for path in ROOT.rglob("*.py")
-        for used in layers_used(path.read_text("utf-8"))
-        if LAYERS.index(used) < LAYERS.index(path.relative_to(ROOT).parts[0].removesuffix(".py"))
-    ]
-    assert upward == []
+    assert [pair for pair in IMPORTS if layer(pair[1]) < layer(pair[0])] == []
+
+
+def test_a_protocol_never_imports_a_later_one():
+    assert protocol("protocols.v1.fitting") < protocol("protocols.v2")
+    assert [pair for pair in IMPORTS if 0 < protocol(pair[0]) < protocol(pair[1])] == []
+
+
+def test_commands_never_import_each_other():
+    assert [pair for pair in IMPORTS if all(n.startswith("cli.commands.") for n in pair)] == []
+
+
+def test_only_protocols_branch_on_a_protocol_number():
+    branch = re.compile(r"\.protocol (==|!=|<|>|<=|>=|in) [\d(\[{]")
+    assert branch.search("if settings.protocol >= 2:")
+    assert [name for name, source in SOURCES.items() if branch.search(source)] == []

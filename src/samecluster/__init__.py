@@ -61,7 +61,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("coreset", "plots", "stats"):
+    if name in ("coreset", "plots", "stats", "tables"):
         return import_module(f"samecluster.{name}")
     for home, names in _HOMES.items():
         if name in names:

@@ -6,8 +6,8 @@ import pytest
 from samecluster import InputError, ReplicableKMeans, audit, plan
 from samecluster.diagnostics import pool
 from samecluster.diagnostics.stages import parting_stage
-from samecluster.methods.fitting import fit_source
 from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from samecluster import InputError
 from samecluster.diagnostics.pool import gather_pool, streamed_halves
+from samecluster.passes.survey import survey
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk, PartSource
-from samecluster.sources.survey import survey
 
 
 def chunked(rows, size, n_jobs=1):

@@ -9,13 +9,22 @@ from tests.frozen.recording import pinned
 
 ROOT = Path(samecluster.__file__).parent
 FROZEN = [
-    "numerics/*.py", "randomness.py", "rounding/*.py", "model/protocols/*.py", "model/space.py",
-    "sources/exact_sums.py", "sources/survey.py", "sources/tally.py", "sources/cells.py",
-    "sources/covariance.py", "sources/branches.py", "sources/radius.py", "methods/*/*.py",
-    "methods/fitting.py", "methods/ordering.py", "methods/pr*.py", "methods/scaling.py",
-]  # fmt: skip
+    "exact/**/*.py",
+    "passes/*.py",
+    "model/space.py",
+    "protocols/v1/**/*.py",
+    "protocols/sampling.py",
+]
 # Definitions whose name has changed since they were pinned.
-RENAMED = {}
+RENAMED = {
+    "blur": "coarseness",
+    "blur_trigger": "coarseness_trigger",
+    "spread": "typical_square",
+    "spreads": "typical_squares",
+    "trusted_spread": "trusted_square",
+}
+# Pinned along with their files, but they decide no bit of any model: they only refuse input.
+FREE = {"require_finite", "require_usable_weights"}
 
 
 def numbers_in(node):
@@ -52,7 +61,8 @@ def changed(found):
         name
         for name, versions in pinned("protocol-1-constants").items()
         for numbers in versions
-        if (found.get(name, []) + found.get(RENAMED.get(name), [])).count(numbers)
+        if name not in FREE
+        and (found.get(name, []) + found.get(RENAMED.get(name), [])).count(numbers)
         < versions.count(numbers)
     ]
 

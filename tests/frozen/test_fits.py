@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from samecluster.methods.fitting import fit_source
+from samecluster.exact.randomness import SharedRandom
 from samecluster.model.settings import Options, Settings
-from samecluster.randomness import SharedRandom
+from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 from tests.frozen.recording import bits, pinned
 

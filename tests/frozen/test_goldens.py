@@ -12,8 +12,8 @@ import pytest
 from sklearn.base import clone
 
 from samecluster import load, stats
-from samecluster.diagnostics import goldens
-from samecluster.model.protocols import PROTOCOLS
+from samecluster.cli import goldens
+from samecluster.protocols import TERMS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -42,8 +42,9 @@ def test_goldens_hold_however_the_kernels_are_built(variables, tmp_path):
 
 
 def test_selftest_notices_a_changed_constant(command, monkeypatch):
-    changed = replace(PROTOCOLS[1], direct=replace(PROTOCOLS[1].direct, step_ratio=3.01))
-    monkeypatch.setitem(PROTOCOLS, 1, changed)
+    constants = TERMS[1].constants
+    changed = replace(constants, direct=replace(constants.direct, step_ratio=3.01))
+    monkeypatch.setitem(TERMS, 1, replace(TERMS[1], constants=changed))
     result = command("selftest")
     assert result.exit_code == 1
     assert "DIFFERS" in result.stdout

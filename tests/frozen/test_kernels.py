@@ -5,19 +5,19 @@ from functools import partial
 import numpy as np
 import pytest
 
-from samecluster.methods.coreset.cuts import shared_cuts
-from samecluster.methods.ordering import canonical_order
-from samecluster.numerics import distances, elementary, linalg
-from samecluster.randomness import SharedRandom
-from samecluster.rounding import grid, ladder, tree, trellis
+from samecluster.exact import distances, elementary, linalg
+from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.rounding import grid, ladder, tree, trellis
+from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.passes.branches import Clumps, gather_branches
+from samecluster.passes.cells import gather_cells
+from samecluster.passes.covariance import covariance_times
+from samecluster.passes.radius import covering_radius
+from samecluster.passes.survey import survey
+from samecluster.passes.tally import Data, moments, tally
+from samecluster.protocols.v1.coreset.cuts import shared_cuts
+from samecluster.protocols.v1.ordering import canonical_order
 from samecluster.sources.arrays import ArraySource
-from samecluster.sources.branches import Blocks, gather_branches
-from samecluster.sources.cells import gather_cells
-from samecluster.sources.covariance import covariance_times
-from samecluster.sources.exact_sums import ExactSums, gains_for
-from samecluster.sources.radius import covering_radius
-from samecluster.sources.survey import survey
-from samecluster.sources.tally import Data, moments, tally
 from tests.frozen.recording import bits, pinned
 
 RANDOM = SharedRandom(5, "kernels")
@@ -43,7 +43,7 @@ def surveyed():
 
 
 def branches():
-    root = Blocks(np.ones(1), DATA.low[None], np.zeros(1), DATA.low[None], DATA.high[None])
+    root = Clumps(np.ones(1), DATA.low[None], np.zeros(1), DATA.low[None], DATA.high[None])
     cuts = shared_cuts(DATA.low, DATA.high, RANDOM, 100)
     return gather_branches(DATA.source, cuts, np.full((1, 2), -1), np.zeros(1, int), root, 12)
 

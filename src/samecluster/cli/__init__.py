@@ -13,17 +13,17 @@ from typing import Any
 
 import click
 
-from samecluster.cli.audit import audit
-from samecluster.cli.compare import compare
-from samecluster.cli.demo import demo
-from samecluster.cli.fit import fit
+from samecluster.cli.commands.audit import audit
+from samecluster.cli.commands.compare import compare
+from samecluster.cli.commands.demo import demo
+from samecluster.cli.commands.fit import fit
+from samecluster.cli.commands.plan import plan
+from samecluster.cli.commands.predict import predict
+from samecluster.cli.commands.refresh import refresh
+from samecluster.cli.commands.selftest import selftest
+from samecluster.cli.commands.show import show
+from samecluster.cli.commands.verify import verify
 from samecluster.cli.output import BAD_INPUT, note
-from samecluster.cli.plan import plan
-from samecluster.cli.predict import predict
-from samecluster.cli.refresh import refresh
-from samecluster.cli.selftest import selftest
-from samecluster.cli.show import show
-from samecluster.cli.verify import verify
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
 

@@ -1,67 +1,35 @@
-"""Open the DATA arguments of a command."""
+"""The DATA arguments of a command, and the flags that say how to work on them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, wraps
-from itertools import count
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from samecluster.cli.output import note, progress
 from samecluster.cli.table_options import table_options
-from samecluster.errors import InputError
 from samecluster.tables import ReadOptions
 
 if TYPE_CHECKING:
-    from samecluster.arrays import Floats, Labels
-    from samecluster.model.sample import FittedModel
-    from samecluster.sources.base import Source
-    from samecluster.sources.dask_cluster import Cluster
-    from samecluster.tables import Table
+    from samecluster.inputs.files import Counter, Files
 
 
 @dataclass(frozen=True)
-class OpenData:
-    table: "Table"
-    source: "Source"
-    cluster: "Cluster | None" = None
+class _Terminal:
+    work: str | None
 
-    @property
-    def columns(self) -> tuple[str, ...] | None:
-        return self.table.columns if self.table.named else None
+    def notice(self, text: str) -> None:
+        note(text, "Note")
 
-    @contextmanager
-    def passes(self, label: str) -> Iterator["Source"]:
-        """The source, with a progress bar that counts the passes over it."""
-        from samecluster.sources.views import WatchedSource
+    def warning(self, text: str) -> None:
+        note(text, "Warning")
 
-        done = count(1)
-        with progress(f"{label}, passes") as update:
-            yield WatchedSource(self.source, lambda: update(next(done)))
+    def rows_read(self) -> "Counter":
+        return progress("Reading rows")
 
-    def labels(self, label: Callable[["Floats"], "Labels"]) -> Iterator["Labels"]:
-        """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""
-        from samecluster.tables.parts import label_part
-
-        if self.cluster is None:
-            return (label(chunk.rows) for part in self.table.parts for chunk in part())
-        return self.cluster.run(partial(label_part, label, part) for part in self.table.parts)
-
-
-@contextmanager
-def _connected(address: str) -> Iterator["Cluster"]:
-    try:
-        from samecluster.sources.dask_cluster import connect
-    except ImportError as error:
-        raise InputError(
-            f"--scheduler needs Dask ({error}). Install it with: pip install 'samecluster[dask]'"
-        ) from error
-    with connect(address) as cluster:
-        if cluster.n_threads == 0:
-            note("The scheduler has no workers yet. Waiting for one.", "Note")
-        yield cluster
+    def passes_made(self) -> "Counter":
+        return progress(self.work and f"{self.work}, passes")
 
 
 @dataclass(frozen=True)
@@ -72,40 +40,13 @@ class DataRequest:
     jobs: int | None
     scheduler: str | None = None
 
-    @contextmanager
-    def open(
-        self, paths: Sequence[str], like: "FittedModel | None" = None, *, weighted: bool = True
-    ) -> Iterator[OpenData]:
-        """Read the files, and print any notices.
+    def files(
+        self, paths: Sequence[str], work: str | None = None, output: str | None = None
+    ) -> "Files":
+        """What to pass as `X`. With a name for the `work`, a bar counts its passes."""
+        from samecluster.inputs.files import Files
 
-        They get the columns of the model `like`, and its column of weights if `weighted`.
-        """
-        from samecluster.tables.table import open_table, run_here
-
-        expected = None if like is None else like.columns or like.model.centers.shape[1]
-        weights = like.weights_column if like and weighted else None
-        with ExitStack() as stack:
-            address = self.scheduler
-            cluster = None if address is None else stack.enter_context(_connected(address))
-            run = run_here if cluster is None else cluster.run
-            with progress("Reading rows") as update:
-                table = open_table(
-                    paths,
-                    self.read,
-                    model_columns=expected,
-                    model_weights=weights,
-                    progress=update,
-                    run=run,
-                )
-            stack.enter_context(table)
-            for notice in table.notices:
-                note(notice, "Note")
-            for warning in table.warnings:
-                note(warning, "Warning")
-            if cluster is None:
-                yield OpenData(table, table.source(self.jobs))
-            else:
-                yield OpenData(table, cluster.source(table.parts, len(table.columns)), cluster)
+        return Files(paths, self.read, self.scheduler, output, _Terminal(work))
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:

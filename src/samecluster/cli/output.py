@@ -64,9 +64,9 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(label: str | None, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing elsewhere. Yields a function that takes the amount done."""
-    if not sys.stderr.isatty():
+    if label is None or not sys.stderr.isatty():
         yield lambda done: None
         return
     from rich import progress as bars
@@ -75,6 +75,14 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
     count = "{task.completed:,.0f}" + ("" if total is None else "/{task.total:,.0f}")
     columns: list[Any] = [label, bars.BarColumn(), count, bars.TimeElapsedColumn()]
     console = Console(stderr=True)
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda done: bar.update(task, completed=done)
+    bar = bars.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task(label, total=total)
+
+    def update(done: int) -> None:
+        bar.start()  # only now, since the bar for reading the rows may come first
+        bar.update(task, completed=done)
+
+    try:
+        yield update
+    finally:
+        bar.stop()

@@ -10,6 +10,7 @@ import click
 from samecluster.errors import InputError
 
 if TYPE_CHECKING:
+    from samecluster.estimators.base import ReplicableEstimator
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Settings
 
@@ -102,14 +103,21 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
 @dataclass(frozen=True)
 class SettingsRequest:
     settings: "Settings"
-    like: "FittedModel | None"
+    like: "FittedModel | None" = None
+    like_path: str | None = None
 
-    def weight_kind(self, asked: str) -> str:
-        return asked if self.like is None else self.like.weight_kind(asked)
+    def estimator(self, **options: Any) -> "ReplicableEstimator":
+        """An estimator with these settings, and with those `options` that were given."""
+        from samecluster.estimators.loading import class_for
+
+        kind = class_for(self.settings)
+        found = kind.from_fitted(self.like) if self.like else kind.from_settings(self.settings)
+        found.set_params(**{name: value for name, value in options.items() if value is not None})
+        return found
 
 
 def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
-    from samecluster.model.file import read_model
+    from samecluster.model.formats import read_model
     from samecluster.model.settings import Settings
 
     named = _OBJECTIVES.get(given.pop("objective", ""), {})
@@ -121,7 +129,7 @@ def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
     if like_path is None:
         if "n_clusters" not in given:
             raise click.UsageError("Give the number of clusters with -k, or a model with --like.")
-        return SettingsRequest(Settings(**given), None)
+        return SettingsRequest(Settings(**given))
     like = read_model(like_path)
     settings = like.model.settings
     for name, value in given.items():
@@ -130,7 +138,7 @@ def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
                 f"--like takes every setting from {like_path}, which has {name}="
                 f"{getattr(settings, name)!r}, not {value!r}. Leave out {_FLAGS[name][0][0]}."
             )
-    return SettingsRequest(settings, like)
+    return SettingsRequest(settings, like, like_path)
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -156,6 +164,12 @@ rho_option = click.option(
 weight_kind_option = click.option(
     "--weight-kind",
     type=click.Choice(["auto", "counts", "importance"]),
-    default="auto",
-    help="What --weights means for the sample size.",
+    help="What --weights means for the sample size.  [default: the model's, or auto]",
+)
+tolerance_option = click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    default=0.1,
+    show_default=True,
+    help="How far the cost ratio may exceed the one recorded at fit time.",
 )

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats, Ints, Labels
+from samecluster.exact.distances import pairwise
 from samecluster.model.replicable import Model
-from samecluster.numerics.distances import pairwise
+from samecluster.passes.survey import survey
 from samecluster.sources.base import Chunk, Source
-from samecluster.sources.survey import survey
 
 
 def cross_table(
@@ -33,7 +33,7 @@ class _MigrationKernel:
         return np.zeros(self.shape)
 
     def add(self, state: Floats, chunk: Chunk) -> Floats:
-        rows, weights = chunk
+        rows, weights = chunk.rows, chunk.weights
         theirs = rows if self.second_columns is None else rows.take(self.second_columns, axis=1)
         labels = self.first.label(rows), self.second.label(theirs)
         return state + cross_table(*labels, weights, self.shape)

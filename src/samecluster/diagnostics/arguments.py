@@ -1,8 +1,8 @@
 """Turn the models, data and parameters that users pass into what the diagnostics work on."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 from samecluster import estimators
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
-from samecluster.estimators.inputs import open_rows
-from samecluster.model.file import read_model
+from samecluster.inputs.opening import open_rows
+from samecluster.inputs.rows import Rows, Wanted
+from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings, one_of
-from samecluster.sources.base import Source
 
 ModelLike = ReplicableEstimator | FittedModel | str | os.PathLike[str]
 Progress = Callable[[int], None]
@@ -58,18 +58,11 @@ def options_of(
     )
 
 
-@contextmanager
 def open_like(
     fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None
-) -> Iterator[Source]:
-    """The rows of `X`, with the model's columns in the model's order."""
-    n_columns = fitted.model.centers.shape[1]
-    with open_rows(X, sample_weight, n_jobs, fitted.columns or n_columns) as rows:
-        if rows.source.n_columns != n_columns:
-            raise InputError(
-                f"The data has {rows.source.n_columns} columns, but the model has {n_columns}."
-            )
-        yield rows.source
+) -> AbstractContextManager[Rows]:
+    """The rows of `X`, with the model's columns in the model's order, and its weights."""
+    return open_rows(X, sample_weight, n_jobs, Wanted.by(fitted))
 
 
 def _is_model_path(value: Any) -> bool:
@@ -98,8 +91,8 @@ def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
 
 def data_and_settings(
     X: Any, estimator: Any, parameters: dict[str, Any]
-) -> tuple[Any, Settings, Options, tuple[str, ...] | None]:
-    """The data, what to fit to it, and the columns to pick if `estimator` is fitted.
+) -> tuple[Any, Settings, Options, Wanted]:
+    """The data, what to fit to it, and what to take from it if `estimator` is fitted.
 
     The estimator may come first, as it does in `verify`.
     """
@@ -115,5 +108,6 @@ def data_and_settings(
     if unknown := sorted(parameters.keys() - known.keys()):
         raise InputError(f"Unknown parameter {unknown[0]!r}. Choose from {', '.join(known)}.")
     chosen = type(template)(**known | parameters)
-    columns = template.fitted_model_.columns if hasattr(template, "fitted_model_") else None
-    return X, chosen.settings(), chosen.options(), columns
+    fitted = getattr(template, "fitted_model_", None)
+    wanted = Wanted() if fitted is None else Wanted(fitted.columns, fitted.weights_column)
+    return X, chosen.settings(), chosen.options(), wanted

@@ -1,6 +1,5 @@
 """Measure by resampling how often a fit replicates, at what cost, and why it fails to."""
 
-import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -20,18 +19,19 @@ from samecluster.diagnostics.arguments import Progress, data_and_settings
 from samecluster.diagnostics.costs import Yardstick, yardstick
 from samecluster.diagnostics.pool import (
     Pool,
-    fit_quietly,
     gather_pool,
     streamed_halves,
     weights_are_counts,
 )
-from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.results import Reportable
 from samecluster.diagnostics.stages import parting_stage
 from samecluster.errors import InputError
-from samecluster.estimators.inputs import open_rows
-from samecluster.methods.fitting import Fit, fit_source
+from samecluster.inputs.opening import open_rows
+from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings, one_of, whole_number
+from samecluster.protocols.engine import Fit
+from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
 from samecluster.sources.base import Source
 
 
@@ -49,8 +49,10 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Audit(Result):
+class Audit(Reportable):
     """What `audit` measured. Cost, same id, ARI and Jaccard are means over the trials."""
+
+    _page = "audit_page"
 
     match_rate: float
     interval: tuple[float, float]  # 95%, Wilson
@@ -71,12 +73,6 @@ class Audit(Result):
     fitted: FittedModel = field(repr=False)
     example: tuple[FittedModel, FittedModel] = field(repr=False)  # the first trial's models
     preview: Floats = field(repr=False)  # a few rows to draw
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page. It needs Matplotlib."""
-        from samecluster.diagnostics.report import write_report
-
-        write_report(self, path)
 
 
 def _trial(a: Fit, b: Fit, ordinary: Yardstick, audited: Labels) -> Trial:
@@ -125,9 +121,8 @@ def _note(pool: Pool, scheme: str) -> str:
     )
 
 
-def audit_source(
-    source: Source,
-    columns: tuple[str, ...] | None,
+def _audit_rows(
+    rows: Rows,
     settings: Settings,
     options: Options,
     n_trials: int,
@@ -136,6 +131,7 @@ def audit_source(
 ) -> Audit:
     n_trials = whole_number("n_trials", n_trials, 1)
     scheme = one_of("scheme", scheme, "bootstrap", "halves")
+    source = rows.source
     whole = fit_source(source, settings, options)
     settings, options = whole.model.settings, replace(options, estimate_rho=False)
     pool = gather_pool(source, options.weight_kind)
@@ -152,10 +148,7 @@ def audit_source(
     for seed in range(settings.seed, settings.seed + n_trials):
         a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples(seed))
         if not trials:
-            example = (
-                FittedModel(a.model, a.sample, columns),
-                FittedModel(b.model, b.sample, columns),
-            )
+            example = with_names(a, rows), with_names(b, rows)
         trials.append(_trial(a, b, ordinary, audited))
         if progress is not None:
             progress(len(trials))
@@ -178,7 +171,7 @@ def audit_source(
         rho=whole.sample.rho,
         settings=settings,
         trials=tuple(trials),
-        fitted=FittedModel(whole.model, whole.sample, columns),
+        fitted=with_names(whole, rows),
         example=example,
         preview=pool.preview(),
     )
@@ -191,6 +184,7 @@ def audit(
     sample_weight: Any = None,
     n_trials: int = 50,
     scheme: str = "bootstrap",
+    progress: Progress | None = None,
     **parameters: Any,
 ) -> Audit:
     """Fit pairs of resamples, each pair with a seed of its own, and measure how they agree.
@@ -204,10 +198,12 @@ def audit(
         Pairs to fit. Their seeds count up from `random_state`.
     scheme : {"bootstrap", "halves"}, default="bootstrap"
         Two samples of the data's size with replacement, or two disjoint halves, which describe n/2.
+    progress : callable, default=None
+        Called with the number of trials done.
     **parameters
         Estimator parameters, such as `n_clusters=8`. Without an estimator, also `objective`:
         "kmeans", "kmedians" or "kcenters".
     """
-    X, settings, options, expected = data_and_settings(X, estimator, parameters)
-    with open_rows(X, sample_weight, options.n_jobs, expected) as rows:
-        return audit_source(rows.source, rows.columns, settings, options, n_trials, scheme)
+    X, settings, options, wanted = data_and_settings(X, estimator, parameters)
+    with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
+        return _audit_rows(rows, settings, options, n_trials, scheme, progress)

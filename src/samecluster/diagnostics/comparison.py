@@ -15,6 +15,7 @@ from samecluster.diagnostics.agreement import (
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.costs import recorded_distance
 from samecluster.diagnostics.results import Result
+from samecluster.model.columns import ColumnNames
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.sources.base import Source
@@ -51,12 +52,10 @@ def column_order(a: FittedModel, b: FittedModel) -> Ints | None:
     n_columns = a.model.centers.shape[1]
     if n_columns != b.model.centers.shape[1]:
         return None
-    if a.columns is None or b.columns is None or a.columns == b.columns:
+    if a.columns is None or b.columns is None:
         return np.arange(n_columns)
-    ours, theirs = ([name.strip().casefold() for name in own] for own in (a.columns, b.columns))
-    if sorted(ours) != sorted(theirs):
-        return None
-    return np.argsort(ours, kind="stable")[np.argsort(np.argsort(theirs, kind="stable"))]
+    places = ColumnNames(a.columns).places(b.columns)
+    return None if places is None else np.array(places)
 
 
 def _column_reasons(a: FittedModel, b: FittedModel, order: Ints | None) -> list[str]:
@@ -182,5 +181,5 @@ def compare(
     first, second = fitted_model(a), fitted_model(b)
     if X is None:
         return compare_models(first, second)
-    with open_like(first, X, sample_weight, options_of(a, first, None, n_jobs).n_jobs) as source:
-        return compare_models(first, second, source)
+    with open_like(first, X, sample_weight, options_of(a, first, None, n_jobs).n_jobs) as rows:
+        return compare_models(first, second, rows.source)

@@ -11,14 +11,14 @@ import numpy as np
 from scipy.stats import norm
 
 from samecluster.arrays import Floats
-from samecluster.diagnostics.costs import cost_over, log_cost_error, typical_distance
-from samecluster.diagnostics.pool import Pool, fit_quietly
-from samecluster.methods.preparation import prepare
+from samecluster.diagnostics.pool import Pool
+from samecluster.exact.distances import nearest
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options
-from samecluster.numerics.distances import nearest
+from samecluster.passes.tally import Data, tally
+from samecluster.protocols.fitting import fit_quietly
+from samecluster.protocols.v1.preparation import prepare
 from samecluster.sources.base import Source
-from samecluster.sources.tally import Data, tally
 
 _FOLDS = 5
 _Z = float(norm.isf(0.025))
@@ -49,12 +49,12 @@ class Contest:
         A sample could miss the few far rows that dominate a mean. A covering radius ignores them.
         """
         pool, settings = self.pool, self.model.settings
-        if pool.is_complete or settings.objective == "kcenters":
+        if pool.is_complete or not settings.goal.is_mean:
             labels, squared = nearest(self.model.space.apply(pool.rows), points)
             sizes = np.bincount(labels, pool.weights, len(points)).astype(np.float64)
-            return typical_distance(squared, pool.weights, settings), sizes
+            return settings.goal.typical_distance(squared, pool.weights), sizes
         found = tally(self._placed(self.source), points, settings.power)
-        return float(np.sqrt(found.spread)), found.weights
+        return float(np.sqrt(found.typical_square)), found.weights
 
     def _rivals(self, pool: Pool, refit: Model | None = None) -> list[Floats]:
         """An ordinary refit, and the model after a few Lloyd steps.
@@ -64,10 +64,10 @@ class Contest:
         """
         model, settings, source = self.model, self.model.settings, pool.source(self.options.n_jobs)
         refit = refit or fit_quietly(source, settings, self.options, model.space).unrounded
-        if settings.objective == "kcenters":
+        if not settings.goal.is_mean:
             return [refit.points]
         data, points = self._placed(source), model.points
-        smoothing = _SMOOTHING * tally(data, points, settings.power).spread
+        smoothing = _SMOOTHING * tally(data, points, settings.power).typical_square
         for _ in range(_DESCENT_STEPS):
             pulls = tally(data, points, settings.power, smoothing).pulls
             points = points + pulls / max(1.0, settings.power - 1)
@@ -76,11 +76,11 @@ class Contest:
     def _against(self, pool: Pool, rivals: list[Floats]) -> list[tuple[float, float]]:
         """The ratio to each rival, given by its rows' squared distances, and its log's error."""
         settings, own = self.model.settings, self._squared(pool, self.model.points)
-        distance = partial(typical_distance, weights=pool.weights, settings=settings)
+        distance = partial(settings.goal.typical_distance, weights=pool.weights)
         return [
             (
-                cost_over(distance(own), distance(rival), settings),
-                log_cost_error(pool, settings, own, rival),
+                settings.goal.cost_over(distance(own), distance(rival)),
+                pool.log_cost_error(settings.goal, own, rival),
             )
             for rival in rivals
         ]
@@ -109,7 +109,7 @@ class Contest:
         for rival, (seen, seen_error), (unseen, unseen_error) in zip(
             rivals, pooled, self._cross_fitted(), strict=True
         ):
-            overall = cost_over(distance, self.on_all_rows(rival)[0], self.model.settings)
+            overall = self.model.settings.goal.cost_over(distance, self.on_all_rows(rival)[0])
             if not self.pool.is_complete and 0 < seen < np.inf:
                 unseen *= overall / seen
             ends = np.array([overall, unseen])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import chi2, norm
 
 from samecluster.arrays import Floats
-from samecluster.diagnostics.costs import cost_over, recorded_distance
+from samecluster.diagnostics.costs import recorded_distance
 from samecluster.model.sample import FittedModel
 
 # A change must be both beyond doubt and large enough to matter.
@@ -32,7 +32,7 @@ def measure_drift(
 ) -> Drift:
     """`distance`, its cost's `log_error` and `sizes` describe the model on `n_rows` new rows."""
     settings, n_fitted = fitted.model.settings, max(fitted.sample.effective_rows, 1.0)
-    change = cost_over(distance, recorded_distance(fitted), settings)
+    change = settings.goal.cost_over(distance, recorded_distance(fitted))
     noise = norm.isf(_SIGNIFICANCE / 2) * log_error * np.sqrt(1 + n_rows / n_fitted)
     optimism = _OPTIMISM_PER_CLUSTER * settings.n_clusters / n_fitted
     with np.errstate(divide="ignore"):

@@ -10,14 +10,15 @@ import numpy as np
 from scipy.optimize import brentq
 
 from samecluster.diagnostics.arguments import Progress, data_and_settings
-from samecluster.diagnostics.costs import Yardstick, cost_over, cost_power, yardstick
-from samecluster.diagnostics.pool import fit_quietly, gather_pool
+from samecluster.diagnostics.costs import Yardstick, yardstick
+from samecluster.diagnostics.pool import gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
-from samecluster.estimators.inputs import open_rows
-from samecluster.methods.advice import two_digits_up
+from samecluster.inputs.opening import open_rows
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings, probability, real_number, whole_number
+from samecluster.protocols.advice import two_digits_up
+from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.base import Source
 
 EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
@@ -99,12 +100,12 @@ class _Forecaster:
                 raise InputError("These settings give no estimate of rho. Use audit instead.")
             risks.append(fit.risk)
             distances.append(ordinary.own_distance(fit))
-            costs.append(cost_over(distances[-1], ordinary.distance(fit), settings))
+            costs.append(settings.goal.cost_over(distances[-1], ordinary.distance(fit)))
             self.on_fit()
         found, k = tuple(risks), settings.n_clusters
         needed = _least(lambda rows: _mean_rho(found, rows), self.options.rho, k, _MAX_ROWS)
         with np.errstate(over="ignore"):
-            mean_cost = float(np.mean(np.array(distances) ** cost_power(settings)))
+            mean_cost = float(np.mean(np.array(distances) ** settings.goal.exponent))
         return Forecast(
             n_clusters=k,
             epsilon=settings.epsilon,
@@ -140,7 +141,7 @@ class _Forecaster:
         return None if epsilon is None else at(epsilon, guess)
 
 
-def plan_source(
+def _plan_source(
     source: Source,
     settings: Settings,
     options: Options,
@@ -198,6 +199,7 @@ def plan(
     n_rows: float | None = None,
     sweep: Iterable[int] = (),
     n_seeds: int = 20,
+    progress: Progress | None = None,
     **parameters: Any,
 ) -> Plan:
     """Estimate from a pilot sample how many rows, or how large an ε, replication needs.
@@ -212,7 +214,9 @@ def plan(
         Numbers of clusters to forecast as well.
     n_seeds : int, default=20
         Seeds to average over, counting up from `random_state`.
+    progress : callable, default=None
+        Called with the number of fits done.
     """
-    X, settings, options, expected = data_and_settings(X, estimator, parameters)
-    with open_rows(X, sample_weight, options.n_jobs, expected) as rows:
-        return plan_source(rows.source, settings, options, n_rows, sweep, n_seeds)
+    X, settings, options, wanted = data_and_settings(X, estimator, parameters)
+    with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
+        return _plan_source(rows.source, settings, options, n_rows, sweep, n_seeds, progress)

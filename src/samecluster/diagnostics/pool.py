@@ -1,22 +1,18 @@
 """Rows held in bounded memory to resample from: all of them if they fit, or a random sample."""
 
 import hashlib
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.errors import DataWarning, InputError
-from samecluster.methods.fitting import Fit, fit_prepared
-from samecluster.methods.preparation import prepare
-from samecluster.model.settings import Options, Settings
-from samecluster.model.space import Space
-from samecluster.randomness import SharedRandom
+from samecluster.errors import InputError
+from samecluster.exact.randomness import SharedRandom
+from samecluster.model.objectives import Objective
+from samecluster.passes.survey import survey
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk, Source
-from samecluster.sources.survey import survey
 from samecluster.sources.views import MappedSource
 
 MAX_ROWS = 400_000
@@ -66,6 +62,10 @@ class Pool:
             left = left - parts[-1]
         return [*parts, left]
 
+    def log_cost_error(self, goal: Objective, squared: Floats, over: Floats | None = None) -> float:
+        """The standard error of the log of a cost here, or of its ratio to the cost `over`."""
+        return goal.log_cost_error(self.counts, self.importance, squared, over)
+
     def preview(self) -> Floats:
         """A few rows to draw, picked by weight."""
         if self.draws <= _PREVIEW_ROWS:
@@ -77,15 +77,6 @@ class Pool:
 
     def source(self, n_jobs: int | None) -> Source:
         return ArraySource(self.rows, self.weights, n_jobs)
-
-
-def fit_quietly(
-    source: Source, settings: Settings, options: Options, space: Space | None = None
-) -> Fit:
-    """Fit rows that the user never saw, so that a warning about them would only confuse."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
-        return fit_prepared(prepare(source, settings, options, space))
 
 
 def _chunk_generator(chunk: Chunk, key: int) -> np.random.Generator:
@@ -108,9 +99,9 @@ def _counts_and_importance(
     return (whole + (rng.random(len(ones)) < weights - whole)).astype(np.int64), ones
 
 
-def _merge_copies(blocks: list[Floats]) -> Floats:
+def _merge_copies(clumps: list[Floats]) -> Floats:
     """Join records of (row, importance, count), adding up the counts, in an order of their own."""
-    records = np.concatenate(blocks)
+    records = np.concatenate(clumps)
     if not len(records):
         return records
     hashes = SharedRandom(0).uniform_for(records.view(np.int64)[:, :-1])
@@ -123,7 +114,7 @@ def _merge_copies(blocks: list[Floats]) -> Floats:
 
 @dataclass
 class _Gathered:
-    blocks: list[Floats] | None  # None once there are too many distinct records
+    clumps: list[Floats] | None  # None once there are too many distinct records
     draws: int = 0
 
 
@@ -143,7 +134,7 @@ class _GatherKernel:
         rng = _chunk_generator(chunk, self.key)
         counts, importance = _counts_and_importance(chunk, self.weights_are_counts, rng)
         draws = int(counts.sum())
-        if state.blocks is None:
+        if state.clumps is None:
             return _Gathered(None, state.draws + draws)
         if self.share < 1:
             counts = rng.binomial(counts, self.share)
@@ -153,14 +144,14 @@ class _GatherKernel:
 
     def merge(self, left: _Gathered, right: _Gathered) -> _Gathered:
         draws = left.draws + right.draws
-        if left.blocks is None or right.blocks is None:
+        if left.clumps is None or right.clumps is None:
             return _Gathered(None, draws)
-        blocks = left.blocks + right.blocks
-        if sum(map(len, blocks)) > 1.5 * self.limit:
-            blocks = [_merge_copies(blocks)]
-            if len(blocks[0]) > self.limit:
+        clumps = left.clumps + right.clumps
+        if sum(map(len, clumps)) > 1.5 * self.limit:
+            clumps = [_merge_copies(clumps)]
+            if len(clumps[0]) > self.limit:
                 return _Gathered(None, draws)
-        return _Gathered(blocks, draws)
+        return _Gathered(clumps, draws)
 
 
 def weights_are_counts(source: Source, weight_kind: str) -> tuple[bool, float]:
@@ -182,11 +173,11 @@ def gather_pool(source: Source, weight_kind: str, max_rows: int | None = None) -
     everything = source.reduce(_GatherKernel(are_counts, 1.0, limit, key=0))
     if everything.draws == 0:
         raise InputError("As counts, the weights add up to less than one row.")
-    records = None if everything.blocks is None else _merge_copies(everything.blocks)
+    records = None if everything.clumps is None else _merge_copies(everything.clumps)
     is_complete = records is not None and len(records) <= limit
     if records is None or not is_complete:
         sample = source.reduce(_GatherKernel(are_counts, limit / everything.draws, _MAX_DRAWS, 0))
-        records = _merge_copies(sample.blocks or [])
+        records = _merge_copies(sample.clumps or [])
     rows, counts = np.ascontiguousarray(records[:, :-2]), records[:, -1].astype(np.int64)
     importance = records[:, -2] / np.average(records[:, -2], weights=counts)
     return Pool(rows, counts, importance, everything.draws, size, is_complete)

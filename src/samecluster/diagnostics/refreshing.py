@@ -12,9 +12,10 @@ from samecluster.diagnostics.results import Result
 from samecluster.diagnostics.verification import Verification, verify_source
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
+from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
-from samecluster.sources.base import Source
+from samecluster.protocols.fitting import with_names
 
 _UNSAVED_PARAMETERS = ("oracle", "rho", "weight_kind", "n_jobs", "verbose")
 
@@ -40,13 +41,13 @@ class Refresh(Result):
                 stream.write(self.kept_file)
 
 
-def refresh_source(
-    model: ModelLike, old: FittedModel, source: Source, tolerance: float, options: Options
+def _refresh_rows(
+    model: ModelLike, old: FittedModel, rows: Rows, tolerance: float, options: Options
 ) -> Refresh:
-    """`old` is what `model` holds, and `source` has its columns."""
+    """`old` is what `model` holds, and `rows` have its columns."""
     is_file = isinstance(model, str | os.PathLike) and Path(model).is_file()
     content = Path(str(model)).read_bytes() if is_file else None
-    verification, refit = verify_source(old, source, tolerance, options)
+    verification, refit = verify_source(old, rows.source, tolerance, options)
     previous = old.model.fingerprint
     if verification.verdict != "does not hold" or refit is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
@@ -58,8 +59,13 @@ def refresh_source(
         cluster_means=refit.sample.cluster_means[order],
     )
     ancestors = (*old.ancestors, previous)
-    new = replace(old, model=refit.model.reordered(order), sample=sample, ancestors=ancestors)
-    same_id = same_id_share(migration_table(source, old.model, new.model))
+    new = replace(
+        with_names(refit, rows),
+        model=refit.model.reordered(order),
+        sample=sample,
+        ancestors=ancestors,
+    )
+    same_id = same_id_share(migration_table(rows.source, old.model, new.model))
     if isinstance(model, ReplicableEstimator):
         unsaved = {name: getattr(model, name) for name in _UNSAVED_PARAMETERS}
         successor = model.from_fitted(new).set_params(**unsaved)
@@ -84,5 +90,5 @@ def refresh(
     """
     old = fitted_model(model)
     options = options_of(model, old, weight_kind, n_jobs)
-    with open_like(old, X, sample_weight, options.n_jobs) as source:
-        return refresh_source(model, old, source, tolerance, options)
+    with open_like(old, X, sample_weight, options.n_jobs) as rows:
+        return _refresh_rows(model, old, rows, tolerance, options)

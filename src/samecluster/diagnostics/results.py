@@ -1,8 +1,10 @@
 """What the typed results share."""
 
 import math
+import os
 from dataclasses import fields, is_dataclass
-from typing import Any
+from importlib import import_module
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,3 +31,13 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain values that JSON can hold. NaN and infinity become None."""
         return _fields_of(self)
+
+
+class Reportable(Result):
+    """Findings that a module of `reports` can present. That layer is found by name, on demand."""
+
+    _page: ClassVar[str]
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page. It needs Matplotlib."""
+        import_module(f"samecluster.reports.{self._page}").write_report(self, path)

@@ -5,36 +5,17 @@ import numpy as np
 from samecluster.diagnostics.agreement import match_centers
 from samecluster.diagnostics.comparison import first_different_stage, same_space
 from samecluster.diagnostics.costs import recorded_distance
-from samecluster.methods.fitting import Fit
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
+from samecluster.protocols.engine import Fit
 
 # Two samples move k means by a mean square of 2k/n of the cost. Allow five times that distance.
 _NOISE_PER_CLUSTER = 2 * 5**2
 _SEARCH_STAGES = ("summary", "start", "path")
 
-_MEANINGS = {
-    "scale": "a column's scale was rounded to another value",
-    "summary": "the rows were summarised at another resolution",
-    "start": "another of several starts won",
-    "path": "the search split another cluster",
-    "drift": "the search made the same choices, but ended elsewhere",
-    "order": "the same centres were given other ids",
-    "ladder": "the rounding steps were given another width",
-    "rounding": "nearly the same values were rounded apart",
-    "box": "the tree was laid over another box",
-    "opt": "the estimate of the best cost was rounded to another value",
-    "columns": "a column's resolution was rounded to another value",
-    "resolution": "a coreset of another fineness was accepted",
-    "tree": "the tree split other cells",
-    "weights": "the coreset's weights were rounded apart",
-    "points": "the coreset's points were rounded apart",
-    "oracle": "the oracle gave other centres for the same coreset",
-    "rows": "the samples hold different distinct rows",
-}
 
-
-def meaning_of(stage: str) -> str:
-    return _MEANINGS.get(stage, "this stage decided otherwise")
+def meaning_of(stage: str, settings: Settings) -> str:
+    return settings.terms.stages.get(stage, "this stage decided otherwise")
 
 
 def parting_stage(a: Fit, b: Fit) -> str | None:

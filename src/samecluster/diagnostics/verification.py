@@ -8,13 +8,13 @@ import numpy as np
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.contest import Contest
-from samecluster.diagnostics.costs import log_cost_error
 from samecluster.diagnostics.drift import Drift, measure_drift
-from samecluster.diagnostics.pool import fit_quietly, gather_pool
+from samecluster.diagnostics.pool import gather_pool
 from samecluster.diagnostics.results import Result
-from samecluster.methods.fitting import Fit
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, real_number
+from samecluster.protocols.engine import Fit
+from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.base import Source
 
 Verdict = Literal["holds", "does not hold", "too few rows to tell"]
@@ -57,7 +57,7 @@ def verify_source(
     contest = Contest(model, source, pool, quick)
     distance, sizes = contest.on_all_rows(model.points)
     enough = pool.source_rows >= max(_MIN_ROWS, _MIN_ROWS_PER_CLUSTER * settings.n_clusters)
-    error = log_cost_error(pool, settings, model.nearest(pool.rows)[1]) if enough else np.inf
+    error = pool.log_cost_error(settings.goal, model.nearest(pool.rows)[1]) if enough else np.inf
     drift = measure_drift(fitted, distance, error, sizes, pool.source_rows)
 
     refit = None
@@ -120,5 +120,5 @@ def verify(
     """
     fitted = fitted_model(model)
     options = replace(options_of(model, fitted, weight_kind, n_jobs), estimate_rho=False)
-    with open_like(fitted, X, sample_weight, options.n_jobs) as source:
-        return verify_source(fitted, source, tolerance, options)[0]
+    with open_like(fitted, X, sample_weight, options.n_jobs) as rows:
+        return verify_source(fitted, rows.source, tolerance, options)[0]

@@ -4,8 +4,7 @@ import os
 import secrets
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import count
 from typing import Any, Self
 
@@ -19,21 +18,22 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted
 
 from samecluster.errors import InputError, ReplicabilityWarning
-from samecluster.estimators.inputs import Rows, open_rows, require_column_order
-from samecluster.methods.advice import replicability_advice
-from samecluster.methods.fitting import Fit, fit_source
-from samecluster.model.file import read_model, write_model
+from samecluster.inputs.opening import open_rows, require_column_order
+from samecluster.inputs.rows import Rows, Wanted
+from samecluster.model.formats import read_model, write_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
+from samecluster.protocols.advice import replicability_advice
+from samecluster.protocols.engine import Fit
+from samecluster.protocols.fitting import fit_source, with_names
 from samecluster.sources.base import Source
-from samecluster.sources.cost import total_cost
 from samecluster.sources.sampler import MAX_SAMPLES, Draw
 from samecluster.sources.views import WatchedSource
 
 # Parameters that go into the settings under their own name, where an estimator has them.
 _SHAPING = (
     "n_clusters", "power", "epsilon", "method", "n_components", "scale", "bounds", "rounding",
-    "opt", "outlier_fraction",
+    "opt", "outlier_fraction", "protocol",
 )  # fmt: skip
 
 
@@ -57,8 +57,6 @@ class ReplicableEstimator(
         """The checked settings. With `random_state=None`, each call draws a seed."""
         parameters = self.get_params(deep=False)
         shaping = {name: parameters[name] for name in _SHAPING if name in parameters}
-        if self.protocol is not None:
-            shaping["protocol"] = self.protocol
         return Settings(
             seed=resolve_seed(self.random_state), **shaping, **dict(self._fixed_settings)
         )
@@ -74,7 +72,7 @@ class ReplicableEstimator(
         X : array, sparse matrix or data frame of shape (n_samples, n_features), or path(s)
             Independent draws from the population.
         y : ignored
-        sample_weight : array of shape (n_samples,), or a column name for paths, default=None
+        sample_weight : array of shape (n_samples,), or a column's name, default=None
             A whole number stands for that many copies of its row.
         """
         settings, options = self.settings(), self.options()
@@ -82,9 +80,7 @@ class ReplicableEstimator(
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
             fit = fit_source(self._watched(rows.source), settings, options)
             labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
-        self._adopt_fit(
-            fit, rows.columns, sample_weight if isinstance(sample_weight, str) else None
-        )
+        self._adopt_fit(fit, with_names(fit, rows))
         self.labels_ = labels
         return self
 
@@ -104,10 +100,10 @@ class ReplicableEstimator(
         max_samples : number, default=1e9
             Raise `InputError` before the long draw if more than this are needed.
         """
-        from samecluster.methods.coreset.sampling import fit_draws
+        from samecluster.protocols.sampling import fit_draws
 
         fit = fit_draws(draw, self.settings(), self.options(), n_samples, max_samples)
-        self._adopt_fit(fit, None, None)
+        self._adopt_fit(fit, FittedModel(fit.model, fit.sample))
         return self
 
     def _watched(self, source: Source) -> Source:
@@ -116,10 +112,8 @@ class ReplicableEstimator(
         passes = count(1)
         return WatchedSource(source, lambda: print(f"pass {next(passes)} done", file=sys.stderr))
 
-    def _adopt_fit(
-        self, fit: Fit, columns: tuple[str, ...] | None, weights_column: str | None
-    ) -> None:
-        self._adopt(FittedModel(fit.model, fit.sample, columns, (), weights_column))
+    def _adopt_fit(self, fit: Fit, fitted: FittedModel) -> None:
+        self._adopt(fitted)
         if fit.coreset is not None:
             self.coreset_ = fit.coreset
         if advice := replicability_advice(fit, self.rho):
@@ -146,17 +140,10 @@ class ReplicableEstimator(
         if fitted.columns is not None:
             self.feature_names_in_ = np.array(fitted.columns, dtype=object)
 
-    @contextmanager
-    def _open_like_fit(self, X: Any, sample_weight: Any = None) -> Iterator[Rows]:
+    def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         check_is_fitted(self)
-        expected = self.fitted_model_.columns or self.n_features_in_
-        with open_rows(X, sample_weight, self.n_jobs, expected) as rows:
-            if rows.source.n_columns != self.n_features_in_:
-                raise InputError(
-                    f"X has {rows.source.n_columns} features, but {type(self).__name__} is "
-                    f"expecting {self.n_features_in_} features as input."
-                )
-            yield rows
+        wanted = Wanted.by(self.fitted_model_, weighted=False)
+        return open_rows(X, sample_weight, self.n_jobs, wanted, type(self).__name__)
 
     def predict(self, X: Any) -> Any:
         """The id of each row's nearest centre. A data frame's columns are matched by name."""
@@ -172,7 +159,7 @@ class ReplicableEstimator(
         """The opposite of the cost on `X`, so that higher is better."""
         with self._open_like_fit(X, sample_weight) as rows:
             model = self.fitted_model_.model
-            return -total_cost(rows.source, model.nearest, model.settings.power)
+            return -model.settings.goal.inertia(rows.source, model.nearest)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. A failure leaves any earlier file whole."""
@@ -185,20 +172,22 @@ class ReplicableEstimator(
         return cls.from_fitted(read_model(path))
 
     @classmethod
-    def from_fitted(cls, fitted: FittedModel) -> Self:
-        """A fitted estimator whose parameters would fit the same model again."""
-        settings = fitted.model.settings
-        if any(getattr(settings, name) != value for name, value in cls._fixed_settings):
-            raise InputError(f"This is a {settings.objective_name} model, not a {cls.__name__}.")
+    def can_have(cls, settings: Settings) -> bool:
+        return all(getattr(settings, name) == value for name, value in cls._fixed_settings)
+
+    @classmethod
+    def from_settings(cls, settings: Settings, **options: Any) -> Self:
+        if not cls.can_have(settings):
+            raise InputError(f"This is a {settings.goal.name} model, not a {cls.__name__}.")
         shaping = {
             name: getattr(settings, name) for name in _SHAPING if name in cls._get_param_names()
         }
-        estimator = cls(
-            random_state=settings.seed,
-            protocol=settings.protocol,
-            weight_kind=fitted.sample.weight_kind,
-            **shaping,
-        )
+        return cls(random_state=settings.seed, **shaping, **options)
+
+    @classmethod
+    def from_fitted(cls, fitted: FittedModel) -> Self:
+        """A fitted estimator whose parameters would fit the same model again."""
+        estimator = cls.from_settings(fitted.model.settings, weight_kind=fitted.sample.weight_kind)
         estimator._adopt(fitted)
         return estimator
 

@@ -3,8 +3,6 @@
 from typing import Any
 
 from samecluster.estimators.base import ReplicableEstimator
-from samecluster.sources.radius import covering_radius
-from samecluster.sources.survey import survey, with_whole_weights
 
 
 class ReplicableKCenters(ReplicableEstimator):
@@ -63,11 +61,3 @@ class ReplicableKCenters(ReplicableEstimator):
         self.weight_kind = weight_kind
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The opposite of the radius that covers 1 − `outlier_fraction` of `X`."""
-        with self._open_like_fit(X, sample_weight) as rows:
-            model = self.fitted_model_.model
-            assert model.settings.outlier_fraction is not None
-            source = with_whole_weights(rows.source, survey(rows.source))
-            return -covering_radius(source, model.nearest, model.settings.outlier_fraction)

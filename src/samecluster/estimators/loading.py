@@ -5,15 +5,18 @@ import os
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.kcenters import ReplicableKCenters
 from samecluster.estimators.power import ReplicableClustering, ReplicableKMeans, ReplicableKMedians
-from samecluster.model.file import read_model
+from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
+
+
+def class_for(settings: Settings) -> type[ReplicableEstimator]:
+    classes = ReplicableKCenters, ReplicableKMeans, ReplicableKMedians, ReplicableClustering
+    return next(each for each in classes if each.can_have(settings))
 
 
 def estimator_for(fitted: FittedModel) -> ReplicableEstimator:
-    if fitted.model.settings.objective == "kcenters":
-        return ReplicableKCenters.from_fitted(fitted)
-    by_power = {1.0: ReplicableKMedians, 2.0: ReplicableKMeans}
-    return by_power.get(fitted.model.settings.power, ReplicableClustering).from_fitted(fitted)
+    return class_for(fitted.model.settings).from_fitted(fitted)
 
 
 def load(path: str | os.PathLike[str]) -> ReplicableEstimator:

@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from samecluster.arrays import Floats, Ints, Labels
 from samecluster.errors import InputError
+from samecluster.exact.distances import nearest, pairwise
 from samecluster.model.settings import Settings
 from samecluster.model.space import Space
-from samecluster.numerics.distances import nearest, pairwise
-from samecluster.sources.survey import require_finite
+from samecluster.sources.checks import require_finite
 
 ARRAY_FIELDS = ("centers", "scales", "projection", "projected_centers")
 
@@ -30,8 +30,7 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """SHA-256 of the settings and of every array's shape and bits."""
-        # Unset settings are left out, so that a later release can add optional ones.
-        settings = {key: value for key, value in asdict(self.settings).items() if value is not None}
+        settings = {key: value for key, value in self.settings.covered.items() if value is not None}
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         for name in ARRAY_FIELDS:
             if (array := getattr(self, name)) is not None:

@@ -65,6 +65,6 @@ class FittedModel:
     ancestors: tuple[str, ...] = ()
     weights_column: str | None = None  # of the file that the model was fitted to
 
-    def weight_kind(self, asked: str) -> str:
-        """What weights mean on new data: as at fit time, unless the user says otherwise."""
-        return self.sample.weight_kind if asked == "auto" else asked
+    @property
+    def n_columns(self) -> int:
+        return int(self.model.centers.shape[1])

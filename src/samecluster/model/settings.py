@@ -11,7 +11,10 @@ import numpy as np
 from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
-from samecluster.model.protocols import LATEST_PROTOCOL, PROTOCOLS, Protocol
+from samecluster.model.objectives import CoveringRadius, MeanPower, Objective
+from samecluster.protocols import LATEST_PROTOCOL, TERMS, latest_for
+from samecluster.protocols.terms import Terms
+from samecluster.protocols.v1.constants import Constants
 
 Numbers = tuple[float, ...]
 WEIGHT_KINDS = ("auto", "counts", "importance")
@@ -82,6 +85,17 @@ def _checked_bounds(bounds: Any) -> tuple[Numbers, Numbers] | None:
     return low, high
 
 
+def _checked_protocol(protocol: Any, method: str) -> int:
+    if protocol is None:
+        return latest_for(method)
+    if whole_number("protocol", protocol, 1) not in TERMS:
+        raise InputError(
+            f"protocol {protocol} is newer than this samecluster, which knows up to "
+            f"{LATEST_PROTOCOL}. Upgrade samecluster."
+        )
+    return int(protocol)
+
+
 def _per_column(name: str, values: Numbers, n_columns: int) -> Numbers:
     if len(values) not in (1, n_columns):
         raise InputError(f"{name} has {len(values)} values, but the data has {n_columns} columns.")
@@ -90,7 +104,7 @@ def _per_column(name: str, values: Numbers, n_columns: int) -> Numbers:
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything besides the data that decides a model. The fingerprint covers all of it.
+    """Everything besides the data that decides a model. The protocol says what it covers.
 
     Values are checked and brought to one form, so that equal requests give equal settings.
     """
@@ -107,7 +121,7 @@ class Settings:
     rounding: str = "lattice"  # of a coreset's weights; "grid" is the proved one
     opt: float | None = None  # a known optimal mean cost, for the coreset method
     outlier_fraction: float | None = None  # the mass that k-centers may ignore
-    protocol: int = LATEST_PROTOCOL
+    protocol: int | None = None  # becomes the latest that changed the method
 
     def __post_init__(self) -> None:
         checked = {
@@ -120,13 +134,7 @@ class Settings:
             "rounding": one_of("rounding", self.rounding, "lattice", "grid"),
             "scale": _checked_scale(self.scale),
             "bounds": _checked_bounds(self.bounds),
-            "protocol": whole_number("protocol", self.protocol, 1),
         }
-        if self.protocol not in PROTOCOLS:
-            raise InputError(
-                f"protocol {self.protocol} is newer than this samecluster, which knows up to "
-                f"{LATEST_PROTOCOL}. Upgrade samecluster."
-            )
         if isinstance(self.n_components, str):
             one_of("n_components, if not a number,", self.n_components, "auto")
         elif self.n_components is not None:
@@ -142,22 +150,33 @@ class Settings:
             raise InputError("outlier_fraction applies to k-centers only.")
         if self.method == "direct" and (self.opt is not None or self.rounding != "lattice"):
             raise InputError("opt and rounding apply to method='coreset' only.")
+        checked["protocol"] = _checked_protocol(self.protocol, str(checked["method"]))
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     @property
-    def constants(self) -> Protocol:
-        return PROTOCOLS[self.protocol]
+    def terms(self) -> Terms:
+        assert self.protocol is not None
+        return TERMS[self.protocol]
+
+    @property
+    def constants(self) -> Constants:
+        return self.terms.constants
+
+    @property
+    def covered(self) -> dict[str, Any]:
+        """The settings that the protocol knows. Later ones never reach its fingerprints."""
+        return {name: getattr(self, name) for name in self.terms.settings}
 
     @property
     def box(self) -> tuple[Floats, Floats] | None:
         return None if self.bounds is None else (np.array(self.bounds[0]), np.array(self.bounds[1]))
 
     @property
-    def objective_name(self) -> str:
-        if self.objective == "kcenters":
-            return "k-centers"
-        return {1.0: "k-medians", 2.0: "k-means"}.get(self.power, f"(k, {self.power:g})-clustering")
+    def goal(self) -> Objective:
+        if self.outlier_fraction is None:
+            return MeanPower(self.power)
+        return CoveringRadius(self.outlier_fraction)
 
     def for_columns(self, n_columns: int) -> "Settings":
         """These settings with one value per column, and `n_components` as a number or None."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.arrays import Floats
-from samecluster.numerics.linalg import matmul
+from samecluster.exact.linalg import matmul
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,14 @@ CHUNK_VALUES = 1 << 18  # 2 MB of float64: large enough to hide Python's cost pe
 
 
 class Chunk(NamedTuple):
-    """Some rows, C-contiguous float64 and possibly read-only, with their weights if any."""
+    """Some rows, C-contiguous float64 and possibly read-only, with their weights if any.
+
+    `groups` holds a code for each row's subject. No model depends on it.
+    """
 
     rows: Floats
     weights: Floats | None = None
+    groups: Floats | None = None
 
 
 class Kernel(Protocol[State]):

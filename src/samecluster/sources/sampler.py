@@ -8,9 +8,9 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.exact.sums import MAX_TOTAL_WEIGHT
 from samecluster.sources.base import Chunk, chunk_rows
-from samecluster.sources.exact_sums import MAX_TOTAL_WEIGHT
-from samecluster.sources.survey import require_finite
+from samecluster.sources.checks import require_finite
 
 Draw = Callable[[int], Any]
 """Given n, returns n draws, or a pair (values, counts) whose counts add up to n."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.exact.rounding.grid import round_to_grid
 from samecluster.model.settings import probability, real_number, whole_number
-from samecluster.rounding.grid import round_to_grid
 from samecluster.sources.sampler import MAX_SAMPLES
-from samecluster.stats.inputs import Batch, batches, numbers, sample_count, shared
+from samecluster.stats.inputs import Draws, batches, numbers, sample_count, shared
 
 
 def _items(values: Any) -> Iterable[Any]:
@@ -23,7 +23,7 @@ def _items(values: Any) -> Iterable[Any]:
     return iter(items)
 
 
-def _count_items(draws: Iterable[Batch]) -> Counter[Hashable]:
+def _count_items(draws: Iterable[Draws]) -> Counter[Hashable]:
     counts: Counter[Hashable] = Counter()
     for values, weights in draws:
         try:

@@ -9,13 +9,14 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.exact.randomness import SharedRandom
 from samecluster.model.settings import Settings, probability, real_number, whole_number
-from samecluster.randomness import SharedRandom
+from samecluster.passes.survey import survey
 from samecluster.sources.arrays import ArraySource
+from samecluster.sources.checks import require_finite
 from samecluster.sources.sampler import draw_batches, real_array, require_affordable
-from samecluster.sources.survey import require_finite, survey
 
-Batch = tuple[Any, Floats]
+Draws = tuple[Any, Floats]
 """Some values, and their whole-number weights."""
 
 
@@ -67,7 +68,7 @@ def _whole_weights(sample_weight: Any, count: int) -> Floats:
 
 def batches(
     data: Any, sample_weight: Any, needed: Callable[[], int], max_samples: float
-) -> Iterator[Batch]:
+) -> Iterator[Draws]:
     """The data as one batch, or `needed()` draws from a sampler as several."""
     if callable(data):
         if sample_weight is not None:

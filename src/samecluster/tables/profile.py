@@ -23,7 +23,7 @@ _FEWEST_ID_ROWS = 10
 
 
 @dataclass
-class Tally:
+class CellCounts:
     """About how many cells of a text column are filled, and how many of those are numbers."""
 
     filled: int = 0
@@ -31,7 +31,7 @@ class Tally:
     example: str = ""
 
     @classmethod
-    def of(cls, column: pa.Array) -> "Tally":
+    def of(cls, column: pa.Array) -> "CellCounts":
         tally = cls()
         if is_string(column.type):
             tally.add(column)

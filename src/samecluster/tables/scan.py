@@ -13,7 +13,7 @@ from samecluster.tables.messages import quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parsing import NumberParser, as_strings
 from samecluster.tables.parts import DiskArray, PinnedFile
-from samecluster.tables.profile import Tally
+from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Batch, Blocks, Context, Reader
 from samecluster.tables.spelling import is_number, other_mark
 
@@ -79,7 +79,7 @@ class Scanner:
         self._blocks: list[Blocks] = []
         self.pending: list[Callable[[], PartCheck]] = []
 
-    def scan(self, watched: Sequence[tuple[int, Tally]]) -> None:
+    def scan(self, watched: Sequence[tuple[int, CellCounts]]) -> None:
         blocks = self._reader.blocks(self._columns)
         if blocks is None:
             self._blocks = self._spool(self._parse(watched))
@@ -94,7 +94,7 @@ class Scanner:
                 self._check(check.refused_row, None)
         return ScannedFile(self._reader, self._columns, self._blocks, self._n_rows, self._n_dropped)
 
-    def _parse(self, watched: Sequence[tuple[int, Tally]]) -> Iterator[Floats]:
+    def _parse(self, watched: Sequence[tuple[int, CellCounts]]) -> Iterator[Floats]:
         sums = last = np.zeros(len(self._columns))
         for batch in self._reader.batches():
             values = self._parser.parse(batch)

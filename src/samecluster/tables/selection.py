@@ -1,22 +1,17 @@
 """Decide which columns of each file are clustered, and in what order."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from samecluster.errors import InputError
+from samecluster.model.columns import ColumnNames, name_key
 from samecluster.tables.messages import counted, listing, quoted
 from samecluster.tables.parsing import is_numeric, is_string, value_type
-from samecluster.tables.profile import Tally, looks_like_date, looks_like_id
+from samecluster.tables.profile import CellCounts, looks_like_date, looks_like_id
 from samecluster.tables.reader import Batch, Context, Reader
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
 _LABELS = re.compile(r"(?i)cluster(_[0-9]+)?")
-
-
-def name_key(name: str) -> str:
-    """What is left of a name when case, padding and the coding of accents do not count."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class NameIndex:
@@ -24,14 +19,10 @@ class NameIndex:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._by_key: dict[str, list[int]] = {}
-        for index, name in enumerate(reader.names):
-            self._by_key.setdefault(name_key(name), []).append(index)
+        self._names = ColumnNames(reader.names)
 
     def candidates(self, name: str) -> list[int]:
-        reader = self._reader
-        found = self._by_key.get(name_key(name if reader.named else _by_number(name)), [])
-        return [index for index in found if reader.names[index] == name.strip()] or found
+        return self._names.candidates(name if self._reader.named else _by_number(name))
 
     def find(self, names: Sequence[str], wanted_by: str, advice: str = "") -> list[int]:
         reader = self._reader
@@ -67,7 +58,7 @@ class Selection:
         self._model = model
         self._promoted = promoted
         self._first: tuple[Reader, list[int]] | None = None
-        self._left_out: dict[str, Tally] = {}
+        self._left_out: dict[str, CellCounts] = {}
         self.names: tuple[str, ...] = ()
         self.named = False
 
@@ -88,7 +79,7 @@ class Selection:
             self.named = reader.named
         return chosen
 
-    def watched(self, reader: Reader) -> list[tuple[int, Tally]]:
+    def watched(self, reader: Reader) -> list[tuple[int, CellCounts]]:
         """The columns that were left out on the look of their first rows."""
         if reader.typed:
             return []
@@ -131,7 +122,7 @@ class Selection:
         chosen, left_out = [], []
         for index, name in enumerate(reader.names):
             column = sample.columns[index]
-            tally = Tally.of(column)
+            tally = CellCounts.of(column)
             if index in weights:
                 continue
             if _is_saved_index(reader, index):
@@ -148,7 +139,7 @@ class Selection:
                 )
             else:
                 if not reader.typed:
-                    self._left_out.setdefault(name, Tally())
+                    self._left_out.setdefault(name, CellCounts())
                 if tally.filled or (reader.named and reader.header[index].strip()):
                     left_out.append(name)
         if left_out:
@@ -184,7 +175,10 @@ class Selection:
         for index, name in enumerate(reader.names):
             if index in used or name_key(name) in known or _is_saved_index(reader, index):
                 continue
-            if is_numeric(sample.columns[index].type) or Tally.of(sample.columns[index]).numeric:
+            if (
+                is_numeric(sample.columns[index].type)
+                or CellCounts.of(sample.columns[index]).numeric
+            ):
                 self._notes.warn(f"Column {quoted(name)} is not in {first.name}, and was left out.")
 
     def _check_count(self, reader: Reader, chosen: list[int]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from samecluster.errors import InputError
+from samecluster.model.columns import lacking_weights
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
@@ -132,10 +133,7 @@ def _with_model_weights(context: Context, readers: list[Reader], name: str) -> C
     if any(NameIndex(reader).candidates(name) for reader in readers):
         context.notes.notice(f"Rows are weighted by {quoted(name)}, as they were for the model.")
         return replace(context, options=replace(context.options, weights=name))
-    context.notes.warn(
-        f"The model's rows were weighted by {quoted(name)}, which this data lacks, so each row "
-        "counts once. Name another column with --weights."
-    )
+    context.notes.warn(lacking_weights(name))
     return context
 
 

@@ -12,12 +12,12 @@ import pyarrow as pa
 from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
+from samecluster.model.columns import name_key
 from samecluster.tables import arrow
 from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.parsing import is_numeric
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
-from samecluster.tables.selection import name_key
 from samecluster.tables.sinks import OutputFormat, as_text
 from samecluster.tables.table import PathName, Progress, Table
 

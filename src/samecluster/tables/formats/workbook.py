@@ -12,13 +12,13 @@ from python_calamine import (
 )
 
 from samecluster.errors import InputError
+from samecluster.model.columns import name_key
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
 from samecluster.tables.formats.stored import BATCH_CELLS, BatchStore, batch_of, cell_text
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.reader import Batch, Context, EmptyFileError, Reader
-from samecluster.tables.selection import name_key
 from samecluster.tables.spelling import is_number
 
 

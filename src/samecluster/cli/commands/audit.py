@@ -1,0 +1,83 @@
+"""`samecluster audit`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_drawable
+from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
+from samecluster.cli.settings_options import (
+    SettingsRequest,
+    settings_options,
+    weight_kind_option,
+)
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.auditing import Audit
+
+
+def _say_audit(result: "Audit") -> None:
+    from samecluster.diagnostics.stages import meaning_of
+
+    low, high = result.interval
+    say(
+        f"Match        {result.match_rate:.0%}, {result.n_matches} of {result.n_trials} pairs "
+        f"(95% interval {low:.0%} to {high:.0%})"
+    )
+    say(f"Cost         {result.cost:.3f} × an ordinary fit's")
+    say(f"Same id      {result.same_id:.1%} of the rows; adjusted Rand index {result.ari:.3f}")
+    for position, (stage, count) in enumerate(result.stages.items()):
+        meaning = meaning_of(stage, result.settings)
+        say(f"{'' if position else 'Mismatches':13}{count} at {stage}: {meaning}")
+    say(f"\n{result.note}\n")
+    sizes = result.fitted.sample.cluster_sizes
+    say_table(
+        ["cluster", "share", "Jaccard"],
+        (
+            (j, f"{size / sizes.sum():.1%}", f"{score:.3f}")
+            for j, (size, score) in enumerate(zip(sizes, result.jaccard, strict=True))
+        ),
+    )
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--trials", type=click.IntRange(1), default=50, show_default=True, help="Pairs of fits."
+)
+@click.option("--halves", is_flag=True, help="Use disjoint halves, which describe half the rows.")
+@click.option("--report", metavar="FILE", help="Write a self-contained HTML page.")
+@settings_options
+@weight_kind_option
+@data_options
+@json_option
+def audit(
+    data: tuple[str, ...],
+    trials: int,
+    halves: bool,
+    report: str | None,
+    request: SettingsRequest,
+    weight_kind: str | None,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Measure by resampling how often a fit to DATA replicates."""
+    from samecluster.diagnostics import auditing
+
+    require_drawable(report, request.like_path)
+    with progress("Fitting pairs", trials) as update:
+        result = auditing.audit(
+            reading.files(data, output=report),
+            request.estimator(weight_kind=weight_kind, n_jobs=reading.jobs),
+            n_trials=trials,
+            scheme="halves" if halves else "bootstrap",
+            progress=update,
+        )
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        _say_audit(result)
+    if report is not None:
+        result.save_report(report)
+        note(f"Wrote {report}.")

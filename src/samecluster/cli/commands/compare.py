@@ -1,0 +1,76 @@
+"""`samecluster compare`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.comparison import Comparison
+
+_MAX_SHOWN_CLUSTERS = 24
+
+
+def _say_matches(result: "Comparison") -> None:
+    say()
+    say_table(
+        ["in A", "in B", "moved", "× typical distance"],
+        ((m.a, m.b, f"{m.distance:.4g}", f"{m.relative_distance:.2f}") for m in result.matches),
+    )
+
+
+def _say_migration(result: "Comparison") -> None:
+    if (table := result.migration) is None:
+        return
+    say(
+        f"\nSame id for {result.same_id:.1%} of the rows, the matched cluster for "
+        f"{result.same_cluster:.1%}; adjusted Rand index {result.ari:.3f}.\n"
+    )
+    if table.shape[1] > _MAX_SHOWN_CLUSTERS:
+        say("The migration table is in the --json output.")
+        return
+    form = ",.0f" if (table == table.round()).all() else ".4g"
+    say_table(
+        ["A \\ B", *map(str, range(table.shape[1]))],
+        ([i, *(format(weight, form) for weight in row)] for i, row in enumerate(table)),
+    )
+
+
+def _say_comparison(result: "Comparison") -> None:
+    say("The models are identical." if result.identical else "The models differ.")
+    say(f"A  {result.fingerprints[0]}\nB  {result.fingerprints[1]}")
+    for reason in result.reasons:
+        say(reason)
+    if result.stage is not None:
+        say(f"The first recorded decision that differs is at the stage '{result.stage}'.")
+    if result.lineage is not None:
+        say(result.lineage)
+    if result.matches and not result.identical:
+        _say_matches(result)
+    _say_migration(result)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.argument("data", nargs=-1)
+@data_options
+@json_option
+def compare(a: str, b: str, data: tuple[str, ...], reading: DataRequest, as_json: bool) -> None:
+    """Tell whether models A and B are identical, or why not.
+
+    With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
+    models differ.
+    """
+    from samecluster.diagnostics import comparison
+
+    files = reading.files(data, "Labelling") if data else None
+    result = comparison.compare(a, b, files, n_jobs=reading.jobs)
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        _say_comparison(result)
+    if not result.identical:
+        raise click.exceptions.Exit(DIFFERS)

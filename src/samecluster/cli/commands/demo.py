@@ -1,0 +1,65 @@
+"""`samecluster demo`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from samecluster.cli.output import json_option, progress, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from samecluster.arrays import Floats
+
+
+def _palette(centers: "Floats") -> Any:
+    from rich.text import Text
+
+    colours = ["#" + bytes(rgb).hex() for rgb in centers.clip(0, 255).round().astype(int).tolist()]
+    return Text(" ").join(Text.assemble(("██", colour), colour) for colour in colours)
+
+
+@click.command()
+@click.option("-k", "--clusters", type=click.IntRange(1, 64), default=4, show_default=True)
+@click.option(
+    "--seeds", type=click.IntRange(20), default=20, show_default=True, help="Seeds 0, 1, ..."
+)
+@json_option
+def demo(clusters: int, seeds: int, as_json: bool) -> None:
+    """Fit palettes to two disjoint halves of a photograph's pixels."""
+    from samecluster.cli.photograph import split_photograph
+
+    with progress("Fitting both halves, seeds", seeds) as update:
+        found = split_photograph(clusters, seeds, update)
+    if as_json:
+        say_json(asdict(found))
+        return
+    say("The photograph is scikit-learn's china.jpg, by danielbuechele (CC BY 2.0).")
+    say(f"Its pixels are split at random into two halves of {found.n_rows:,}.")
+    say(f"Each half gets a palette of {clusters} colours. With the first seed, 0:\n")
+    tools = {"samecluster": found.samecluster, "scikit-learn": found.scikit_learn}
+    say_table(
+        ["", "half", "fingerprint", "palette"],
+        [
+            [name, half, fingerprint[:16], _palette(palette)]
+            for name, tool in tools.items()
+            for half, fingerprint, palette in zip(
+                "AB", tool.fingerprints, tool.palettes, strict=True
+            )
+        ],
+    )
+    say(f"\nOver seeds 0 to {seeds - 1}, each with a new split:\n")
+    say_table(
+        ["", "identical pairs", "match rate", "same id", "cost"],
+        [
+            [
+                name,
+                f"{tool.matches} of {seeds}",
+                f"{tool.match_rate:.0%}",
+                f"{tool.same_id:.1%}",
+                f"{tool.cost:.3f}",
+            ]
+            for name, tool in tools.items()
+        ],
+    )
+    say("\nSame id is the share of all pixels that the two palettes label alike.")
+    say("Cost is the squared error on all pixels over that of KMeans(n_init=10) fitted on all.")

@@ -1,0 +1,68 @@
+"""`samecluster fit`."""
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_writable
+from samecluster.cli.output import json_option, note, say, say_json
+from samecluster.cli.settings_options import (
+    SettingsRequest,
+    rho_option,
+    settings_options,
+    weight_kind_option,
+)
+from samecluster.cli.summaries import model_summary, say_model
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="MODEL", help="Write the model to this JSON file.")
+@settings_options
+@rho_option
+@weight_kind_option
+@data_options
+@json_option
+def fit(
+    data: tuple[str, ...],
+    output: str | None,
+    request: SettingsRequest,
+    rho: float,
+    weight_kind: str | None,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Fit a model to DATA: files, a folder, a glob, or - for standard input."""
+    # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
+    from samecluster.inputs.files import FileRows
+    from samecluster.inputs.opening import open_rows
+    from samecluster.inputs.rows import Wanted
+    from samecluster.model.formats import write_model
+    from samecluster.model.settings import Options
+    from samecluster.protocols.advice import replicability_advice
+    from samecluster.protocols.fitting import fit_source, with_names
+
+    like = request.like
+    options = Options(
+        rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
+    )
+    require_writable(output)
+    files, wanted = reading.files(data, "Fitting", output), Wanted.by(like) if like else Wanted()
+    with open_rows(files, None, reading.jobs, wanted) as rows:
+        assert isinstance(rows, FileRows)
+        result = fit_source(rows.source, request.settings, options)
+    fitted = with_names(result, rows)
+    if output is not None:
+        write_model(fitted, output)
+    if advice := replicability_advice(result, rho):
+        note(advice, "Warning")
+    matches = None if like is None else like.model.fingerprint == result.model.fingerprint
+    if as_json:
+        extras = {
+            "columns": fitted.columns or rows.table.columns,
+            "n_dropped": rows.table.n_dropped,
+        }
+        say_json(model_summary(fitted) | extras | {"matches_like": matches})
+        return
+    say_model(fitted)
+    if matches is not None:
+        say(f"\nThis model is {'identical to' if matches else 'different from'} the --like model.")

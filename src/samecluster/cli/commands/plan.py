@@ -1,0 +1,134 @@
+"""`samecluster plan`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster import limits
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_drawable
+from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
+from samecluster.cli.settings_options import (
+    SettingsRequest,
+    rho_option,
+    settings_options,
+    weight_kind_option,
+)
+from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.planning import Plan
+
+_PICTURE_FORMATS = ("png", "svg", "pdf")
+
+
+def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[int]:
+    if text is None:
+        return ()
+    try:
+        if ":" not in text:
+            return [int(k) for k in text.split(",")]
+        low, high = map(int, text.split(":"))
+    except ValueError:
+        raise click.BadParameter("give a range such as 2:10, or a list such as 2,4,8.") from None
+    if not 1 <= low <= high <= limits.MAX_CLUSTERS:
+        raise click.BadParameter(f"give LOW:HIGH with 1 ≤ LOW ≤ HIGH ≤ {limits.MAX_CLUSTERS}.")
+    return range(low, high + 1)
+
+
+def _say_plan(result: "Plan") -> None:
+    from samecluster.diagnostics.planning import EPSILON_RANGE
+
+    settings, other = result.settings, result.alternative
+    say(
+        f"Estimated for {settings.goal.name} with k={settings.n_clusters}, from a pilot of "
+        f"{result.pilot_rows:,.0f} rows and {result.n_seeds} seeds.\n"
+    )
+    say(
+        f"Rows needed  {result.rows_needed:,} at each site, for rho={result.rho:g} at "
+        f"epsilon={settings.epsilon:g}"
+    )
+    say(
+        f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time, at "
+        f"{result.cost:.3f} × an ordinary fit's cost"
+    )
+    if other is None:
+        say(f"Epsilon      none up to {EPSILON_RANGE[1]:g} would do with these rows; use verify")
+    else:
+        say(
+            f"Epsilon      {other.epsilon:g} is the smallest for these rows: "
+            f"{other.match_rate:.0%} match, at {other.cost:.3f} × an ordinary fit's cost"
+        )
+    if result.sweep:
+        say()
+        say_table(
+            ["k", "match", "cost × ordinary", "cost per row", "rows needed"],
+            (
+                (
+                    f.n_clusters,
+                    f"{f.match_rate:.0%}",
+                    f"{f.cost:.3f}",
+                    f"{f.mean_cost:.4g}",
+                    f"{f.rows_needed:,}",
+                )
+                for f in result.sweep
+            ),
+        )
+        say(f"\n{result.note}")
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--rows", type=click.IntRange(1), help="Rows at hand at each site.  [default: those of DATA]"
+)
+@click.option("--sweep", metavar="LOW:HIGH", callback=_sweep, help="Also forecast these k.")
+@click.option(
+    "--seeds", type=click.IntRange(1), default=20, show_default=True, help="Seeds to average over."
+)
+@click.option("--plot", metavar="FILE", help="Draw the plan, as PNG, SVG or PDF.")
+@settings_options
+@rho_option
+@weight_kind_option
+@data_options
+@json_option
+def plan(
+    data: tuple[str, ...],
+    rows: int | None,
+    sweep: Sequence[int],
+    seeds: int,
+    plot: str | None,
+    request: SettingsRequest,
+    rho: float,
+    weight_kind: str | None,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Estimate from pilot DATA the rows or epsilon needed to replicate."""
+    from samecluster.atomic import atomic_write
+    from samecluster.diagnostics import planning
+    from samecluster.reports.plan_plots import plot_plan
+
+    suffix = Path(plot or "").suffix[1:].lower()
+    if plot is not None and suffix not in _PICTURE_FORMATS:
+        raise InputError(f"--plot needs a name that ends in .png, .svg or .pdf, got {plot}.")
+    require_drawable(plot, request.like_path)
+    with progress("Fitting the pilot") as update:
+        result = planning.plan(
+            reading.files(data, output=plot),
+            request.estimator(rho=rho, weight_kind=weight_kind, n_jobs=reading.jobs),
+            n_rows=rows,
+            sweep=sweep,
+            n_seeds=seeds,
+            progress=update,
+        )
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        _say_plan(result)
+    if plot is not None:
+        with atomic_write(plot) as stream:
+            plot_plan(result).savefig(stream, format=suffix)
+        note(f"Wrote {plot}.")

@@ -1,0 +1,77 @@
+"""`samecluster predict`."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_writable
+from samecluster.cli.output import json_option, note, progress, say, say_json
+
+if TYPE_CHECKING:
+    from samecluster.arrays import Labels
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", metavar="FILE", help="CSV or Parquet.  [default: CSV on standard output]"
+)
+@click.option(
+    "--label-column", default="cluster", show_default=True, help="Name of the new column."
+)
+@data_options
+@json_option
+def predict(
+    model: str,
+    data: tuple[str, ...],
+    output: str | None,
+    label_column: str,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Write the rows of DATA with a cluster column added.
+
+    With --json and no output file, the labels are printed in the JSON instead.
+    """
+    import numpy as np
+
+    from samecluster.inputs.files import FileRows
+    from samecluster.inputs.opening import open_rows
+    from samecluster.inputs.rows import Wanted
+    from samecluster.model.formats import read_model
+    from samecluster.tables import write_labelled
+
+    fitted = read_model(model)
+    output = None if output == "-" else output
+    require_writable(output, model)
+    counts = np.zeros(len(fitted.model.centers), np.int64)
+
+    def counted(stretches: Iterable["Labels"]) -> Iterator["Labels"]:
+        for labels in stretches:
+            np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
+            yield labels
+
+    wanted = Wanted.by(fitted, weighted=False)
+    with open_rows(reading.files(data), None, reading.jobs, wanted) as opened:
+        assert isinstance(opened, FileRows)
+        table, shown = opened.table, len(opened.table.notices)
+        result = {
+            "fingerprint": fitted.model.fingerprint,
+            "n_rows": table.n_rows,
+            "n_dropped": table.n_dropped,
+        }
+        labels = counted(opened.labels(fitted.model.label))
+        if as_json and output is None:
+            say_json(result | {"cluster_sizes": counts, "labels": np.concatenate(list(labels))})
+            return
+        with progress("Writing rows", table.n_rows + table.n_dropped) as update:
+            written = write_labelled(table, labels, output, column=label_column, progress=update)
+        for notice in table.notices[shown:]:
+            note(notice, "Note")
+    if as_json:
+        say_json(result | {"cluster_sizes": counts, "output": output})
+    elif output is not None:
+        say(f"Wrote {written:,} rows to {output}.")

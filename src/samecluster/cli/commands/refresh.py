@@ -1,0 +1,55 @@
+"""`samecluster refresh`."""
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_writable
+from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
+from samecluster.cli.settings_options import tolerance_option, weight_kind_option
+from samecluster.cli.summaries import say_model, say_verification
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="NEW", help="Write here.  [default: update MODEL]")
+@tolerance_option
+@weight_kind_option
+@data_options
+@json_option
+def refresh(
+    model: str,
+    data: tuple[str, ...],
+    output: str | None,
+    tolerance: float,
+    weight_kind: str | None,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Keep MODEL while it holds on DATA, or refit it and keep its ids.
+
+    Exits with 0 in both cases. With too few rows to tell, it keeps the model and exits with 3.
+    """
+    from samecluster.diagnostics import refreshing
+
+    output = output or model
+    require_writable(output)
+    result = refreshing.refresh(
+        model,
+        reading.files(data, "Refreshing", output),
+        tolerance=tolerance,
+        weight_kind=weight_kind,
+        n_jobs=reading.jobs,
+    )
+    result.save(output)
+    if as_json:
+        say_json(result.to_dict() | {"output": output})
+    else:
+        say_verification(result.verification)
+        if result.kept:
+            say(f"\nKept the model, bit for bit, in {output}.")
+        else:
+            say(f"\nRefitted into {output}; {result.same_id:.1%} of the rows keep their id.\n")
+            say_model(result.model.fitted_model_)
+    if result.kept and not result.verification.holds:
+        raise click.exceptions.Exit(TOO_FEW_ROWS)

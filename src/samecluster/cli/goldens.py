@@ -1,0 +1,88 @@
+"""Known fits whose fingerprints pin each protocol. A released fingerprint never changes."""
+
+import json
+import platform
+from dataclasses import dataclass, field, replace
+from importlib import metadata, resources
+from typing import Any
+
+import numpy as np
+
+from samecluster.arrays import Floats
+from samecluster.exact.randomness import SharedRandom
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_source
+from samecluster.sources.arrays import ArraySource
+
+
+@dataclass(frozen=True)
+class Golden:
+    name: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    kind: str = "plain"
+    shape: tuple[int, int] = (120, 2)
+    protocol: int = 1
+
+    def sample(self) -> tuple[Floats, Floats | None]:
+        """Three clusters. NumPy's generators may change, so the rows come from hashes too."""
+        random, (n, d) = SharedRandom(0, "golden", self.name), self.shape
+        rows = random.normal(self.shape) + 3 * random.at("centres").normal((3, d))[np.arange(n) % 3]
+        if self.kind == "tied":
+            rows = np.rint(rows)
+        elif self.kind == "repeated":
+            rows = rows[np.arange(n) % 3]
+        elif self.kind == "awkward":
+            rows[:, 0] += 1e9
+            rows[:, 1] = 0.1
+            rows[0, 2] = 1e12
+        return rows, 3 * random.at("weights").uniform(n) if self.kind == "weighted" else None
+
+    def fingerprint(self) -> str:
+        settings = replace(Settings(3, seed=1, protocol=self.protocol), **self.settings)
+        source = ArraySource(*self.sample())
+        return fit_source(source, settings, Options(estimate_rho=False)).model.fingerprint
+
+
+_CORESET = {"method": "coreset", "epsilon": 0.15}
+_PROVED = {"method": "coreset", "epsilon": 0.5, "rounding": "grid", "bounds": (-10, 10)}
+GOLDENS = (
+    Golden("k-means"),
+    Golden("k-medians", {"power": 1}),
+    Golden("power 3.5", {"power": 3.5}),
+    Golden("small epsilon, one column", {"epsilon": 0.01}, shape=(60, 1)),
+    Golden("many clusters", {"n_clusters": 18}, shape=(40, 1)),
+    Golden("tied rows", kind="tied"),
+    Golden("k distinct rows", kind="repeated"),
+    Golden("offset, constant and outlier", kind="awkward", shape=(60, 3)),
+    Golden("weights, scale and bounds", {"scale": "std", "bounds": (-5, 5)}, "weighted"),
+    Golden("projection", {"n_components": 3}, shape=(60, 8)),
+    Golden("14 columns", {"n_clusters": 2}, shape=(30, 14)),
+    Golden("trellis", shape=(12, 140)),
+    Golden("coreset k-means", _CORESET),
+    Golden("coreset k-medians", _CORESET | {"power": 1}),
+    Golden("coreset power 3.5", _CORESET | {"power": 3.5}, "weighted"),
+    Golden("proved coreset", _PROVED | {"opt": 2.0}),
+    Golden("proved coreset, estimated OPT", _PROVED, shape=(60, 1)),
+    Golden("k-centers", {"objective": "kcenters", "outlier_fraction": 0.05}),
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    protocol: int
+    expected: str
+    found: str
+    passed: bool
+
+
+def check(golden: Golden) -> Check:
+    pinned = json.loads(resources.files(__package__).joinpath("goldens.json").read_bytes())
+    expected, found = pinned[str(golden.protocol)][golden.name], golden.fingerprint()
+    return Check(golden.name, golden.protocol, expected, found, expected == found)
+
+
+def environment() -> dict[str, str]:
+    """What to quote when a check fails."""
+    versions = {name: metadata.version(name) for name in ("samecluster", "numpy", "numba", "scipy")}
+    return versions | {"python": platform.python_version(), "machine": platform.machine()}

@@ -1,0 +1,72 @@
+"""The demo's experiment: palettes from two disjoint halves of a photograph."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_sample_image
+
+from samecluster.arrays import Floats
+from samecluster.exact.distances import nearest
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_source
+from samecluster.sources.arrays import ArraySource
+
+Palette = tuple[str, Floats]  # a fingerprint and its centres
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fingerprints: tuple[str, str]  # of the first seed's two halves
+    palettes: tuple[Floats, Floats]
+    matches: int
+    match_rate: float
+    same_id: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class PhotographResult:
+    n_rows: int  # in each half
+    n_pairs: int
+    samecluster: Outcome
+    scikit_learn: Outcome
+
+
+def _replicable(rows: Floats, k: int, seed: int) -> Palette:
+    settings = Settings(k, seed=seed, bounds=((0.0,), (255.0,)))
+    model = fit_source(ArraySource(rows), settings, Options(estimate_rho=False)).model
+    return model.fingerprint, model.centers
+
+
+def _ordinary(rows: Floats, k: int, seed: int) -> Palette:
+    centers = KMeans(k, random_state=seed).fit(rows).cluster_centers_
+    return hashlib.sha256(centers.tobytes()).hexdigest(), centers
+
+
+def _outcome(pairs: list[tuple[Palette, Palette]], pixels: Floats, best_cost: float) -> Outcome:
+    agreement, costs = [], []
+    for (_, first), (_, second) in pairs:
+        (ours, our_costs), (theirs, their_costs) = nearest(pixels, first), nearest(pixels, second)
+        agreement.append(np.mean(ours == theirs))
+        costs += [our_costs.sum() / best_cost, their_costs.sum() / best_cost]
+    matches = sum(a[0] == b[0] for a, b in pairs)
+    a, b = pairs[0]
+    same_id, cost = float(np.mean(agreement)), float(np.mean(costs))
+    return Outcome((a[0], b[0]), (a[1], b[1]), matches, matches / len(pairs), same_id, cost)
+
+
+def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> PhotographResult:
+    """Fit both tools to both halves, for seeds 0 to `n_pairs` − 1."""
+    pixels = load_sample_image("china.jpg").reshape(-1, 3).astype(np.float64)
+    best_cost = KMeans(k, n_init=10, random_state=0).fit(pixels).inertia_
+    ours, theirs = [], []
+    for seed in range(n_pairs):
+        a, b = np.array_split(pixels[np.random.default_rng(seed).permutation(len(pixels))], 2)
+        ours.append((_replicable(a, k, seed), _replicable(b, k, seed)))
+        theirs.append((_ordinary(a, k, seed), _ordinary(b, k, seed)))
+        progress(seed + 1)
+    outcomes = (_outcome(pairs, pixels, best_cost) for pairs in (ours, theirs))
+    return PhotographResult(len(pixels) // 2, n_pairs, *outcomes)

@@ -1,0 +1,90 @@
+"""How several commands present a model, or the test of one."""
+
+import math
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from samecluster.cli.output import say, say_table
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.verification import Verification
+    from samecluster.model.sample import FittedModel
+
+_MAX_SHOWN_COLUMNS = 12
+
+
+def model_summary(fitted: "FittedModel") -> dict[str, Any]:
+    model, sample = fitted.model, fitted.sample
+    return {
+        "fingerprint": model.fingerprint,
+        "centers": model.centers,
+        "columns": fitted.columns,
+        "scales": model.scales,
+        "settings": asdict(model.settings),
+        "ancestors": fitted.ancestors,
+        **asdict(sample),
+    }
+
+
+def _readable(values: list[float]) -> list[str]:
+    """One column of centres, with enough digits to tell them apart whatever their offset."""
+    span, largest = max(values) - min(values), max(map(abs, values))
+    if span == 0:
+        return [f"{value:.15g}" for value in values]
+    if largest >= 1e15 or span < 1e-4:
+        digits = min(17, 4 + max(0, math.ceil(math.log10(largest / span))))
+        return [f"{value:.{digits}g}" for value in values]
+    return [f"{value:.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
+
+
+def say_model(fitted: "FittedModel") -> None:
+    model, sample, settings = fitted.model, fitted.sample, fitted.model.settings
+    d = model.centers.shape[1]
+    asked = [f"k={settings.n_clusters}", f"epsilon={settings.epsilon:g}", f"seed={settings.seed}"]
+    for name in (
+        "method",
+        "scale",
+        "bounds",
+        "n_components",
+        "opt",
+        "outlier_fraction",
+        "protocol",
+    ):
+        if (value := getattr(settings, name)) is not None:
+            asked.append(f"{name}={'given' if isinstance(value, tuple) else value}")
+    say(f"Fingerprint  {model.fingerprint}")
+    say(f"Model        {settings.goal.name}, {', '.join(asked)}")
+    say(f"Sample       {sample.n_rows:,} rows; cost {sample.rounding_cost:.3f} × unrounded")
+    if sample.rho is not None:
+        say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
+    if sample.rho_bound is not None:
+        say(f"Rho bound    {sample.rho_bound:.2g}, proved")
+    if fitted.ancestors:
+        say(f"Descends     from {fitted.ancestors[-1]}; it is no independent replication")
+    say()
+    names = list(fitted.columns or map(str, range(d)))[:_MAX_SHOWN_COLUMNS]
+    shares = [f"{share:.1%}" for share in sample.cluster_sizes / (sample.cluster_sizes.sum() or 1)]
+    columns = [_readable(values) for values in model.centers.T[:_MAX_SHOWN_COLUMNS].tolist()]
+    say_table(["cluster", "share", *names], zip(range(len(shares)), shares, *columns, strict=True))
+    if d > len(names):
+        say(f"{d - len(names)} more columns are in the --json output.")
+
+
+def say_verification(result: "Verification") -> None:
+    drift, (low, high) = result.drift, result.interval
+    say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows")
+    if not math.isnan(result.ratio):
+        say(f"Cost         {result.ratio:.3f} × a refit's (95% interval {low:.3f} to {high:.3f})")
+    say(
+        f"Limit        {result.recorded_ratio + result.tolerance:.3f} = "
+        f"{result.recorded_ratio:.3f} at fit time + tolerance {result.tolerance:g}"
+    )
+    if result.refit_fingerprint is not None:
+        say(f"Refit        {'identical' if result.identical else 'not identical'}")
+    say(
+        f"Population   {'changed' if result.population_changed else 'no evident change'}: "
+        f"cost {drift.cost_change:.2f} × that at fit time, "
+        f"cluster shares moved by {drift.share_shift:.1%}"
+    )
+    if result.ancestors:
+        say(f"Lineage      descends from {result.ancestors[-1]}; it is no independent replication")

@@ -1,0 +1,131 @@
+"""Weighted sums in fixed point, which do not depend on order or grouping.
+
+A value is quantised to 40 bits first and multiplied by its whole-number weight after, so a
+weight of 3 adds exactly what three copies add. A sum can need 93 bits. It is held as a 64-bit
+integer that wraps around, and a float that is accurate enough to count the wraps.
+"""
+
+import numpy as np
+
+from samecluster.arrays import Floats, Labels, Words
+from samecluster.exact.compiled import compiled, frozen
+
+MAX_TOTAL_WEIGHT = float(1 << 53)
+_UNIT = float(1 << 40)
+_WRAP = float(1 << 64)
+_MAX_LAG = float(1 << 21)  # weight that may be added before the float has to catch up
+NO_WEIGHTS = frozen(np.empty(0))
+
+
+@compiled
+def _add(
+    values: Floats, weights: Floats, groups: Labels, slots: Labels, origins: Floats,
+    gains: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
+) -> None:  # fmt: skip
+    width = values.shape[1]
+    last = wrapped.shape[1] - 1
+    for i in range(len(values)):
+        weight = weights[i] if len(weights) else 1.0
+        if weight == 0:
+            continue
+        copies, group, slot = np.uint64(weight), np.uint64(groups[i]), np.uint64(slots[i])
+        wrapped[slot, last] += copies
+        for c in range(width):
+            scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+            wrapped[slot, c] += np.uint64(np.int64(np.rint(scaled))) * copies
+        if squares:
+            for c in range(width):
+                scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+                square = np.rint(scaled * scaled * (1 / _UNIT))
+                wrapped[slot, np.uint64(width + c)] += np.uint64(np.int64(square)) * copies
+        if wide:
+            for c in range(width):
+                scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+                rough[slot, c] += scaled * weight
+                if squares:
+                    rough[slot, width + c] += scaled * scaled * (1 / _UNIT) * weight
+
+
+def gains_for(reach: Floats) -> Floats:
+    """The factors that turn offsets of at most `reach` into fixed point."""
+    return np.asarray(_UNIT / np.maximum(reach, 1e-280))
+
+
+class ExactSums:
+    """For each slot, the total weight and the weighted sums of some offsets and their squares."""
+
+    def __init__(self, n_slots: int, width: int, squares: bool) -> None:
+        self.width = width
+        self.squares = squares
+        shape = (n_slots, width * (2 if squares else 1) + 1)
+        self._wrapped = np.zeros(shape, np.uint64)
+        self._rough = np.zeros(shape)
+        self._lag = 0.0
+
+    def add(
+        self,
+        values: Floats,
+        weights: Floats | None,
+        groups: Labels,
+        origins: Floats,
+        gains: Floats,
+        slots: Labels | None = None,
+    ) -> None:
+        """Add each row's offset from `origins[group]` to its slot, which is its group by default.
+
+        Weights must be whole numbers, and offsets within the reach that `gains` was made for.
+        """
+        added = float(len(values) if weights is None else weights.sum())
+        wide = added > _MAX_LAG
+        if not wide:
+            if self._lag + added > _MAX_LAG:
+                self._settle()
+            self._lag += added
+        _add(
+            frozen(values), NO_WEIGHTS if weights is None else frozen(weights), frozen(groups),
+            frozen(groups if slots is None else slots), frozen(origins), frozen(gains),
+            self.squares, wide, self._wrapped, self._rough,
+        )  # fmt: skip
+        if wide:
+            self._settle()
+
+    def _settle(self) -> Floats:
+        """Make the float the rounded exact sum, which depends on that sum alone."""
+        low = self._wrapped.view(np.int64).astype(np.float64)
+        self._rough -= low
+        self._rough /= _WRAP
+        np.rint(self._rough, out=self._rough)
+        self._rough *= _WRAP
+        self._rough += low
+        self._lag = 0.0
+        return self._rough
+
+    def resize(self, n_slots: int) -> None:
+        """Add empty slots at the end, or drop the last ones."""
+        for name in ("_wrapped", "_rough"):
+            old = getattr(self, name)[:n_slots]
+            new = np.zeros((n_slots, old.shape[1]), old.dtype)
+            new[: len(old)] = old
+            setattr(self, name, new)
+
+    def __len__(self) -> int:
+        return len(self._wrapped)
+
+    def merge(self, other: "ExactSums", slots: Labels | None = None) -> "ExactSums":
+        """Add `other`, whose first slots go to the distinct `slots` of this one if given."""
+        target = slice(None) if slots is None else slots
+        count = len(other if slots is None else slots)
+        self._settle()
+        self._rough[target] += other._settle()[:count]
+        self._wrapped[target] += other._wrapped[:count]
+        return self
+
+    def averages(self, gains: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each slot's weight, mean offset and mean squared offset. Empty slots give zeros."""
+        sums = self._settle()
+        weights = sums[:, -1].copy()
+        means = sums[:, :-1] / np.maximum(weights, 1)[:, None]
+        squares = means[:, self.width :]
+        if self.squares:
+            squares = squares * _UNIT / gains / gains
+        return weights, means[:, : self.width] / gains, squares

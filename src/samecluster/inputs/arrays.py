@@ -1,0 +1,41 @@
+"""Arrays, sparse matrices and nested lists as `X`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.sources.arrays import ArraySource
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, str):
+        raise InputError(f"sample_weight names the column {sample_weight!r}, but X has no names.")
+    try:
+        weights = np.asarray(sample_weight)
+        if weights.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {weights.dtype}")
+        weights = weights.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be real numbers: {error}.") from None
+    if weights.ndim == 0:
+        return np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    return np.ascontiguousarray(weights)
+
+
+def array_source(X: Any, sample_weight: Any, n_jobs: int | None) -> ArraySource:
+    if np.ma.is_masked(X):
+        raise InputError("X has masked values. Drop those rows or fill them.")
+    # Finite values are checked chunk by chunk, in a pass that is made anyway.
+    array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"X must hold real numbers, but its type is {array.dtype}.")
+    if array.shape[0] == 0:
+        raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
+    return ArraySource(array, checked_weights(sample_weight, array.shape[0]), n_jobs)

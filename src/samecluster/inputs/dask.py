@@ -1,0 +1,145 @@
+"""Dask arrays and data frames as `X`. This module is imported only when one arrives."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
+from numpy.typing import NDArray
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.inputs.arrays import checked_weights
+from samecluster.inputs.frames import FrameColumns, column_names
+from samecluster.inputs.partitions import (
+    Columns,
+    map_partition,
+    read_partition,
+    row_count,
+    weight_values,
+    width_of,
+)
+from samecluster.inputs.rows import Rows, Wanted
+from samecluster.sources.dask.source import DaskSource, Partition, unique_name
+
+
+class LazyRows:
+    """The blocks of rows of a Dask array, frame or series. Unknown lengths are NaN."""
+
+    def __init__(self, collection: Any) -> None:
+        if isinstance(collection, da.Array):
+            whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+            self.blocks = list(whole_rows.to_delayed().ravel())
+            self.lengths = tuple(whole_rows.chunks[0])
+        else:
+            self.blocks = collection.to_delayed()
+            self.lengths = (math.nan,) * len(self.blocks)
+
+    def count_rows(self) -> int:
+        """The number of rows, which costs a pass if any length is unknown."""
+        if any(map(math.isnan, self.lengths)):
+            counts = self._apply(row_count, np.empty(0, np.int64), (1,) * len(self.blocks))
+            self.lengths = tuple(counts.compute().tolist())
+        return int(sum(self.lengths))
+
+    def map(self, function: Callable[[Floats], NDArray[Any]], columns: Columns) -> Any:
+        """A Dask array of `function`'s results for each row."""
+        template = function(np.empty((0, width_of(columns))))
+        return self._apply(partial(map_partition, function, columns), template, self.lengths)
+
+    def as_weights(self) -> Any:
+        return self._apply(weight_values, np.empty(0), self.lengths)
+
+    def _apply(
+        self, function: Callable[[Any], Any], template: NDArray[Any], lengths: tuple[float, ...]
+    ) -> Any:
+        name, widths = unique_name("map"), template.shape[1:]
+        tasks = {}
+        for index, block in enumerate(self.blocks):
+            key = (name, index, *(0 for _ in widths))
+            tasks[key] = Task(key, function, TaskRef(block.key))
+        graph = HighLevelGraph.from_collections(name, tasks, self.blocks)
+        return da.Array(graph, name, (lengths, *((w,) for w in widths)), meta=template)
+
+
+def _can_be_real(dtype: Any) -> bool:
+    # Objects, decimals and categories may hold numbers, which only their values can tell.
+    return dtype.kind in "biuf" or (dtype.kind == "O" and not str(dtype).startswith("str"))
+
+
+def _has_dimensions(collection: Any, count: int) -> bool:
+    ndim = getattr(collection, "ndim", None)  # of a Delayed, this is another Delayed
+    return isinstance(ndim, int) and ndim == count
+
+
+def _require_table(X: Any) -> None:
+    if not _has_dimensions(X, 2):
+        raise InputError(
+            "X must be a Dask array or data frame of shape (rows, columns). For one column, use "
+            "X.reshape(-1, 1) or X.to_frame()."
+        )
+
+
+def _checked_width(X: Any) -> int:
+    """The number of columns, once all that can be checked without computing has been."""
+    if isinstance(X, da.Array):
+        if X.shape[0] == 0:
+            raise InputError("X has no rows.")
+        if not _can_be_real(X.dtype):
+            raise InputError(f"X must hold real numbers, but its type is {X.dtype}.")
+        width = X.shape[1]
+    else:
+        for name, dtype in X.dtypes.items():
+            if not _can_be_real(dtype):
+                raise InputError(f"X must hold real numbers, but column {name!r} holds {dtype}.")
+        width = len(X.columns)
+    if math.isnan(width):
+        raise InputError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
+    if width == 0:
+        raise InputError("X has no columns.")
+    return int(width)
+
+
+def _lazy_weights(sample_weight: Any, n_rows: int) -> Any:
+    """A Dask array or series of weights, as a Dask array of known length."""
+    if not _has_dimensions(sample_weight, 1) or not _can_be_real(sample_weight.dtype):
+        raise InputError("sample_weight must be one column of real numbers.")
+    weights = LazyRows(sample_weight)
+    if (n_weights := weights.count_rows()) != n_rows:
+        raise InputError(f"sample_weight has shape ({n_weights},), but X has {n_rows} rows.")
+    return weights.as_weights()
+
+
+def _source(rows: LazyRows, columns: Columns, weights: Any = None) -> DaskSource:
+    """The source of `rows`. `weights`, a NumPy or Dask vector, is cut to match their lengths."""
+    inputs = [rows.blocks]
+    if weights is not None:
+        cut = da.rechunk if isinstance(weights, da.Array) else partial(da.from_array, name=False)
+        inputs.append(list(cut(weights, (rows.lengths,)).to_delayed()))
+    read = partial(read_partition, columns)
+    return DaskSource(
+        [Partition(read, own) for own in zip(*inputs, strict=True)], width_of(columns)
+    )
+
+
+def dask_rows(X: Any, sample_weight: Any, wanted: Wanted) -> Rows:
+    _require_table(X)
+    names, chosen = column_names(getattr(X, "_meta", None)), None
+    if names is not None:
+        chosen = FrameColumns.choose(names, sample_weight, wanted)
+        X, names = X[chosen.used], chosen.clustered
+    width, named_weights = _checked_width(X), chosen.weights if chosen else None
+    rows, weights = LazyRows(X), None
+    if sample_weight is not None and named_weights is None:
+        if (n_rows := rows.count_rows()) == 0:
+            raise InputError("X has no rows.")
+        check = _lazy_weights if is_dask_collection(sample_weight) else checked_weights
+        weights = check(sample_weight, n_rows)
+    columns = chosen or width
+    source = _source(rows, columns, weights)
+    return Rows(source, names, named_weights, partial(rows.map, columns=columns))

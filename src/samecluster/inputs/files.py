@@ -1,0 +1,152 @@
+"""Files as `X`: read here, or by the workers of a Dask scheduler."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samecluster.arrays import Floats, Labels
+from samecluster.errors import DataWarning, InputError
+from samecluster.inputs.rows import RowFunction, Rows, Wanted
+from samecluster.model.columns import ColumnNames
+from samecluster.sources.base import PartSource
+from samecluster.sources.views import WatchedSource
+from samecluster.tables.options import ReadOptions
+from samecluster.tables.parts import label_part
+from samecluster.tables.table import PathName, Table, open_table, run_here
+
+if TYPE_CHECKING:
+    from samecluster.sources.dask.workers import Workers
+
+Counter = AbstractContextManager[Callable[[int], None]]
+
+
+class Listener(Protocol):
+    """Where news of the reading goes. A command prints it; a function warns."""
+
+    def notice(self, text: str) -> None: ...
+
+    def warning(self, text: str) -> None: ...
+
+    def rows_read(self) -> Counter: ...
+
+    def passes_made(self) -> Counter: ...
+
+
+class _Warner:
+    def notice(self, text: str) -> None:
+        self.warning(text)
+
+    def warning(self, text: str) -> None:
+        warnings.warn(text, DataWarning, stacklevel=2)
+
+    def rows_read(self) -> Counter:
+        return nullcontext(lambda _: None)
+
+    def passes_made(self) -> Counter:
+        return nullcontext(lambda _: None)
+
+
+@dataclass(frozen=True)
+class Files:
+    """Paths, with how to read them and where."""
+
+    paths: PathName | Sequence[PathName]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    scheduler: str | None = None
+    output: PathName | None = None  # will be written later, so it must not be one of the paths
+    listener: Listener = field(default_factory=_Warner)
+
+
+@dataclass(frozen=True)
+class FileRows(Rows):
+    table: Table
+    workers: "Workers | None" = None
+
+    def labels(self, label: Callable[[Floats], Labels]) -> Iterator[Labels]:
+        """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""
+        if self.workers is None:
+            return (label(chunk.rows) for part in self.table.parts for chunk in part())
+        return self.workers.run(partial(label_part, label, part) for part in self.table.parts)
+
+
+def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:
+    """Results for a file's rows, mapped from a temporary file so that memory stays bounded."""
+    template = function(np.empty((0, source.n_columns)))
+    with tempfile.TemporaryFile() as spool:
+        for chunk in source.chunks():
+            spool.write(function(chunk.rows).data)
+        spool.flush()
+        return np.memmap(spool, template.dtype, "r").reshape(-1, *template.shape[1:])
+
+
+def _rows_of(table: Table, n_jobs: int | None) -> FileRows:
+    source, names = table.source(n_jobs), table.columns if table.named else None
+    return FileRows(source, names, table.weights_column, partial(_map_to_disk, source), table)
+
+
+def table_rows(table: Table, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
+    """The rows of a table that the user opened."""
+    if sample_weight is not None:
+        raise InputError("A table takes its weights from ReadOptions(weights=...).")
+    in_order = list(range(len(table.columns)))
+    if table.named and wanted.names and ColumnNames(table.columns).places(wanted.names) != in_order:
+        raise InputError(f"The table must be opened with model_columns={wanted.names!r}.")
+    return _rows_of(table, n_jobs)
+
+
+@contextmanager
+def _connected(address: str, listener: Listener) -> Iterator["Workers"]:
+    try:
+        from samecluster.sources.dask.workers import connect
+    except ImportError as error:
+        raise InputError(
+            f"--scheduler needs Dask ({error}). Install it with: pip install 'samecluster[dask]'"
+        ) from error
+    with connect(address) as workers:
+        if workers.n_threads == 0:
+            listener.notice("The scheduler has no workers yet. Waiting for one.")
+        yield workers
+
+
+@contextmanager
+def open_files(
+    files: Files, sample_weight: Any, n_jobs: int | None, wanted: Wanted
+) -> Iterator[FileRows]:
+    if not isinstance(sample_weight, str | None):
+        raise InputError("With files, sample_weight must be the name of a column.")
+    options, listener, workers = files.options, files.listener, None
+    if sample_weight is not None:
+        options = replace(options, weights=sample_weight)
+    with ExitStack() as stack:
+        if files.scheduler is not None:
+            workers = stack.enter_context(_connected(files.scheduler, listener))
+        with listener.rows_read() as on_rows:
+            table = open_table(
+                files.paths,
+                options,
+                model_columns=wanted.columns,
+                model_weights=wanted.weights,
+                progress=on_rows,
+                run=run_here if workers is None else workers.run,
+            )
+        stack.enter_context(table)
+        for notice in table.notices:
+            listener.notice(notice)
+        for warning in table.warnings:
+            listener.warning(warning)
+        if files.output is not None:
+            table.refuse_overwrite(files.output)
+        rows = _rows_of(table, n_jobs)
+        source = rows.source if workers is None else workers.source(table.parts, len(table.columns))
+        on_pass, done = stack.enter_context(listener.passes_made()), count(1)
+        yield replace(
+            rows, source=WatchedSource(source, lambda: on_pass(next(done))), workers=workers
+        )

@@ -1,0 +1,77 @@
+"""Open whatever a user passes as `X`. Each kind's libraries are imported when it arrives."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from samecluster.errors import InputError
+from samecluster.inputs.rows import Rows, Wanted
+
+
+def require_column_order(columns: tuple[str, ...] | None, **parameters: Any) -> None:
+    """Per-column values go by position, so a pandas Series in another order would mislead."""
+    for name, value in parameters.items():
+        for part in value if isinstance(value, tuple | list) else [value]:
+            labels = tuple(part.keys()) if hasattr(part, "keys") else ()
+            if columns and any(isinstance(label, str) for label in labels) and labels != columns:
+                raise InputError(
+                    f"{name} is labelled {list(labels)}, but the columns are {list(columns)}. "
+                    "Give its values in the columns' order."
+                )
+
+
+def _is_paths(X: Any) -> bool:
+    items = X if isinstance(X, list | tuple) and X else [X]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def _memory_rows(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
+    from samecluster.inputs.arrays import array_source
+    from samecluster.inputs.frames import FrameColumns, column_names
+
+    if (names := column_names(X)) is None:
+        source = array_source(X, sample_weight, n_jobs)
+        return Rows(source, None, None, source.map_rows)
+    chosen = FrameColumns.choose(names, sample_weight, wanted)
+    rows, weights = chosen.read(X)
+    source = array_source(rows, sample_weight if weights is None else weights, n_jobs)
+    return Rows(source, chosen.clustered, chosen.weights, source.map_rows)
+
+
+def _open(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack) -> Rows:
+    if type(X).__module__.partition(".")[0] == "dask":
+        from samecluster.inputs.dask import dask_rows
+
+        return dask_rows(X, sample_weight, wanted)
+    if not (_is_paths(X) or type(X).__module__.startswith("samecluster.")):
+        return _memory_rows(X, sample_weight, n_jobs, wanted)
+    from samecluster.inputs.files import Files, open_files, table_rows
+    from samecluster.tables.table import Table
+
+    if isinstance(X, Table):
+        return table_rows(X, sample_weight, n_jobs, wanted)
+    if not (isinstance(X, Files) or _is_paths(X)):
+        raise InputError(f"X must be data, got a {type(X).__name__}.")
+    files = X if isinstance(X, Files) else Files(X)
+    return stack.enter_context(open_files(files, sample_weight, n_jobs, wanted))
+
+
+@contextmanager
+def open_rows(
+    X: Any,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    wanted: Wanted = Wanted(),  # noqa: B008 (frozen)
+    asker: str = "the model",
+) -> Iterator[Rows]:
+    """Open an array, data frame, Dask collection, table or path, with the `wanted` columns."""
+    with ExitStack() as stack:
+        rows = _open(X, sample_weight, n_jobs, wanted, stack)
+        if wanted.count not in (None, rows.source.n_columns):
+            raise InputError(
+                f"X has {rows.source.n_columns} features, but {asker} is expecting "
+                f"{wanted.count} features as input."
+            )
+        yield replace(rows, columns=wanted.names or rows.columns)

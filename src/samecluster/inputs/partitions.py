@@ -1,0 +1,70 @@
+"""What a worker does with one block of a Dask array, or one partition of a data frame."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samecluster.arrays import Floats, Ints
+from samecluster.errors import InputError
+from samecluster.inputs.frames import FrameColumns
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk
+
+Columns = FrameColumns | int  # those to take by name, or how many there are
+
+
+def width_of(columns: Columns) -> int:
+    return columns if isinstance(columns, int) else len(columns.clustered)
+
+
+def _numbers(block: Any, name: str) -> Any:
+    """`block` as a real array or sparse matrix, with NaN for pandas' missing values."""
+    if np.ma.is_masked(block):
+        raise InputError(f"{name} has masked values. Drop those rows or fill them.")
+    try:
+        if hasattr(block, "to_numpy"):
+            return block.to_numpy(np.float64, na_value=np.nan)
+        if hasattr(block, "tocsr"):
+            return block.tocsr()
+        return np.asarray(block, np.float64 if block.dtype == object else None)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}.") from None
+
+
+def _source(columns: Columns, block: Any, weights: Any = None) -> ArraySource:
+    if isinstance(columns, FrameColumns):
+        block, own_weights = columns.read(block)
+        weights = weights if own_weights is None else own_weights
+    n_columns = width_of(columns)
+    # Dask never checks a block against the shape that it declares, and the kernels trust theirs.
+    rows = _numbers(block, "X")
+    if rows.shape[1:] != (n_columns,):
+        raise InputError(f"X has {n_columns} columns, but a partition has shape {rows.shape}.")
+    if weights is not None:
+        weights = np.ascontiguousarray(_numbers(weights, "sample_weight"), np.float64)
+        if weights.shape != rows.shape[:1]:
+            raise InputError(
+                f"A partition of X has {rows.shape[0]} rows, but its sample_weight has shape "
+                f"{weights.shape}. Persist both, so that every pass sees the same rows."
+            )
+    return ArraySource(rows, weights, n_jobs=1)  # Dask runs the threads
+
+
+def read_partition(columns: Columns, block: Any, weights: Any = None) -> Iterator[Chunk]:
+    return _source(columns, block, weights).chunks()
+
+
+def map_partition(
+    function: Callable[[Floats], NDArray[Any]], columns: Columns, block: Any
+) -> NDArray[Any]:
+    return _source(columns, block).map_rows(function)
+
+
+def weight_values(block: Any) -> Floats:
+    return np.asarray(_numbers(block, "sample_weight"), np.float64)
+
+
+def row_count(block: Any) -> Ints:
+    return np.array(block.shape[:1], np.int64)

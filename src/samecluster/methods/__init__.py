@@ -1,1 +1,0 @@
-"""The clustering algorithms. Each is written once, against the source interface."""

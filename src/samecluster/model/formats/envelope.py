@@ -1,0 +1,122 @@
+"""What model files and claims share: versioned JSON with a checksum, written atomically."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from samecluster import limits
+from samecluster.atomic import atomic_write
+from samecluster.errors import ModelFileError
+from samecluster.protocols import LATEST_PROTOCOL
+from samecluster.version import __version__
+
+Content = TypeVar("Content")
+
+
+def checksum(document: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+
+
+def _layout(value: Any, indent: str = "") -> str:
+    """Indented JSON that keeps each centre on one line."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = [f"{inner}{_layout(key)}: {_layout(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return "[\n" + ",\n".join(inner + _layout(row) for row in value) + f"\n{indent}]"
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _ends_early(text: str) -> bool:
+    """The checksum comes last, so a whole file has a closing brace after it."""
+    return not (text.rstrip().endswith("}") and '"checksum"' in text[-200:])
+
+
+@dataclass(frozen=True)
+class FileKind(Generic[Content]):
+    """One kind of file, and a reader for each of its format versions."""
+
+    noun: str
+    readers: Mapping[int, Callable[[dict[str, Any]], Content]]
+    settings_path: tuple[str, ...]  # the keys that lead to the settings
+
+    @property
+    def format(self) -> str:
+        return f"samecluster-{self.noun}"
+
+    def write(self, version: int, body: dict[str, Any], path: str | os.PathLike[str]) -> None:
+        document = {
+            "format": self.format,
+            "format_version": version,
+            "written_by": f"samecluster {__version__}",
+            **body,
+        }
+        text = _layout({**document, "checksum": checksum(document)}) + "\n"
+        with atomic_write(path) as stream:
+            stream.write(text.encode("utf-8", "backslashreplace"))
+
+    def read(self, path: str | os.PathLike[str]) -> Content:
+        """Read a file, or raise `ModelFileError` saying what is wrong with it."""
+        return self.content_of(self.parse(path), path)
+
+    def parse(self, path: str | os.PathLike[str]) -> Any:
+        with Path(path).open("rb") as stream:
+            if os.fstat(stream.fileno()).st_size > limits.MAX_MODEL_BYTES:
+                raise ModelFileError(
+                    f"{path} is too large for a {self.noun} file: the limit is "
+                    f"{limits.MAX_MODEL_BYTES >> 20} MB."
+                )
+            raw = stream.read(limits.MAX_MODEL_BYTES)
+        try:
+            return json.loads(raw)
+        except (ValueError, RecursionError) as error:
+            text = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            is_ours = '"samecluster-' in text[:200]
+            if '{\n  "format": "samecluster-'.startswith(text.rstrip()) or (
+                is_ours and _ends_early(text)
+            ):
+                problem = f"is truncated: the file ends before the {self.noun} does"
+            elif is_ours or '"fingerprint"' in text[:400]:
+                problem = f"was edited or damaged: it is not valid JSON ({error})"
+            else:
+                problem = f"is not a samecluster {self.noun} file"
+            raise ModelFileError(f"{path} {problem}.") from None
+
+    def content_of(self, document: Any, path: str | os.PathLike[str]) -> Content:
+        if not isinstance(document, dict) or not (
+            document.get("format") == self.format or {"fingerprint", "checksum"} <= document.keys()
+        ):
+            raise ModelFileError(f"{path} is not a samecluster {self.noun} file.")
+        self._refuse_newer(document, path)
+        damaged = f"{path} was edited or damaged"
+        version = document.get("format_version")
+        if type(version) is not int or version not in self.readers:
+            raise ModelFileError(f"{damaged}: {json.dumps(version)[:40]} is no format_version.")
+        if document.pop("checksum", None) != checksum(document):
+            raise ModelFileError(f"{damaged}: its checksum does not match its content.")
+        if (found := document.get("format")) != self.format:
+            raise ModelFileError(f"{path} is not a samecluster {self.noun} file, but a {found}.")
+        try:
+            return self.readers[version](document)
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise ModelFileError(f"{damaged}: {cause}.") from None
+
+    def _refuse_newer(self, document: dict[str, Any], path: str | os.PathLike[str]) -> None:
+        protocol: Any = document
+        for key in (*self.settings_path, "protocol"):
+            protocol = protocol.get(key) if isinstance(protocol, dict) else None
+        for name, found, known in (
+            ("format version", document.get("format_version"), max(self.readers)),
+            ("protocol", protocol, LATEST_PROTOCOL),
+        ):
+            if isinstance(found, int) and found > known:
+                raise ModelFileError(
+                    f"{path} was written by a newer version of samecluster: it has {name} {found}, "
+                    f"and this version reads up to {known}. Upgrade samecluster."
+                )

@@ -1,0 +1,1 @@
+"""The passes over the rows that protocols share. Their bits are pinned."""

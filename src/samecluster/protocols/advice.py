@@ -1,0 +1,50 @@
+"""What to tell a user whose fit is unlikely to replicate."""
+
+import math
+
+from samecluster.protocols.engine import Fit
+
+_FEW_ROWS = 30
+_LARGEST_USEFUL_EPSILON = 1.0
+
+
+def two_digits_up(value: float) -> float:
+    """Round up to two significant digits."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")
+
+
+def _evident_cause(fit: Fit) -> str:
+    sizes = fit.sample.cluster_sizes
+    rows = sizes / sizes.sum() * fit.sample.effective_rows
+    smallest = min((size, j) for j, size in enumerate(rows) if size > 0)
+    if smallest[0] < _FEW_ROWS and smallest[0] < rows.mean() / 20:
+        count = max(1, round(smallest[0]))
+        return (
+            f" Cluster {smallest[1]} holds only {count} row{'s' * (count > 1)}, probably outliers "
+            "that another sample would not share; bounds would clip them."
+        )
+    is_direct = fit.model.settings.method == "direct"
+    if is_direct and fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:
+        return " Most of the risk is a near tie between clusterings; try another k."
+    return ""
+
+
+def replicability_advice(fit: Fit, rho: float) -> str | None:
+    """The text of the warning for a fit whose estimated ρ is above `rho`, or None."""
+    risk = fit.risk
+    if risk is None or risk.rho() <= rho:
+        return None
+    factor = risk.epsilon_factor_for(rho)
+    epsilon = None if factor is None else two_digits_up(fit.model.settings.epsilon * factor)
+    if epsilon is not None and epsilon <= _LARGEST_USEFUL_EPSILON:
+        instead = f", or epsilon={epsilon:.2g} with these rows"
+    else:
+        instead = f"; no epsilon up to {_LARGEST_USEFUL_EPSILON:g} would do instead"
+    chance = "over 99%" if risk.rho() > 0.99 else f"about {100 * risk.rho():.2g}%"
+    needed = two_digits_up(risk.rows_for(rho))
+    return (
+        f"Another sample of {risk.rows:,.0f} rows would give a different model {chance} of the "
+        f"time. For rho={rho:g} you need about {needed:,.0f} rows{instead}."
+        f"{_evident_cause(fit)} At any size, verify() tests whether a model holds on new rows."
+    )

@@ -1,0 +1,37 @@
+"""Run the protocol that the settings name."""
+
+import warnings
+from importlib import import_module
+from typing import cast
+
+from samecluster.errors import DataWarning
+from samecluster.inputs.rows import Rows
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings
+from samecluster.model.space import Space
+from samecluster.protocols.engine import Engine, Fit
+from samecluster.sources.base import Source
+
+
+def engine_for(settings: Settings) -> Engine:
+    return cast(Engine, import_module(f"samecluster.protocols.v{settings.protocol}.fitting"))
+
+
+def fit_source(
+    source: Source, settings: Settings, options: Options, space: Space | None = None
+) -> Fit:
+    return engine_for(settings).fit(source, settings, options, space)
+
+
+def fit_quietly(
+    source: Source, settings: Settings, options: Options, space: Space | None = None
+) -> Fit:
+    """Fit rows that the user never saw, so that a warning about them would only confuse."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        return fit_source(source, settings, options, space)
+
+
+def with_names(fit: Fit, rows: Rows) -> FittedModel:
+    """A fit to `rows`, with what a model file says about their columns."""
+    return FittedModel(fit.model, fit.sample, rows.columns, (), rows.weights_column)

@@ -1,0 +1,83 @@
+"""A picture of a coreset, over the quad tree that its seed lays on the rows."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from samecluster.arrays import Floats
+from samecluster.diagnostics.arguments import fitted_model, open_like
+from samecluster.diagnostics.pool import preview_rows
+from samecluster.errors import InputError
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.model.replicable import Model
+from samecluster.model.settings import Options
+from samecluster.passes.branches import Cuts
+from samecluster.protocols.v1.coreset.practical import shared_tree
+from samecluster.protocols.v1.fitting import proved_schedule
+from samecluster.protocols.v1.preparation import prepare
+from samecluster.reports.canvas import BLUE, GREY, name_axes, new_figure
+from samecluster.reports.fit_plots import Columns, chosen_columns, column_names, draw_centers
+from samecluster.sources.base import Source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _cuts(model: Model, source: Source) -> Cuts | None:
+    """The tree's cuts, if they lie in a plane of two columns."""
+    if source.n_columns != 2 or model.projection is not None:
+        return None
+    if schedule := proved_schedule(model.settings, model.space):
+        return schedule.cuts
+    prepared = prepare(source, model.settings, Options(), model.space)
+    return shared_tree(prepared.problem()).cuts if prepared.varies.all() else None
+
+
+def _segments(cuts: Cuts, points: Floats) -> Iterator[Floats]:
+    """The ends of each cut, down to cells that hold at most one of `points`."""
+    pending = [(0, cuts.low, cuts.low + cuts.sides, points)]
+    while pending:
+        depth, low, high, inside = pending.pop()
+        if len(inside) < 2 or depth == len(cuts.axes):
+            continue
+        axis, start, end = cuts.axes[depth], low.copy(), high.copy()
+        start[axis] = end[axis] = (low[axis] + high[axis]) / 2
+        yield np.array([start, end])
+        below = inside[:, axis] < start[axis]
+        pending += [(depth + 1, low, end, inside[below]), (depth + 1, start, high, inside[~below])]
+
+
+def plot_coreset(
+    estimator: ReplicableEstimator, X: Any, sample_weight: Any = None, *, columns: Columns = None
+) -> "Figure":
+    """The coreset's points, with area in proportion to weight, over rows of `X`, and the centres.
+
+    With two columns, the tree's cuts are drawn down to the cells that set the points apart.
+    """
+    fitted = fitted_model(estimator)
+    model, coreset = fitted.model, getattr(estimator, "coreset_", None)
+    if coreset is None:
+        raise InputError(
+            "This model has no coreset_. Fit with method='coreset'; a model file does not hold one."
+        )
+    shown, names = chosen_columns(fitted, columns), column_names(fitted)
+    if len(shown) < 2:
+        raise InputError("A picture of a coreset needs at least two columns.")
+    figure, (axes,) = new_figure(1, height=4.8)
+    with open_like(fitted, X, sample_weight, None) as opened:
+        rows, cuts = preview_rows(opened.source), _cuts(model, opened.source)
+    xs, ys = rows[:, shown].T
+    axes.scatter(xs, ys, s=4, color="#bbbbbb", linewidths=0, rasterized=True)
+    xs, ys = coreset.points[:, shown].T
+    areas = 700 * coreset.weights / coreset.weights.max()
+    axes.scatter(xs, ys, s=areas, color=BLUE, alpha=0.55, linewidths=0, zorder=3)
+    draw_centers(axes, model.centers[:, shown])
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the root can be far larger than the data
+    if cuts is not None:
+        for ends in _segments(cuts, model.space.apply(coreset.points)):
+            xs, ys = (ends * (1 if model.scales is None else model.scales))[:, shown].T
+            axes.plot(xs, ys, color=GREY, linewidth=0.6)
+    name_axes(axes, (names[shown[0]], names[shown[1]]))
+    axes.set_title(f"Coreset of {len(coreset)} points, sized by weight")
+    return figure

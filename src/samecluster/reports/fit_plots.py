@@ -1,0 +1,134 @@
+"""Pictures of fits: two side by side, and what an audit measured."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from samecluster.arrays import Floats
+from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like
+from samecluster.diagnostics.auditing import Audit
+from samecluster.diagnostics.comparison import column_order
+from samecluster.diagnostics.pool import preview_rows
+from samecluster.errors import InputError
+from samecluster.model.columns import ColumnNames
+from samecluster.model.sample import FittedModel
+from samecluster.reports.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    cluster_colours,
+    name_axes,
+    new_figure,
+    percent_axis,
+    whole_ticks,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Columns = Sequence[int | str] | None
+_MAX_NUMBERED = 30
+
+
+def column_names(fitted: FittedModel) -> tuple[str, ...]:
+    return fitted.columns or tuple(f"column {i}" for i in range(fitted.model.centers.shape[1]))
+
+
+def _telling_columns(centers: Floats) -> list[int]:
+    """The column in which the centres differ most, and the one that adds most to it."""
+    offsets = centers - centers.mean(axis=0)
+    first = int(offsets.std(axis=0).argmax())
+    along = offsets[:, [first]]
+    unexplained = (offsets - along @ np.linalg.lstsq(along, offsets, rcond=None)[0]).std(axis=0)
+    # Two centres always lie on a line, and then their spread has to decide.
+    scores = unexplained + 1e-6 * offsets.std(axis=0)
+    scores[first] = -1
+    return sorted({first, int(scores.argmax())})
+
+
+def chosen_columns(fitted: FittedModel, columns: Columns) -> list[int]:
+    """The columns asked for, or the two that best tell the centres apart."""
+    names, model = column_names(fitted), fitted.model
+    if columns is None:
+        return _telling_columns(model.centers / (1 if model.scales is None else model.scales))
+    by_index: dict[int | str, str] = dict(enumerate(names))
+    places = ColumnNames(names).places([by_index.get(each, str(each)) for each in columns])
+    if places is None or len(places) != 2:
+        raise InputError(f"columns must be two of the model's, by name or index, got {columns!r}.")
+    return places
+
+
+def draw_centers(axes: "Axes", points: Floats) -> None:
+    xs, ys = points.T
+    if len(points) > _MAX_NUMBERED:
+        axes.scatter(xs, ys, marker="x", color="black", s=16, zorder=4)
+        return
+    edges = cluster_colours(len(points)).tolist()
+    axes.scatter(xs, ys, s=190, color="white", edgecolors=edges, linewidths=2, zorder=4)
+    for j, (x, y) in enumerate(points):
+        axes.text(x, y, str(j), ha="center", va="center_baseline", fontsize=8, zorder=5)
+
+
+def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = None) -> "Figure":
+    order = column_order(a, b)
+    if order is None:
+        raise InputError("The models have different columns, so they cannot share a picture.")
+    shown, names = chosen_columns(a, columns), column_names(a)
+    figure, panels = new_figure(2, height=4.2, sharex=True, sharey=True)
+    colours = cluster_colours(max(len(a.model.centers), len(b.model.centers)))
+    sides = (("A", a, np.arange(len(order))), ("B", b, order))
+    for axes, (name, fitted, own) in zip(panels, sides, strict=True):
+        model = fitted.model
+        labels = model.label(rows.take(own, axis=1))
+        # A projected centre need not lie among its rows.
+        centers = model.centers if model.projection is None else fitted.sample.cluster_means
+        points, centers = rows[:, shown], centers[:, np.argsort(own)][:, shown]
+        if len(shown) == 1:  # a second axis only spreads the rows out
+            points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
+            centers = np.column_stack([centers, np.full(len(centers), 0.5)])
+            axes.set_yticks([])
+        xs, ys = points.T
+        axes.scatter(xs, ys, s=5, c=colours[labels], alpha=0.5, linewidths=0, rasterized=True)
+        draw_centers(axes, centers)
+        axes.set_title(f"{name}: {model.fingerprint[:12]}")
+        name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
+    identical = a.model.fingerprint == b.model.fingerprint
+    figure.suptitle("Identical models" if identical else "Different models", fontweight="bold")
+    return figure
+
+
+def plot_fits(
+    a: ModelLike, b: ModelLike, X: Any, sample_weight: Any = None, *, columns: Columns = None
+) -> "Figure":
+    """Two models side by side, on a few thousand rows of `X` coloured by cluster id.
+
+    `columns` names the two to draw. By default they are those that best tell the centres apart.
+    """
+    first = fitted_model(a)
+    with open_like(first, X, sample_weight, None) as rows:
+        return draw_fits(first, fitted_model(b), preview_rows(rows.source), columns)
+
+
+def plot_audit(audit: Audit) -> "Figure":
+    """Each pair's cost and same-id share, and how well each cluster recurs."""
+    figure, (pairs, clusters) = new_figure(2)
+    for match, name, colour, marker in (
+        (True, "identical", BLUE, "o"),
+        (False, "different", ORANGE, "x"),
+    ):
+        if trials := [trial for trial in audit.trials if trial.match == match]:
+            costs, shares = [trial.cost for trial in trials], [trial.same_id for trial in trials]
+            pairs.plot(
+                costs, shares, marker, color=colour, alpha=0.7, label=f"{name} ({len(trials)})"
+            )
+    pairs.axvline(1, color=GREY, linestyle=":")
+    pairs.set(xlabel="cost × an ordinary fit's", title=f"{audit.n_trials} pairs of fits")
+    percent_axis(pairs, "rows with the same id")
+    pairs.legend(fontsize="small")
+    k = len(audit.jaccard)
+    clusters.bar(range(k), audit.jaccard, color=cluster_colours(k))
+    clusters.set(ylim=(0, 1), ylabel="mean Jaccard index", title="How well each cluster recurs")
+    whole_ticks(clusters, "cluster")
+    return figure

@@ -1,0 +1,95 @@
+"""Pictures of a plan: match rate against rows and ε, and the sweep over k."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from samecluster.diagnostics.planning import EPSILON_RANGE, Forecast, Plan
+from samecluster.errors import InputError
+from samecluster.reports.canvas import BLUE, GREY, ORANGE, new_figure, percent_axis, whole_ticks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MATCH = "estimated match rate"
+
+
+def _forecasts(plan: Plan) -> list[tuple[Forecast, str]]:
+    other = plan.alternative
+    if other is None or other.epsilon == plan.forecast.epsilon:
+        return [(plan.forecast, BLUE)]
+    return [(plan.forecast, BLUE), (other, ORANGE)]
+
+
+def _against_rows(axes: "Axes", plan: Plan) -> None:
+    least, most = sorted([plan.n_rows, plan.rows_needed])
+    rows = np.geomspace(max(1, least / 100), most * 30, 80)
+    for forecast, colour in _forecasts(plan):
+        label = f"ε = {forecast.epsilon:g}, cost {forecast.cost:.3f} × ordinary"
+        axes.plot(rows, [forecast.match_rate_at(n) for n in rows], color=colour, label=label)
+    axes.axvline(plan.n_rows, color=GREY, linestyle="--", linewidth=1, label="rows at hand")
+    axes.set(xscale="log", xlabel="rows at each site")
+    axes.set_title(f"k = {plan.settings.n_clusters}, mean of {plan.n_seeds} seeds")
+
+
+def _against_epsilon(axes: "Axes", plan: Plan) -> None:
+    given = plan.forecast
+    low, high = min(EPSILON_RANGE[0], given.epsilon), max(EPSILON_RANGE[1], given.epsilon)
+    epsilons = np.geomspace(low, high, 60)
+    rates = [given.match_rate_at(plan.n_rows, epsilon) for epsilon in epsilons]
+    axes.plot(epsilons, rates, color=BLUE, label=f"extrapolated from ε = {given.epsilon:g}")
+    for forecast, colour in _forecasts(plan):
+        label = f"fitted, cost {forecast.cost:.3f} × ordinary"
+        axes.plot(forecast.epsilon, forecast.match_rate, "o", color=colour, label=label)
+    axes.set(xscale="log", xlabel="ε, the extra cost to spend", title=f"{plan.n_rows:,.0f} rows")
+
+
+def _draw_match_rate(panels: list["Axes"], plan: Plan) -> None:
+    for draw, axes in zip((_against_rows, _against_epsilon), panels, strict=True):
+        draw(axes, plan)
+        axes.axhline(1 - plan.rho, color=GREY, linestyle=":", label=f"goal, ρ = {plan.rho:g}")
+        percent_axis(axes, _MATCH)
+        axes.legend(loc="lower right", fontsize="small")
+
+
+def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
+    sweep = sorted(plan.sweep, key=lambda forecast: forecast.n_clusters)
+    ks = [forecast.n_clusters for forecast in sweep]
+    matches, costs = panels
+    matches.plot(ks, [forecast.match_rate for forecast in sweep], "o-", color=BLUE)
+    percent_axis(matches, _MATCH)
+    matches.set_title(f"{plan.n_rows:,.0f} rows, mean of {plan.n_seeds} seeds")
+    costs.plot(ks, [f.mean_cost for f in sweep], "o-", color=BLUE, label="replicable")
+    costs.plot(ks, [f.mean_cost / f.cost for f in sweep], "--", color=GREY, label="ordinary fit")
+    costs.update_datalim([(ks[0], 0)])
+    costs.autoscale_view()
+    costs.set(ylabel="cost per row", title="Choose k by cost, not by match rate")
+    costs.legend(fontsize="small")
+    for axes in panels:
+        whole_ticks(axes, "clusters, k")
+
+
+def plot_match_rate(plan: Plan) -> "Figure":
+    """The estimated match rate against the rows, and against ε."""
+    figure, panels = new_figure(2)
+    _draw_match_rate(panels, plan)
+    return figure
+
+
+def plot_sweep(plan: Plan) -> "Figure":
+    """The estimated match rate beside the cost, for each k of a plan's sweep."""
+    if not plan.sweep:
+        raise InputError("This plan has no sweep. Make it with sweep=range(2, 9), for example.")
+    figure, panels = new_figure(2)
+    _draw_sweep(panels, plan)
+    return figure
+
+
+def plot_plan(plan: Plan) -> "Figure":
+    """`plot_match_rate`, with `plot_sweep` below it if the plan has a sweep."""
+    figure, panels = new_figure(2, 2 if plan.sweep else 1)
+    _draw_match_rate(panels[:2], plan)
+    if plan.sweep:
+        _draw_sweep(panels[2:], plan)
+    return figure

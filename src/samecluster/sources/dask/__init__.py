@@ -1,0 +1,1 @@
+"""Passes that run as Dask graphs. Importing these modules needs the `dask` extra."""

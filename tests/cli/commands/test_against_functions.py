@@ -1,0 +1,66 @@
+"""A command and its function give one answer, on weighted files and on their frames."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import samecluster as sc
+from samecluster.cli import app
+
+pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+
+FUNCTIONS = {
+    "compare w.json model.json w.csv": lambda X: sc.compare("w.json", "model.json", X),
+    "verify w.json w.csv": lambda X: sc.verify("w.json", X),
+    "verify w.json w.csv --weights v": lambda X: sc.verify("w.json", X, "v"),
+    "refresh w.json w.csv -o new.json": lambda X: sc.refresh("w.json", X),
+    "refresh w.json w.csv --weights v -o new.json": lambda X: sc.refresh("w.json", X, "v"),
+    "audit w.csv --like w.json --trials 2": lambda X: sc.audit(X, "w.json", n_trials=2),
+    "plan w.csv --like w.json --seeds 1": lambda X: sc.plan(X, "w.json", n_seeds=1),
+}
+INPUTS = pytest.mark.parametrize("opened", [str, pd.read_csv], ids=["file", "frame"])
+
+
+@pytest.fixture
+def answer(run, blobs):
+    """Half of the rows lie elsewhere, and the weights `w` and `v` each count one half."""
+    table = pd.DataFrame(np.vstack([blobs(400, 2), blobs(400, 3) + 30]), columns=["x", "y"])
+    table.round(3).assign(w=np.repeat([5, 0], 400), v=np.repeat([0, 2], 400)).to_csv(
+        "w.csv", index=False
+    )
+    run("fit w.csv -k 3 --columns x,y --weights w -o w.json")
+    return lambda line: json.loads(run(f"{line} --json").stdout)
+
+
+def test_every_command_is_covered():
+    elsewhere = {"fit", "predict", "show", "demo", "selftest"}
+    assert {line.split()[0] for line in FUNCTIONS} | elsewhere == set(app.commands)
+
+
+@INPUTS
+@pytest.mark.parametrize("line", FUNCTIONS)
+def test_a_diagnostic(answer, line, opened):
+    printed = answer(line)
+    printed.pop("output", None)
+    assert printed == json.loads(json.dumps(FUNCTIONS[line](opened("w.csv")).to_dict()))
+
+
+@INPUTS
+def test_fit_show_and_predict(answer, opened):
+    pd.read_csv("w.csv").drop(columns="v").to_csv("one.csv", index=False)
+    model = sc.ReplicableKMeans(3).fit(opened("one.csv"), sample_weight="w")
+    model.save("python.json")
+    assert Path("python.json").read_bytes() == Path("w.json").read_bytes()
+    assert answer("show w.json")["centers"] == model.cluster_centers_.tolist()
+    assert answer("predict w.json w.csv")["labels"] == model.predict(opened("w.csv")).tolist()
+
+
+def test_the_models_weights_are_used_unless_others_are_named(answer):
+    assert sc.verify("w.json", "w.csv").holds
+    assert not answer("refresh w.json w.csv --weights v -o new.json")["kept"]
+    assert json.loads(Path("new.json").read_bytes())["weights_column"] == "v"
+    with pytest.warns(sc.DataWarning, match="weighted by 'w', which this data lacks"):
+        assert not sc.verify("w.json", pd.read_csv("w.csv")[["x", "y"]]).holds

@@ -1,0 +1,1 @@
+from tests.three_clusters import blobs, model, run  # noqa: F401
