@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from benchmarks.populations import population
+from benchmarks.populations import REACH_SIZES, population
 from samecluster.arrays import Floats
 
 MILLION = 1_000_000
@@ -60,6 +60,8 @@ MAIN = {
 OTHER = {
     "diamonds": Case("diamonds", 5, MILLION),
     "raw flights, std": Case("raw flights", 5, MILLION, {"scale": "std"}),
+    "txhousing, std": Case("txhousing", 5, MILLION, {"scale": "std"}),
+    "four diamonds columns, std": Case("four diamonds columns", 5, MILLION, {"scale": "std"}),
     "flower": Case("flower", 8, MILLION),
     "heavy tails": Case("heavy tails", 5, MILLION),
     "duplicates": Case("duplicates", 5, MILLION),
@@ -69,4 +71,6 @@ OTHER = {
     "cities, k=20": Case("cities", 20, 10 * MILLION),
     "flights, n and 3n": Case("flights", 5, MILLION, second_site=3),
 }
-CASES = MAIN | OTHER
+# Clusters 6 deviations apart, by the count of numbers in their centres.
+REACH = {f"{k}x{d}": Case(f"{k}x{d}", k, MILLION) for k, d in REACH_SIZES}
+CASES = MAIN | OTHER | REACH

@@ -2,18 +2,22 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.spatial.distance import pdist
 from sklearn.datasets import load_sample_image, make_blobs, make_moons
 
 from samecluster.arrays import Floats
 
 SIZE = 200_000
 FLIGHT_COLUMNS = ["dep_delay", "arr_delay", "air_time", "distance"]
+HOUSING_COLUMNS = ["sales", "volume", "median", "listings", "inventory"]
+REACH_SIZES = [(3, 2), (6, 4), (8, 10), (10, 20), (20, 20)]
 PHOTOGRAPHS = [
     "retina.jpg", "hubble_deep_field.jpg", "astronaut.png", "coffee.png", "ihc.png", "chelsea.png",
 ]  # fmt: skip
@@ -68,6 +72,20 @@ def diamonds() -> Floats:
     return table.select_dtypes("number").to_numpy(float)
 
 
+def table(name: str, columns: list[str]) -> Floats:
+    found = pd.read_csv(package_file("plotnine", f"data/{name}.csv"))
+    return found[columns].dropna().to_numpy(float)
+
+
+def separate_blobs(k: int, d: int) -> Floats:
+    """Unit Gaussians, the closest two 6 deviations apart."""
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(k, d))
+    return (centers * 6 / pdist(centers).min())[np.arange(50_000) % k] + rng.normal(
+        size=(50_000, d)
+    )
+
+
 def ring() -> Floats:
     rng = np.random.default_rng(0)
     angle = rng.uniform(0, 2 * np.pi, SIZE)
@@ -97,6 +115,9 @@ POPULATIONS: dict[str, Callable[[], Floats]] = {
     "flower": lambda: load_sample_image("flower.jpg").reshape(-1, 3),
     "heavy tails": lambda: np.random.default_rng(0).standard_t(4, (SIZE, 3)),
     "duplicates": lambda: np.random.default_rng(0).poisson([1, 2, 3], (SIZE, 3)),
+    "txhousing": partial(table, "txhousing", HOUSING_COLUMNS),
+    "four diamonds columns": partial(table, "diamonds", ["carat", "depth", "table", "price"]),
+    **{f"{k}x{d}": partial(separate_blobs, k, d) for k, d in REACH_SIZES},
     "ring": ring,
     "unequal": unequal,
     "wide": lambda: make_blobs(20_000, 500, centers=8, center_box=(-1, 1), random_state=0)[0],

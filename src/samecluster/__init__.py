@@ -9,6 +9,7 @@ from samecluster.version import __version__
 if TYPE_CHECKING:
     from samecluster.diagnostics.auditing import Audit, audit
     from samecluster.diagnostics.comparison import Comparison, compare
+    from samecluster.diagnostics.confirmation import Confirmation, confirm
     from samecluster.diagnostics.planning import Plan, plan
     from samecluster.diagnostics.refreshing import Refresh, refresh
     from samecluster.diagnostics.verification import Verification, verify
@@ -19,11 +20,14 @@ if TYPE_CHECKING:
         ReplicableKMedians,
         load,
     )
+    from samecluster.model.claim import Claim
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 _HOMES = {
     "diagnostics.auditing": ["Audit", "audit"],
     "diagnostics.comparison": ["Comparison", "compare"],
+    "diagnostics.confirmation": ["Confirmation", "confirm"],
+    "model.claim": ["Claim"],
     "diagnostics.planning": ["Plan", "plan"],
     "diagnostics.refreshing": ["Refresh", "refresh"],
     "diagnostics.verification": ["Verification", "verify"],
@@ -38,7 +42,9 @@ _HOMES = {
 
 __all__ = [
     "Audit",
+    "Claim",
     "Comparison",
+    "Confirmation",
     "DataWarning",
     "InputError",
     "ModelFileError",
@@ -53,6 +59,7 @@ __all__ = [
     "__version__",
     "audit",
     "compare",
+    "confirm",
     "load",
     "plan",
     "refresh",

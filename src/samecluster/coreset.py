@@ -7,10 +7,10 @@ from typing import Any
 from samecluster.errors import InputError
 from samecluster.estimators.power import ReplicableClustering
 from samecluster.inputs.opening import open_rows
+from samecluster.model.coreset import Coreset
 from samecluster.model.settings import Settings, probability, whole_number
 from samecluster.protocols.fitting import fit_source
 from samecluster.protocols.sampling import required_schedule
-from samecluster.protocols.v1.coreset.result import Coreset
 
 __all__ = ["Coreset", "build_coreset", "samples_for_bound", "samples_for_theorem"]
 

@@ -102,7 +102,7 @@ def test_a_model_of_few_distinct_rows_fails_only_on_new_values():
 
 
 def test_bad_rows_are_refused_by_cause(model):
-    with pytest.raises(InputError, match="3 columns, but the model has 2"):
+    with pytest.raises(InputError, match="3 features, but the model is expecting 2"):
         verify(model, np.ones((50, 3)))
     with pytest.raises(InputError, match="NaN"):
         verify(model, np.full((50, 2), np.nan))

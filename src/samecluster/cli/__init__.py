@@ -14,7 +14,9 @@ from typing import Any
 import click
 
 from samecluster.cli.commands.audit import audit
+from samecluster.cli.commands.claim import claim
 from samecluster.cli.commands.compare import compare
+from samecluster.cli.commands.confirm import confirm
 from samecluster.cli.commands.demo import demo
 from samecluster.cli.commands.fit import fit
 from samecluster.cli.commands.plan import plan
@@ -60,14 +62,28 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, predict, show, compare, verify, refresh, audit, plan, demo, selftest],
+    commands=[
+        fit,
+        predict,
+        show,
+        claim,
+        confirm,
+        compare,
+        verify,
+        refresh,
+        audit,
+        plan,
+        demo,
+        selftest,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")
 def app() -> None:
     """Replicable clustering: two samples and one seed give the same model, bit for bit.
 
-    Exit status: 0 success, 1 differs or does not hold, 2 bad input, 3 too few rows to tell.
+    Exit status: 0 success, 1 differs, is not confirmed or does not hold, 2 bad input,
+    3 too few rows to tell.
     """
 
 

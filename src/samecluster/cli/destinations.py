@@ -15,7 +15,9 @@ def require_writable(output: str | None, *models: str | None) -> None:
     if not path.absolute().parent.is_dir():
         raise InputError(f"Cannot write {output}: its folder does not exist.")
     if path.exists() and any(model is not None and path.samefile(model) for model in models):
-        raise InputError(f"{output} is the model, and would be overwritten. Choose another output.")
+        raise InputError(
+            f"{output} is the model or its claim, and would be overwritten. Choose another output."
+        )
 
 
 def require_drawable(output: str | None, *models: str | None) -> None:

@@ -173,3 +173,10 @@ tolerance_option = click.option(
     show_default=True,
     help="How far the cost ratio may exceed the one recorded at fit time.",
 )
+
+
+def effort_option(default: float) -> Callable[[Any], Any]:
+    text = "How long a list of models to search. Time to give up grows in proportion."
+    return click.option(
+        "--effort", type=click.FloatRange(0), default=default, show_default=True, help=text
+    )

@@ -9,8 +9,10 @@ from samecluster.cli.output import say, say_table
 if TYPE_CHECKING:
     from samecluster.diagnostics.verification import Verification
     from samecluster.model.sample import FittedModel
+    from samecluster.model.settings import Settings
 
 _MAX_SHOWN_COLUMNS = 12
+_TOLD_OTHERWISE = ("n_clusters", "epsilon", "seed", "objective", "power", "rounding")
 
 
 def model_summary(fitted: "FittedModel") -> dict[str, Any]:
@@ -22,6 +24,7 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
         "scales": model.scales,
         "settings": asdict(model.settings),
         "ancestors": fitted.ancestors,
+        "found_at": fitted.found_at,
         **asdict(sample),
     }
 
@@ -37,28 +40,26 @@ def _readable(values: list[float]) -> list[str]:
     return [f"{value:.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
 
 
-def say_model(fitted: "FittedModel") -> None:
-    model, sample, settings = fitted.model, fitted.sample, fitted.model.settings
-    d = model.centers.shape[1]
+def settings_line(settings: "Settings") -> str:
     asked = [f"k={settings.n_clusters}", f"epsilon={settings.epsilon:g}", f"seed={settings.seed}"]
-    for name in (
-        "method",
-        "scale",
-        "bounds",
-        "n_components",
-        "opt",
-        "outlier_fraction",
-        "protocol",
-    ):
-        if (value := getattr(settings, name)) is not None:
+    for name, value in settings.covered.items():
+        if value is not None and name not in _TOLD_OTHERWISE:
             asked.append(f"{name}={'given' if isinstance(value, tuple) else value}")
+    return f"{settings.goal.name}, {', '.join(asked)}"
+
+
+def say_model(fitted: "FittedModel") -> None:
+    model, sample = fitted.model, fitted.sample
+    d = model.centers.shape[1]
     say(f"Fingerprint  {model.fingerprint}")
-    say(f"Model        {settings.goal.name}, {', '.join(asked)}")
+    say(f"Model        {settings_line(model.settings)}")
     say(f"Sample       {sample.n_rows:,} rows; cost {sample.rounding_cost:.3f} × unrounded")
     if sample.rho is not None:
         say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
     if sample.rho_bound is not None:
         say(f"Rho bound    {sample.rho_bound:.2g}, proved")
+    if fitted.found_at is not None:
+        say(f"Found        by confirm, at place {fitted.found_at:,} of its list")
     if fitted.ancestors:
         say(f"Descends     from {fitted.ancestors[-1]}; it is no independent replication")
     say()

@@ -16,20 +16,22 @@ from samecluster.diagnostics.agreement import (
     same_id_share,
 )
 from samecluster.diagnostics.arguments import Progress, data_and_settings
+from samecluster.diagnostics.confirmation import confirm_source
 from samecluster.diagnostics.costs import Yardstick, yardstick
 from samecluster.diagnostics.pool import (
     Pool,
     gather_pool,
     streamed_halves,
-    weights_are_counts,
 )
 from samecluster.diagnostics.results import Reportable
 from samecluster.diagnostics.stages import parting_stage
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
+from samecluster.model.claim import Claim
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Options, Settings, one_of, whole_number
+from samecluster.model.settings import Options, Settings, one_of, real_number, whole_number
+from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
 from samecluster.sources.base import Source
@@ -41,6 +43,7 @@ class Trial:
 
     seed: int
     match: bool
+    confirmed: bool  # the second sample confirms the first one's claim
     stage: str | None  # where they parted
     cost: float  # their mean cost on the data, over that of an ordinary fit
     same_id: float
@@ -58,6 +61,11 @@ class Audit(Reportable):
     interval: tuple[float, float]  # 95%, Wilson
     n_matches: int
     n_trials: int
+    confirmation_rate: float  # at `effort`; more effort confirms more
+    confirmation_interval: tuple[float, float]
+    n_confirmed: int
+    effort: float
+    rows_to_confirm: int | None  # at each site, for 90% at an effort of 1; an estimate
     cost: float
     same_id: float
     ari: float
@@ -75,7 +83,7 @@ class Audit(Reportable):
     preview: Floats = field(repr=False)  # a few rows to draw
 
 
-def _trial(a: Fit, b: Fit, ordinary: Yardstick, audited: Labels) -> Trial:
+def _trial(a: Fit, b: Fit, confirmed: bool, ordinary: Yardstick, audited: Labels) -> Trial:
     pool, settings = ordinary.pool, a.model.settings
     shape, match = (settings.n_clusters,) * 2, a.model.fingerprint == b.model.fingerprint
     labels = a.model.label(pool.rows)
@@ -86,7 +94,7 @@ def _trial(a: Fit, b: Fit, ordinary: Yardstick, audited: Labels) -> Trial:
         jaccard = members @ jaccard_table(table).max(axis=1) / members.sum(axis=1)
     cost = ordinary.cost(a) if match else (ordinary.cost(a) + ordinary.cost(b)) / 2
     agreement = same_id_share(table), adjusted_rand(table), jaccard
-    return Trial(settings.seed, match, parting_stage(a, b), cost, *agreement)
+    return Trial(settings.seed, match, confirmed, parting_stage(a, b), cost, *agreement)
 
 
 def _sampler(
@@ -94,8 +102,7 @@ def _sampler(
 ) -> Callable[[int], list[Source]]:
     """A function from a trial's seed to its two samples."""
     if scheme == "halves" and not pool.is_complete:
-        are_counts = weights_are_counts(source, options.weight_kind)[0]
-        return lambda seed: streamed_halves(source, are_counts, seed + 1)
+        return lambda seed: streamed_halves(source, pool.are_counts, seed + 1)
 
     def samples(seed: int) -> list[Source]:
         rng = np.random.default_rng(seed)
@@ -121,15 +128,22 @@ def _note(pool: Pool, scheme: str) -> str:
     )
 
 
+def _interval(successes: int, trials: int) -> tuple[float, float]:
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
 def _audit_rows(
     rows: Rows,
     settings: Settings,
     options: Options,
     n_trials: int,
     scheme: str,
+    effort: float,
     progress: Progress | None = None,
 ) -> Audit:
     n_trials = whole_number("n_trials", n_trials, 1)
+    effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
     scheme = one_of("scheme", scheme, "bootstrap", "halves")
     source = rows.source
     whole = fit_source(source, settings, options)
@@ -146,17 +160,26 @@ def _audit_rows(
     trials: list[Trial] = []
     # One seed may sit near a rounding boundary or far from any, so every trial has its own.
     for seed in range(settings.seed, settings.seed + n_trials):
-        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples(seed))
+        pair = samples(seed)
+        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in pair)
+        confirmed = a.model.fingerprint == b.model.fingerprint or (
+            confirm_source(Claim.of(with_names(a, rows)), pair[1], options, effort).confirmed
+        )
         if not trials:
             example = with_names(a, rows), with_names(b, rows)
-        trials.append(_trial(a, b, ordinary, audited))
+        trials.append(_trial(a, b, confirmed, ordinary, audited))
         if progress is not None:
             progress(len(trials))
     n_matches = sum(trial.match for trial in trials)
-    low, high = binomtest(n_matches, n_trials).proportion_ci(method="wilson")
+    n_confirmed = sum(trial.confirmed for trial in trials)
     return Audit(
         match_rate=n_matches / n_trials,
-        interval=(float(low), float(high)),
+        interval=_interval(n_matches, n_trials),
+        confirmation_rate=n_confirmed / n_trials,
+        confirmation_interval=_interval(n_confirmed, n_trials),
+        n_confirmed=n_confirmed,
+        effort=effort,
+        rows_to_confirm=int(two_digits_up(whole.risk.rows_to_confirm())) if whole.risk else None,
         n_matches=n_matches,
         n_trials=n_trials,
         cost=float(np.mean([trial.cost for trial in trials])),
@@ -184,6 +207,7 @@ def audit(
     sample_weight: Any = None,
     n_trials: int = 50,
     scheme: str = "bootstrap",
+    effort: float = 0.1,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Audit:
@@ -198,6 +222,8 @@ def audit(
         Pairs to fit. Their seeds count up from `random_state`.
     scheme : {"bootstrap", "halves"}, default="bootstrap"
         Two samples of the data's size with replacement, or two disjoint halves, which describe n/2.
+    effort : float, default=0.1
+        That of `confirm`, for the pairs that differ. It is a tenth of the usual, to save time.
     progress : callable, default=None
         Called with the number of trials done.
     **parameters
@@ -206,4 +232,4 @@ def audit(
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
     with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
-        return _audit_rows(rows, settings, options, n_trials, scheme, progress)
+        return _audit_rows(rows, settings, options, n_trials, scheme, effort, progress)

@@ -39,7 +39,7 @@ class Comparison(Result):
     reasons: tuple[str, ...]  # why the models differ, in words
     different_settings: dict[str, tuple[Any, Any]]
     stage: str | None  # the first recorded decision that differs, if the settings agree
-    lineage: str | None  # says so if either model inherited its ids
+    lineage: str | None  # says so if either model inherited its ids, or was found by search
     matches: tuple[ClusterMatch, ...]
     migration: Floats | None = None  # [i, j]: the weight labelled i by A and j by B
     same_id: float | None = None
@@ -122,6 +122,8 @@ def _movement_reasons(a: Model, b: Model, matches: tuple[ClusterMatch, ...]) -> 
 
 
 def _lineage(a: FittedModel, b: FittedModel) -> str | None:
+    if searched := [name for name, own in (("A", a), ("B", b)) if (own.found_at or 1) > 1]:
+        return f"{searched[0]} was found by confirm's search, so equal bits are no plain match."
     if a.model.fingerprint in b.ancestors:
         relation = "B descends from A"
     elif b.model.fingerprint in a.ancestors:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -16,7 +17,7 @@ from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
 from samecluster.model.sample import Risk
-from samecluster.model.settings import Options, Settings, probability, real_number, whole_number
+from samecluster.model.settings import Options, Settings, real_number, whole_number
 from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.base import Source
@@ -38,6 +39,8 @@ class Forecast:
     epsilon: float
     match_rate: float  # estimated, with the rows at hand
     rows_needed: int
+    confirmation_rate: float  # estimated, with the rows at hand
+    rows_to_confirm: int  # for a confirmation rate of 1 − ρ
     cost: float  # on the pilot, over that of an ordinary fit with this k
     mean_cost: float  # on the pilot, per row; for k-centers, the radius
     risks: tuple[Risk, ...] = field(repr=False)
@@ -54,6 +57,8 @@ class Plan(Result):
     rows_needed: int  # at each site, for a mismatch rate of `rho`
     smallest_epsilon: float | None  # that reaches `rho` with `n_rows`; None if none up to 1 does
     match_rate: float  # with `n_rows`
+    rows_to_confirm: int  # at each site, for `confirm` to succeed at a rate of 1 − `rho`
+    confirmation_rate: float  # with `n_rows`
     cost: float
     rho: float
     n_rows: float  # the rows at hand
@@ -72,6 +77,10 @@ def _mean_rho(risks: tuple[Risk, ...], rows: float, epsilon_factor: float = 1.0)
         for risk in risks
     )
     return float(np.mean([risk.rho(rows) for risk in wider]))
+
+
+def _unconfirmed(risks: tuple[Risk, ...], rows: float) -> float:
+    return 1 - float(np.mean([risk.confirmation_rate(rows) for risk in risks]))
 
 
 def _least(rho_at: Callable[[float], float], rho: float, low: float, high: float) -> float | None:
@@ -104,6 +113,7 @@ class _Forecaster:
             self.on_fit()
         found, k = tuple(risks), settings.n_clusters
         needed = _least(lambda rows: _mean_rho(found, rows), self.options.rho, k, _MAX_ROWS)
+        to_confirm = _least(partial(_unconfirmed, found), self.options.rho, k, _MAX_ROWS)
         with np.errstate(over="ignore"):
             mean_cost = float(np.mean(np.array(distances) ** settings.goal.exponent))
         return Forecast(
@@ -111,6 +121,8 @@ class _Forecaster:
             epsilon=settings.epsilon,
             match_rate=1 - _mean_rho(found, self.n_rows),
             rows_needed=int(two_digits_up(needed or _MAX_ROWS)),
+            confirmation_rate=1 - _unconfirmed(found, self.n_rows),
+            rows_to_confirm=int(two_digits_up(to_confirm or _MAX_ROWS)),
             cost=float(np.mean(costs)),
             mean_cost=mean_cost,
             risks=found,
@@ -150,7 +162,6 @@ def _plan_source(
     n_seeds: int,
     progress: Progress | None = None,
 ) -> Plan:
-    probability("rho", options.rho)
     n_seeds = whole_number("n_seeds", n_seeds, 1)
     if n_rows is not None:
         n_rows = real_number("n_rows", n_rows, "of at least 1", lambda rows: rows >= 1)
@@ -178,6 +189,8 @@ def _plan_source(
         rows_needed=given.rows_needed,
         smallest_epsilon=None if alternative is None else alternative.epsilon,
         match_rate=given.match_rate,
+        rows_to_confirm=given.rows_to_confirm,
+        confirmation_rate=given.confirmation_rate,
         cost=given.cost,
         rho=options.rho,
         n_rows=forecaster.n_rows,

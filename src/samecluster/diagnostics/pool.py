@@ -33,6 +33,7 @@ class Pool:
     source_draws: int  # observations in the data that the pool stands for
     source_rows: float  # that data's effective size
     is_complete: bool
+    are_counts: bool
 
     @property
     def draws(self) -> int:
@@ -180,7 +181,7 @@ def gather_pool(source: Source, weight_kind: str, max_rows: int | None = None) -
         records = _merge_copies(sample.clumps or [])
     rows, counts = np.ascontiguousarray(records[:, :-2]), records[:, -1].astype(np.int64)
     importance = records[:, -2] / np.average(records[:, -2], weights=counts)
-    return Pool(rows, counts, importance, everything.draws, size, is_complete)
+    return Pool(rows, counts, importance, everything.draws, size, is_complete, are_counts)
 
 
 def preview_rows(source: Source) -> Floats:
@@ -200,3 +201,14 @@ def streamed_halves(source: Source, are_counts: bool, key: int) -> list[Source]:
         MappedSource(source, partial(_half, are_counts, key, side), source.n_columns)
         for side in (0, 1)
     ]
+
+
+def _resampled(are_counts: bool, share: float, key: int, chunk: Chunk) -> Chunk:
+    rng = _chunk_generator(chunk, key)
+    counts, importance = _counts_and_importance(chunk, are_counts, rng)
+    return chunk._replace(weights=rng.poisson(counts * share) * importance)
+
+
+def streamed_resample(source: Source, are_counts: bool, share: float, key: int) -> Source:
+    """A sample with replacement, of about this `share` of data that is too large to hold."""
+    return MappedSource(source, partial(_resampled, are_counts, share, key), source.n_columns)

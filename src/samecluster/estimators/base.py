@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from samecluster.errors import InputError, ReplicabilityWarning
 from samecluster.inputs.opening import open_rows, require_column_order
 from samecluster.inputs.rows import Rows, Wanted
+from samecluster.model.claim import Claim
 from samecluster.model.formats import read_model, write_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -114,13 +115,14 @@ class ReplicableEstimator(
 
     def _adopt_fit(self, fit: Fit, fitted: FittedModel) -> None:
         self._adopt(fitted)
+        self.confirmation_rate_ = fit.risk and fit.risk.confirmation_rate()
         if fit.coreset is not None:
             self.coreset_ = fit.coreset
         if advice := replicability_advice(fit, self.rho):
             warnings.warn(advice, ReplicabilityWarning, stacklevel=3)
 
     def _adopt(self, fitted: FittedModel) -> None:
-        for stale in ("labels_", "coreset_", "feature_names_in_"):
+        for stale in ("labels_", "coreset_", "confirmation_rate_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
         model, sample = fitted.model, fitted.sample
         self.fitted_model_ = fitted
@@ -130,6 +132,7 @@ class ReplicableEstimator(
         self.scale_ = None if model.scales is None else model.scales.copy()
         self.components_ = None if model.projection is None else model.projection.copy()
         self.ancestors_ = fitted.ancestors
+        self.found_at_ = fitted.found_at
         self.inertia_ = sample.inertia
         self.cluster_means_ = sample.cluster_means.copy()
         self.cluster_sizes_ = sample.cluster_sizes.copy()
@@ -165,6 +168,11 @@ class ReplicableEstimator(
         """Write the model as JSON. A failure leaves any earlier file whole."""
         check_is_fitted(self)
         write_model(self.fitted_model_, path)
+
+    def claim(self) -> Claim:
+        """What another site needs to `confirm` this model. It shows no centre."""
+        check_is_fitted(self)
+        return Claim.of(self.fitted_model_)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,13 +31,30 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """SHA-256 of the settings and of every array's shape and bits."""
+        return self.digests({}, 1)[0].hex()
+
+    def digests(self, variants: Mapping[str, Floats], count: int) -> list[bytes]:
+        """The fingerprints of `count` models like this one, each with its own of some arrays."""
         settings = {key: value for key, value in self.settings.covered.items() if value is not None}
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        opening = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        parts = []
         for name in ARRAY_FIELDS:
             if (array := getattr(self, name)) is not None:
-                digest.update(json.dumps([name, *array.shape]).encode())
-                digest.update(array.astype("<f8").tobytes(order="C"))
-        return digest.hexdigest()
+                title = np.frombuffer(json.dumps([name, *array.shape]).encode(), np.uint8)
+                values = np.ascontiguousarray(variants.get(name, array), "<f8")
+                for part in (title[None], values.reshape(-1, array.size).view(np.uint8)):
+                    parts.append(np.broadcast_to(part, (count, part.shape[1])))
+        found = []
+        for record in np.ascontiguousarray(np.hstack(parts)):
+            digest = opening.copy()
+            digest.update(record.data)
+            found.append(digest.digest())
+        return found
+
+    @property
+    def n_numbers(self) -> int:
+        """How many the fingerprint covers."""
+        return sum(np.size(getattr(self, name)) for name in ARRAY_FIELDS)
 
     @cached_property
     def space(self) -> Space:
@@ -72,6 +90,11 @@ class Model:
         """This model with its cluster `order[j]` renamed to j."""
         projected = None if self.projected_centers is None else self.projected_centers[order]
         return replace(self, centers=self.centers[order], projected_centers=projected)
+
+    def with_centers_of(self, other: "Model") -> "Model":
+        """The centres of a model with the same settings, in this one's space."""
+        projected = None if self.projection is None else self.space.apply(other.centers)
+        return replace(self, centers=other.centers, projected_centers=projected)
 
     def _placed(self, rows: Floats) -> Floats:
         if self.space.box is not None:

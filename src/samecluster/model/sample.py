@@ -7,6 +7,7 @@ from samecluster.arrays import Floats
 from samecluster.model.replicable import Model
 
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
+_REACH_SHARPNESS = 3.0  # fitted, like each `reach`, to measured confirmations
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,19 @@ class Risk:
     rounding: float = 0.0
     other: float = 0.0
     epsilon_exponent: float = 0.5
+    # The number of flips at which `confirm` finds half of the models, if it lists by refits alone.
+    reach: float = 5.0
+
+    def confirmation_rate(self, rows: float | None = None) -> float:
+        """The chance that `confirm` finds the model, between two samples of this size or `rows`."""
+        flips = (self.rounding + self.other) * math.sqrt(self.rows / (rows or self.rows))
+        found = 1 / (1 + min(flips / self.reach, 1e30) ** _REACH_SHARPNESS)
+        return max(found, 1 - self.rho(rows))
+
+    def rows_to_confirm(self, rate: float = 0.9) -> int:
+        flips = self.reach * (1 / rate - 1) ** (1 / _REACH_SHARPNESS)
+        growth = min((self.rounding + self.other) / flips, _UNREACHABLE)
+        return min(max(1, math.ceil(self.rows * growth**2)), self.rows_for(1 - rate))
 
     def rho(self, rows: float | None = None) -> float:
         """The chance of another model, from samples of this size or of `rows`."""
@@ -63,7 +77,9 @@ class FittedModel:
     columns: tuple[str, ...] | None = None
     # Fingerprints of the models whose cluster ids this one inherits, oldest first.
     ancestors: tuple[str, ...] = ()
-    weights_column: str | None = None  # of the file that the model was fitted to
+    weights_column: str | None = None  # of the table that the model was fitted to
+    # If `confirm` found it, its place in the list. It is then no fit to this sample.
+    found_at: int | None = None
 
     @property
     def n_columns(self) -> int:

@@ -5,6 +5,7 @@ import math
 from samecluster.protocols.engine import Fit
 
 _FEW_ROWS = 30
+_WORTH_CONFIRMING = 0.7
 _LARGEST_USEFUL_EPSILON = 1.0
 
 
@@ -42,9 +43,19 @@ def replicability_advice(fit: Fit, rho: float) -> str | None:
     else:
         instead = f"; no epsilon up to {_LARGEST_USEFUL_EPSILON:g} would do instead"
     chance = "over 99%" if risk.rho() > 0.99 else f"about {100 * risk.rho():.2g}%"
-    needed = two_digits_up(risk.rows_for(rho))
+    differs = (
+        f"Another sample of {risk.rows:,.0f} rows would give a different model {chance} of the time"
+    )
+    to_match = f"about {two_digits_up(risk.rows_for(rho)):,.0f} rows{instead}"
+    if (rate := risk.confirmation_rate()) >= _WORTH_CONFIRMING:
+        return (
+            "Use confirm() to replicate this model: given its claim(), another site finds the very "
+            f"same bits about {min(rate, 0.99):.0%} of the time. {differs} from a plain fit; "
+            f"rho={rho:g} would take {to_match}.{_evident_cause(fit)}"
+        )
     return (
-        f"Another sample of {risk.rows:,.0f} rows would give a different model {chance} of the "
-        f"time. For rho={rho:g} you need about {needed:,.0f} rows{instead}."
-        f"{_evident_cause(fit)} At any size, verify() tests whether a model holds on new rows."
+        f"{differs}. confirm() would find this one from about "
+        f"{two_digits_up(risk.rows_to_confirm()):,.0f} rows at each site. For rho={rho:g} with a "
+        f"plain fit you need {to_match}.{_evident_cause(fit)} At any size, verify() tests whether "
+        "a model holds on new rows."
     )

@@ -1,16 +1,17 @@
 """What every protocol's code offers, and what it returns."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
+from samecluster.arrays import Floats
+from samecluster.exact.randomness import SharedRandom
+from samecluster.model.coreset import Coreset
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
 from samecluster.sources.base import Source
-
-if TYPE_CHECKING:
-    from samecluster.protocols.v1.coreset.result import Coreset
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,53 @@ class Fit:
     sample: SampleReport
     risk: Risk | None
     unrounded: Model  # an ordinary fit in the same space; never replicable
-    coreset: "Coreset | None" = None
+    coreset: Coreset | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """Models that differ from `first` only in some arrays, which are stacked on a first axis."""
+
+    first: Model
+    variants: dict[str, Floats] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return max(map(len, self.variants.values()), default=1)
+
+    def __getitem__(self, place: int) -> Model:
+        arrays: dict[str, Any] = {name: each[place].copy() for name, each in self.variants.items()}
+        return replace(self.first, **arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounding:
+    """How a fit would round its values with the tree code."""
+
+    factor: Floats  # of the error's covariance, at steps whose geometric mean is 1
+    limits: Floats
+    steps: list[tuple[float, Floats]]  # the steps that might be used, each with its share
+    code: SharedRandom
+    models: Callable[[Floats], Shortlist]  # from points of the code
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """Values that a fit to rows like these might round."""
+
+    weight: float  # how likely that is, against 1 for what the fit did round
+    values: Floats
+    errors: Floats  # roughly how far rounding moves each
+    frame: bytes  # aims with equal frames turn equal points into equal models
+    rounding: Callable[[], Rounding]  # worked out on demand, since most aims only add weight
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The model of some rows, and where the models of rows like them may lie."""
+
+    model: Model
+    unrounded: Model
+    aims: list[Aim] = field(default_factory=list)
 
 
 class Engine(Protocol):
@@ -27,3 +74,14 @@ class Engine(Protocol):
 
     def fit(self, source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
         """Fit the rows. Passing the `space` of an earlier model keeps it."""
+
+    def sight(
+        self, source: Source, settings: Settings, options: Options, doubt: float
+    ) -> Iterator[Sighting]:
+        """Fit without a report. Yields the model alone, and then, if asked, with any aims.
+
+        Choices that lost by less than `doubt`, in units of their shared noise, get aims too.
+        """
+
+    def report(self, source: Source, model: Model, options: Options) -> SampleReport:
+        """What these rows say about a model that was not fitted to them."""

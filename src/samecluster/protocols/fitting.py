@@ -1,6 +1,7 @@
 """Run the protocol that the settings name."""
 
 import warnings
+from collections.abc import Iterator
 from importlib import import_module
 from typing import cast
 
@@ -9,7 +10,7 @@ from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
-from samecluster.protocols.engine import Engine, Fit
+from samecluster.protocols.engine import Engine, Fit, Sighting
 from samecluster.sources.base import Source
 
 
@@ -30,6 +31,17 @@ def fit_quietly(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         return fit_source(source, settings, options, space)
+
+
+def sight_quietly(
+    source: Source, settings: Settings, options: Options, doubt: float
+) -> Iterator[Sighting]:
+    sightings = engine_for(settings).sight(source, settings, options, doubt)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        first = next(sightings)
+    yield first
+    yield from sightings
 
 
 def with_names(fit: Fit, rows: Rows) -> FittedModel:

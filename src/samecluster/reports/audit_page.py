@@ -70,6 +70,8 @@ exactly the same model. This page tests that for {escape(settings.goal.name)} wi
 <div class="figures">
 <div><b>{audit.match_rate:.0%}</b>of the pairs were identical: {audit.n_matches} of
 {audit.n_trials} (95% interval {low:.0%} to {high:.0%})</div>
+<div><b>{audit.confirmation_rate:.0%}</b>were confirmed: in {audit.n_confirmed} of {audit.n_trials},
+a search from the second sample found the first one's model, at effort {audit.effort:g}</div>
 <div><b>{audit.cost:.3f} ×</b>the cost of an ordinary fit, on average</div>
 <div><b>{audit.same_id:.1%}</b>of the rows got the same cluster id from both fits</div>
 </div>

@@ -9,6 +9,7 @@ from samecluster.cli.destinations import require_drawable
 from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
+    effort_option,
     settings_options,
     weight_kind_option,
 )
@@ -25,6 +26,13 @@ def _say_audit(result: "Audit") -> None:
         f"Match        {result.match_rate:.0%}, {result.n_matches} of {result.n_trials} pairs "
         f"(95% interval {low:.0%} to {high:.0%})"
     )
+    low, high = result.confirmation_interval
+    say(
+        f"Confirmed    {result.confirmation_rate:.0%}, {result.n_confirmed} of {result.n_trials} "
+        f"pairs (95% interval {low:.0%} to {high:.0%}), at effort {result.effort:g}"
+    )
+    if result.rows_to_confirm is not None:
+        say(f"             90% would take about {result.rows_to_confirm:,} rows at each site")
     say(f"Cost         {result.cost:.3f} × an ordinary fit's")
     say(f"Same id      {result.same_id:.1%} of the rows; adjusted Rand index {result.ari:.3f}")
     for position, (stage, count) in enumerate(result.stages.items()):
@@ -48,6 +56,7 @@ def _say_audit(result: "Audit") -> None:
 )
 @click.option("--halves", is_flag=True, help="Use disjoint halves, which describe half the rows.")
 @click.option("--report", metavar="FILE", help="Write a self-contained HTML page.")
+@effort_option(0.1)
 @settings_options
 @weight_kind_option
 @data_options
@@ -57,6 +66,7 @@ def audit(
     trials: int,
     halves: bool,
     report: str | None,
+    effort: float,
     request: SettingsRequest,
     weight_kind: str | None,
     reading: DataRequest,
@@ -72,6 +82,7 @@ def audit(
             request.estimator(weight_kind=weight_kind, n_jobs=reading.jobs),
             n_trials=trials,
             scheme="halves" if halves else "bootstrap",
+            effort=effort,
             progress=update,
         )
     if as_json:

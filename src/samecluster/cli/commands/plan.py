@@ -47,15 +47,15 @@ def _say_plan(result: "Plan") -> None:
         f"{result.pilot_rows:,.0f} rows and {result.n_seeds} seeds.\n"
     )
     say(
-        f"Rows needed  {result.rows_needed:,} at each site, for rho={result.rho:g} at "
-        f"epsilon={settings.epsilon:g}"
+        f"Rows needed  {result.rows_needed:,} at each site to match, {result.rows_to_confirm:,} to "
+        f"confirm, for rho={result.rho:g} at epsilon={settings.epsilon:g}"
     )
     say(
-        f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time, at "
-        f"{result.cost:.3f} × an ordinary fit's cost"
+        f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time and "
+        f"confirm {result.confirmation_rate:.0%}, at {result.cost:.3f} × an ordinary fit's cost"
     )
     if other is None:
-        say(f"Epsilon      none up to {EPSILON_RANGE[1]:g} would do with these rows; use verify")
+        say(f"Epsilon      none up to {EPSILON_RANGE[1]:g} would make these rows match")
     else:
         say(
             f"Epsilon      {other.epsilon:g} is the smallest for these rows: "
@@ -64,11 +64,12 @@ def _say_plan(result: "Plan") -> None:
     if result.sweep:
         say()
         say_table(
-            ["k", "match", "cost × ordinary", "cost per row", "rows needed"],
+            ["k", "match", "confirm", "cost × ordinary", "cost per row", "rows needed"],
             (
                 (
                     f.n_clusters,
                     f"{f.match_rate:.0%}",
+                    f"{f.confirmation_rate:.0%}",
                     f"{f.cost:.3f}",
                     f"{f.mean_cost:.4g}",
                     f"{f.rows_needed:,}",

@@ -140,3 +140,29 @@ def round_to_tree(
         out,
     )
     return out
+
+
+def tree_points_near(
+    values: Floats, steps: Floats, factor: Floats, random: SharedRandom, beam: int, limits: Floats
+) -> tuple[Floats, Floats]:
+    """Every point left in the last beam of `round_to_tree`, nearest first, and its squared length.
+
+    Whatever the metric and the beam, these are points of the code that `steps` and `random` fix.
+    """
+    size = len(values)
+    costs, parents, points = (
+        np.zeros(beam),
+        np.empty((size, beam), np.int64),
+        np.empty((size, beam)),
+    )
+    parents[-1] = -1
+    _beam_search(
+        np.array([values, steps * _taper(size), limits]), frozen(factor.T),
+        np.full((2, beam), random.key, dtype=np.uint64), costs, np.zeros((2, beam, size)),
+        parents, points, np.empty((3, _CHILDREN * beam)), np.empty(size),
+    )  # fmt: skip
+    paths = np.argsort(costs[parents[-1] >= 0], kind="stable")
+    found, lengths = np.empty((size, len(paths))), costs[paths]
+    for i in range(size - 1, -1, -1):
+        found[i], paths = points[i].take(paths), parents[i].take(paths)
+    return found.T, lengths

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from samecluster.model.formats import v1
+from samecluster.model.formats import v1, v2
 from samecluster.model.formats.envelope import FileKind
 from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
 
-MODEL_FILE = FileKind("model", {1: v1.read}, ("model", "settings"))
+MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read}, ("model", "settings"))
 
 
 def _plain(value: Any) -> Any:
@@ -23,7 +23,7 @@ def _plain(value: Any) -> Any:
 
 def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
     model, sample = fitted.model, fitted.sample
-    body = {
+    body: dict[str, Any] = {
         "fingerprint": model.fingerprint,
         "columns": fitted.columns,
         "weights_column": fitted.weights_column,
@@ -34,7 +34,9 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         },
         "sample": {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)},
     }
-    MODEL_FILE.write(1, body, path)
+    if fitted.found_at is not None:
+        body["found_at"] = fitted.found_at
+    MODEL_FILE.write(1 if fitted.found_at is None else 2, body, path)
 
 
 def read_model(path: str | os.PathLike[str]) -> FittedModel:

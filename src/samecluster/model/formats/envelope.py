@@ -100,7 +100,9 @@ class FileKind(Generic[Content]):
         if document.pop("checksum", None) != checksum(document):
             raise ModelFileError(f"{damaged}: its checksum does not match its content.")
         if (found := document.get("format")) != self.format:
-            raise ModelFileError(f"{path} is not a samecluster {self.noun} file, but a {found}.")
+            raise ModelFileError(
+                f"{path} is not a samecluster {self.noun} file, but a {found} file."
+            )
         try:
             return self.readers[version](document)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:

@@ -16,7 +16,7 @@ from samecluster.passes.tally import Data
 from samecluster.protocols.v1.problem import Problem
 from samecluster.protocols.v1.projection import random_projection
 from samecluster.protocols.v1.scaling import standard_scales
-from samecluster.sources.base import Chunk, Source
+from samecluster.sources.base import Chunk, PartSource, Source
 from samecluster.sources.views import MappedSource
 
 
@@ -72,6 +72,11 @@ class Prepared:
         points[:, self.varies] = centers
         low, high = self.facts.low, self.facts.high
         return self._assemble(np.where(high > low, self.space.lift(points), low), points)
+
+    def without_rows(self) -> "Prepared":
+        """A copy that can still make models, and lets the rows be freed."""
+        data = replace(self.data, source=PartSource([], len(self.data.low)))
+        return replace(self, clipped=data, data=data)
 
     def whole_problem(self) -> Problem:
         """The problem with every column, since which are constant depends on the sample."""

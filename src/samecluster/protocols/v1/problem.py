@@ -2,19 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from samecluster.arrays import Floats
 from samecluster.exact.randomness import SharedRandom
+from samecluster.model.coreset import Coreset
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings
 from samecluster.passes.tally import Data
-
-if TYPE_CHECKING:
-    from samecluster.protocols.v1.coreset.result import Coreset
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Solution:
     unrounded_square: float  # their mean cost to the power 2/p; for k-centers, radius²
     trace: dict[str, str] = field(default_factory=dict)
     risk: Risk | None = None
-    coreset: "Coreset | None" = None
+    coreset: Coreset | None = None
 
 
 def digest(values: ArrayLike) -> str:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from samecluster.arrays import Floats
+from samecluster.model.coreset import Coreset
 from samecluster.protocols.v1.coreset.oracle import oracle_centers
 from samecluster.protocols.v1.coreset.practical import practical_coreset, weight_error
-from samecluster.protocols.v1.coreset.result import Coreset, Draft
+from samecluster.protocols.v1.coreset.result import Draft
 from samecluster.protocols.v1.coreset.snapping import Snapper
 from samecluster.protocols.v1.direct.optimum import find_optimum
 from samecluster.protocols.v1.problem import Problem, Solution, digest

@@ -9,9 +9,10 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import DataWarning, InputError
 from samecluster.exact.rounding.grid import round_to_grid
+from samecluster.model.coreset import Coreset
 from samecluster.passes.survey import MAX_MAGNITUDE
 from samecluster.protocols.v1.coreset.pooling import group_sums
-from samecluster.protocols.v1.coreset.result import Coreset, Draft
+from samecluster.protocols.v1.coreset.result import Draft
 from samecluster.protocols.v1.ordering import canonical_order
 from samecluster.protocols.v1.problem import Problem
 

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from samecluster.exact.linalg import total
+from samecluster.model.coreset import Coreset
 from samecluster.model.sample import Risk
 from samecluster.passes.tally import cost_ratio, tally
 from samecluster.protocols.v1.coreset.bound import Schedule
 from samecluster.protocols.v1.coreset.cuts import cell_middles, slice_indices
-from samecluster.protocols.v1.coreset.result import Coreset, Draft
+from samecluster.protocols.v1.coreset.result import Draft
 from samecluster.protocols.v1.coreset.snapping import MEAN_GAP
 from samecluster.protocols.v1.coreset.solver import solve_weighted
 from samecluster.protocols.v1.coreset.tree import CellTree

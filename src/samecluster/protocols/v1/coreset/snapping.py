@@ -12,8 +12,8 @@ from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding.grid import round_to_grid
 from samecluster.exact.rounding.ladder import round_outlying_logs
 from samecluster.exact.rounding.trellis import RMS_ERROR, round_to_trellis
+from samecluster.model.coreset import Coreset
 from samecluster.passes.branches import Clumps
-from samecluster.protocols.v1.coreset.result import Coreset
 from samecluster.protocols.v1.coreset.tree import CellTree, Pruning
 from samecluster.protocols.v1.problem import Problem
 

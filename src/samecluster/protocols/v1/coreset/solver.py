@@ -7,10 +7,10 @@ from samecluster.exact.distances import nearest, pairwise
 from samecluster.exact.elementary import power
 from samecluster.exact.linalg import total
 from samecluster.exact.randomness import SharedRandom
+from samecluster.model.coreset import Coreset
 from samecluster.model.settings import Settings
 from samecluster.passes.tally import power_mean
 from samecluster.protocols.v1.coreset.pooling import group_sums
-from samecluster.protocols.v1.coreset.result import Coreset
 
 _TINY = 1e-280
 _SETTLED = 1e-5  # a step that gains less than this share of the cost is the last

@@ -60,7 +60,7 @@ def _enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cel
     return cells
 
 
-def _polish(
+def polish(
     problem: Problem, search: Search, cell_cost: CellCost, centers: Floats, deviations: Floats
 ) -> Tally:
     """Take Lloyd steps on the rows, and tally the result."""
@@ -88,7 +88,7 @@ def _optimise(problem: Problem, anchors: Tally, deviations: Floats, grids: int) 
     chosen = search.choose(starts)
     centers = starts[chosen].centers
     order = canonical_order(centers, problem.random.at("order"))
-    clusters = _polish(problem, search, cell_cost, centers[order], deviations)
+    clusters = polish(problem, search, cell_cost, centers[order], deviations)
     trace = {
         "summary": digest(grids),
         "start": digest(chosen),

@@ -4,6 +4,8 @@ That measures the noise which the optimiser amplifies, and needs no pass over th
 sample state, so NumPy's generator and libm are good enough here.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from samecluster.arrays import Floats
@@ -22,6 +24,7 @@ _TREE_RATE = 0.68
 # for its chance to scale as 1/√rows.
 _LINEAR_ROWS = 50
 _MAX_MISS = 0.8  # one replicate that parts for good says little about how often that happens
+_TREE_REACH = 12.0  # see `Risk.reach`
 
 
 def _resampled(cells: Cells, rows: float, rng: np.random.Generator) -> Cells:
@@ -88,4 +91,5 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
 
     growth = float(np.sqrt(rows / problem.effective_rows))
     hazard = -float(np.log1p(-min(rounding, _MAX_MISS)))
-    return Risk(problem.effective_rows, hazard * growth, (parted + choice) * growth)
+    risk = Risk(problem.effective_rows, hazard * growth, (parted + choice) * growth)
+    return replace(risk, reach=_TREE_REACH) if shape.factor.ndim == 2 else risk

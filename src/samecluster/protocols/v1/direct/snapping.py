@@ -13,13 +13,12 @@ from samecluster.passes.tally import cost_ratio
 from samecluster.protocols.v1.constants.direct import DirectConstants
 from samecluster.protocols.v1.direct.optimum import Optimum
 from samecluster.protocols.v1.direct.shape import ErrorShape
-from samecluster.protocols.v1.problem import digest
 
 _MAX_HALVINGS = 8
 _MAX_STEPS = float(1 << 46)
 
 
-def _shared_steps(
+def shared_steps(
     wanted: Floats, is_tree: bool, constants: DirectConstants, random: SharedRandom
 ) -> Floats:
     """Replicable steps near `wanted`: a common one, corrected only where it is far off."""
@@ -41,14 +40,14 @@ def _shared_steps(
 
 def snap_centers(
     optimum: Optimum, shape: ErrorShape, settings: Settings, random: SharedRandom
-) -> tuple[Floats, dict[str, str]]:
-    """The rounded centres, and the trace of the decisions behind them."""
+) -> tuple[Floats, Floats]:
+    """The rounded centres, and the steps that they were rounded with."""
     centers, cell_cost = optimum.centers, optimum.cell_cost
     constants, k, size = settings.constants.direct, len(centers), centers.size
     is_tree = shape.factor.ndim == 2
     wanted = shape.conditional_deviations / (tree.rms_error(size) if is_tree else trellis.RMS_ERROR)
     steps = shape.in_sequence(
-        _shared_steps(shape.as_centers(wanted, k), is_tree, constants, random.at("ladder"))
+        shared_steps(shape.as_centers(wanted, k), is_tree, constants, random.at("ladder"))
     )
     exact, code = shape.in_sequence(centers), random.at("code")
     # Around a fill value such as 1e36, floats lie further apart than the steps.
@@ -75,4 +74,4 @@ def snap_centers(
         affordable = rise <= constants.max_overspend * shape.budget
         if affordable and (np.abs(snapped - values) <= shape.limits).all():
             break
-    return rounded, {"ladder": digest(used), "rounding": digest(rounded)}
+    return rounded, used

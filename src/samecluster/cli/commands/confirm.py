@@ -1,0 +1,75 @@
+"""`samecluster confirm`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import require_writable
+from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
+from samecluster.cli.settings_options import effort_option, weight_kind_option
+from samecluster.cli.summaries import say_model
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.confirmation import Confirmation
+
+_EXIT_STATUS = {"confirmed": 0, "not confirmed": DIFFERS, "too few rows to tell": TOO_FEW_ROWS}
+
+
+def _say_confirmation(result: "Confirmation") -> None:
+    say(f"Verdict      {result.verdict}")
+    say(f"Rows         {result.n_rows:,.0f} here, {result.claimed_rows:,} in the claim")
+    if result.rank is not None:
+        say(f"Found        at place {result.rank:,} of the list")
+        say(f"Cost         {result.cost:.3f} × an ordinary fit's, on these rows")
+    if result.rows_needed is not None:
+        say(f"Rows needed  about {result.rows_needed:,} at each site; a higher --effort may do")
+    say(f"\n{result.reason}")
+    if result.verdict == "not confirmed":
+        say("That is evidence that the two populations differ.")
+    if result.fitted is not None:
+        say()
+        say_model(result.fitted)
+
+
+@click.command()
+@click.argument("claim")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="MODEL", help="Write the model here, if it is confirmed.")
+@effort_option(1.0)
+@weight_kind_option
+@data_options
+@json_option
+def confirm(
+    claim: str,
+    data: tuple[str, ...],
+    output: str | None,
+    effort: float,
+    weight_kind: str | None,
+    reading: DataRequest,
+    as_json: bool,
+) -> None:
+    """Find the model of CLAIM, bit for bit, from the rows of DATA.
+
+    Exits with 0 if it is confirmed, 1 if not, and 3 if there are too few rows to tell.
+    """
+    from samecluster.diagnostics import confirmation
+    from samecluster.model.formats import write_model
+
+    require_writable(output, claim)
+    with progress("Searching, % of the effort", 100) as update:
+        result = confirmation.confirm(
+            claim,
+            reading.files(data, output=output),
+            effort=effort,
+            weight_kind=weight_kind,
+            n_jobs=reading.jobs,
+            progress=lambda share: update(round(100 * share)),
+        )
+    if output is not None and result.fitted is not None:
+        write_model(result.fitted, output)
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        _say_confirmation(result)
+    raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

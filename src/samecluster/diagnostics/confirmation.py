@@ -1,0 +1,202 @@
+"""Find another site's model, bit for bit, among those that these rows could have given."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from samecluster.diagnostics.arguments import ModelLike, fitted_model
+from samecluster.diagnostics.listing import Listing
+from samecluster.diagnostics.results import Result
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.loading import estimator_for
+from samecluster.inputs.opening import open_rows
+from samecluster.inputs.rows import Wanted
+from samecluster.model.claim import Claim
+from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel, SampleReport
+from samecluster.model.settings import Options, real_number
+from samecluster.protocols.advice import two_digits_up
+from samecluster.protocols.fitting import engine_for, fit_quietly
+from samecluster.sources.base import Source
+
+Verdict = Literal["confirmed", "not confirmed", "too few rows to tell"]
+ClaimLike = Claim | ModelLike
+
+# A miss is evidence only if the list held this share of the models of these rows' own resamples.
+_ENOUGH_COVERAGE = 0.9
+# A model is plainly poor past this many times the extra cost that ε asks for, plus sampling noise.
+_POOR_EXCESS = 3.5
+_NOISE_PER_CLUSTER = 12  # over the rows: centres fit their own sample about this much better
+_LEAST_ROWS_PER_CLUSTER = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Confirmation(Result):
+    """What `confirm` found. `model` is the first site's, if it was confirmed."""
+
+    verdict: Verdict
+    confirmed: bool
+    reason: str
+    rank: int | None  # the model's place in the list; 1 is the plain fit to these rows
+    cost: float  # of the model on these rows, over an ordinary fit's; NaN if it was not found
+    n_listed: int
+    n_refits: int
+    coverage: float  # the share of resamples whose model was listed; NaN if the model was found
+    rows_needed: int | None  # at each site, if there are too few to tell
+    n_rows: float  # the effective size here
+    claimed_rows: int
+    effort: float
+    fingerprint: str
+    claim: Claim = field(repr=False)
+    fitted: FittedModel | None = field(repr=False)
+
+    @cached_property
+    def model(self) -> ReplicableEstimator | None:
+        return None if self.fitted is None else estimator_for(self.fitted)
+
+
+def claim_of(claim: ClaimLike) -> Claim:
+    if isinstance(claim, str | os.PathLike):
+        return Claim.load(claim)
+    return claim if isinstance(claim, Claim) else Claim.of(fitted_model(claim))
+
+
+def _seek(listing: Listing, fingerprint: str) -> tuple[Model | None, int]:
+    """The model with this fingerprint, if listed, and how many were looked at."""
+    sought, seen = bytes.fromhex(fingerprint), 0
+    for shortlist, digests in listing:
+        if sought in digests:
+            place = digests.index(sought)
+            return shortlist[place], seen + place + 1
+        seen += len(digests)
+    return None, seen
+
+
+def _report_here(listing: Listing, model: Model) -> SampleReport:
+    source, goal = listing.source, model.settings.goal
+    sample = engine_for(model.settings).report(source, model, listing.options)
+    # The first site's scales may differ, and costs compare only within one space.
+    ordinary = model.with_centers_of(listing.own.unrounded)
+    weight = float(sample.cluster_sizes.sum())
+    inertias = sample.inertia, goal.inertia(source, ordinary.nearest)
+    cost = goal.cost_over(*(goal.distance_of(inertia, weight) for inertia in inertias))
+    return replace(sample, rounding_cost=cost)
+
+
+def _objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
+    """Why a model that was listed still does not describe these rows."""
+    settings, fewest = model.settings, min(sample.effective_rows, claim.n_rows)
+    # A repeated centre is empty at every site.
+    distinct = np.unique(model.points, axis=0, return_index=True)[1]
+    if empty := [int(j) for j in sorted(distinct) if sample.cluster_sizes[j] == 0]:
+        return f"The model was listed, but its cluster {empty[0]} holds none of these rows."
+    limit = 1 + _POOR_EXCESS * settings.goal.usual_excess(settings.epsilon)
+    if rank > 1 and sample.rounding_cost > limit + _NOISE_PER_CLUSTER * len(distinct) / fewest:
+        return (
+            f"The model was listed, but costs {sample.rounding_cost:.3f} times an ordinary fit on "
+            f"these rows, far more than epsilon={settings.epsilon:g} explains."
+        )
+    return None
+
+
+def _rows_needed(source: Source, claim: Claim, options: Options, fewest: float) -> int:
+    """From the estimate behind `rho_`, but at least twice the size that has just failed."""
+    risk = fit_quietly(source, claim.settings, replace(options, estimate_rho=True)).risk
+    return int(two_digits_up(max(risk.rows_to_confirm(0.95) if risk else 0, 2 * fewest)))
+
+
+def confirm_source(
+    claim: Claim,
+    source: Source,
+    options: Options,
+    effort: float,
+    progress: Callable[[float], None] | None = None,
+) -> Confirmation:
+    effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
+    listing = Listing(source, claim.settings, options, claim.n_rows, effort, progress)
+    model, seen = _seek(listing, claim.fingerprint)
+    verdict: Verdict = "confirmed"
+    fitted, cost, coverage, needed = None, math.nan, math.nan, None
+    if model is not None:
+        sample = _report_here(listing, model)
+        n_rows, cost, reason = (
+            sample.effective_rows,
+            sample.rounding_cost,
+            _objection(model, sample, claim, seen),
+        )
+        if reason is None:
+            fitted = FittedModel(model, sample, claim.columns, found_at=seen)
+            reason = "A plain fit to these rows gives the model."
+            if seen > 1:
+                reason = "The model is among those that a sample like this one could have given."
+    else:
+        n_rows, coverage = listing.pool.source_rows, listing.coverage
+        reason = (
+            f"The model is not among the {seen:,} listed, which hold {coverage:.0%} of the models "
+            "of resamples of these rows."
+        )
+    if fitted is None:
+        fewest = min(n_rows, claim.n_rows)
+        verdict = "not confirmed"
+        if (
+            fewest < _LEAST_ROWS_PER_CLUSTER * claim.settings.n_clusters
+            or coverage < _ENOUGH_COVERAGE
+        ):
+            verdict, needed = "too few rows to tell", _rows_needed(source, claim, options, fewest)
+    return Confirmation(
+        verdict=verdict,
+        confirmed=fitted is not None,
+        reason=reason,
+        rank=None if model is None else seen,
+        cost=cost,
+        n_listed=seen,
+        n_refits=listing.n_refits,
+        coverage=coverage,
+        rows_needed=needed,
+        n_rows=n_rows,
+        claimed_rows=claim.n_rows,
+        effort=effort,
+        fingerprint=claim.fingerprint,
+        claim=claim,
+        fitted=fitted,
+    )
+
+
+def confirm(
+    claim: ClaimLike,
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    effort: float = 1.0,
+    weight_kind: str | None = None,
+    oracle: Any = None,
+    n_jobs: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Confirmation:
+    """Search the models that a sample like `X` could give for the claimed one.
+
+    Parameters
+    ----------
+    claim : Claim, fitted estimator, or the path of a claim or model file
+        Of a model, only its claim is read.
+    X, sample_weight : as in `fit`
+    effort : float, default=1
+        How long a list to make. The time to give up grows in proportion. Fix it beforehand.
+    weight_kind, oracle, n_jobs : as in the estimators. A claim holds none of them.
+    progress : callable, default=None
+        Called with the share of the effort that has been spent.
+    """
+    asserted = claim_of(claim)
+    options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
+    wanted = Wanted(asserted.columns or asserted.n_columns)
+    with open_rows(X, sample_weight, n_jobs, wanted, "the claim") as rows:
+        found = confirm_source(asserted, rows.source, options, effort, progress)
+    if found.fitted is None:
+        return found
+    fitted = replace(found.fitted, columns=rows.columns, weights_column=rows.weights_column)
+    return replace(found, fitted=fitted)

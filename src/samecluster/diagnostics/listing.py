@@ -1,0 +1,164 @@
+"""List the models that another sample of this population could have given, likeliest first.
+
+The list is made from these rows, the settings and the other sample's size. It never sees the
+fingerprint that is sought in it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from samecluster.arrays import Words
+from samecluster.diagnostics.beams import Beam, E, own_beams, pooled_beams
+from samecluster.diagnostics.pool import Pool, gather_pool, streamed_resample
+from samecluster.errors import InputError
+from samecluster.model.replicable import Model
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.engine import Aim, Shortlist, Sighting
+from samecluster.protocols.fitting import sight_quietly
+from samecluster.sources.base import Source
+
+# Work is counted, not timed, so that the list is the same everywhere. A unit is about 1 µs.
+_WORK = 16e6  # at an effort of 1
+_AIM_WORK = 1000
+_LEAST_REFITS = 8  # at an effort of 1, however large the data
+_FIRST_PATHS, _REFIT_PATHS = 8192, int(E("RP", 2048))
+_FIRST_DOUBT, _REFIT_DOUBT = 6.0, E("DOUBT", 2.0)
+_FIRST_ROUND, _LONGEST_ROUND = 6, 48
+_MOST_POOLED = 2000  # aims; finding their modes takes time as the square of this
+_SETTLED = 96  # once this many refits in a row were already listed, more would add little
+_HOPELESS = 40  # likewise if none of this many was, nor lay near enough to aim at
+
+
+def _fit_work(rows: float, n_columns: int, k: int) -> float:
+    return 4000 * k + (0.012 * min(rows, 12_000) * k + 0.05 * rows) * (n_columns + 4)
+
+
+def _path_work(size: int) -> float:
+    return 0.06 * size + 0.0004 * size * size
+
+
+def _short(digests: list[bytes]) -> Words:
+    return np.frombuffer(b"".join(digests), "<u8")[::4].copy()
+
+
+@dataclass
+class Listing:
+    """Iterate over it for shortlists and their fingerprints. It keeps count as it goes."""
+
+    source: Source
+    settings: Settings
+    options: Options
+    other_rows: float
+    effort: float
+    progress: Callable[[float], None] | None = None
+    n_refits: int = 0
+    # For each refit: was its model on the list before its round began?
+    foreseen: list[bool] = field(default_factory=list)
+    _work: float = 0.0
+    _listed: list[Words] = field(default_factory=list)
+    _aims: list[Aim] = field(default_factory=list)
+
+    @cached_property
+    def _own_sightings(self) -> Iterator[Sighting]:
+        return sight_quietly(self.source, self.settings, self.options, _FIRST_DOUBT)
+
+    @cached_property
+    def own(self) -> Sighting:
+        """The plain fit to these rows."""
+        return next(self._own_sightings)
+
+    @cached_property
+    def pool(self) -> Pool:
+        return gather_pool(self.source, self.options.weight_kind)
+
+    @property
+    def _share(self) -> float:
+        """A resample of this share of the rows is as far from them as the other sample is."""
+        return self.other_rows / (self.other_rows + self.pool.source_rows)
+
+    @cached_property
+    def _refit_work(self) -> float:
+        rows = self.pool.source_draws * (self._share if self._is_pooled else 1.0)
+        rows = min(rows, len(self.pool.rows)) if self._is_pooled else rows
+        return _fit_work(rows, self.source.n_columns, self.settings.n_clusters)
+
+    @property
+    def _is_pooled(self) -> bool:
+        return self.pool.is_complete or 10 * self._share * self.pool.source_draws < self.pool.draws
+
+    @property
+    def _budget(self) -> float:
+        return self.effort * max(_WORK, 2 * _LEAST_REFITS * self._refit_work)
+
+    def _resample(self) -> Source:
+        pool, key = self.pool, self.n_refits
+        if not self._is_pooled:
+            return streamed_resample(self.source, pool.are_counts, self._share, key)
+        draws = max(round(self._share * pool.source_draws), self.settings.n_clusters)
+        return pool.resample(draws, np.random.default_rng(key)).source(self.options.n_jobs)
+
+    def _hashed(self, shortlist: Shortlist) -> tuple[Shortlist, list[bytes]]:
+        digests = shortlist.first.digests(shortlist.variants, len(shortlist))
+        self._listed.append(_short(digests))
+        self._work += len(digests) * (1.0 + 0.02 * shortlist.first.n_numbers)
+        return shortlist, digests
+
+    def _swept(self, beams: Iterable[Beam]) -> Iterator[tuple[Shortlist, list[bytes]]]:
+        for beam in beams:
+            self._work += 3000 + beam.width * _path_work(len(beam.steps))
+            yield from map(self._hashed, beam.shortlists())
+
+    def _refit(self, models: list[Model]) -> Iterator[tuple[Shortlist, list[bytes]]]:
+        self.n_refits += 1
+        self._work += self._refit_work
+        try:
+            *_, found = sight_quietly(self._resample(), self.settings, self.options, _REFIT_DOUBT)
+        except InputError:  # a resample of very few rows may be unfit to cluster
+            return
+        models.append(found.model)
+        self._aims += found.aims
+        self._work += _AIM_WORK * len(found.aims)
+        yield self._hashed(Shortlist(found.model))
+        yield from self._swept(own_beams(found.aims, _REFIT_PATHS, E("RL", 1.0)))
+
+    @property
+    def coverage(self) -> float:
+        """The share of the later refits whose model was already listed. The list grew after."""
+        later = self.foreseen[len(self.foreseen) // 2 :]
+        return sum(later) / (len(later) + 0.25)  # two or three hits prove little
+
+    def _report(self) -> None:
+        if self.progress is not None:
+            self.progress(self._work and min(self._work / self._budget, 1.0))
+
+    def _is_over(self) -> bool:
+        settled = len(self.foreseen) >= _SETTLED and all(self.foreseen[-_SETTLED:])
+        hopeless = len(self.foreseen) >= _HOPELESS and not (any(self.foreseen) or self._aims)
+        return self._work >= self._budget or (self.effort <= 1 and (settled or hopeless))
+
+    def __iter__(self) -> Iterator[tuple[Shortlist, list[bytes]]]:
+        self._report()
+        yield self._hashed(Shortlist(self.own.model))
+        self._aims += next(self._own_sightings, self.own).aims
+        yield from self._swept(own_beams(self._aims, _FIRST_PATHS, 0.05))
+        count = _FIRST_ROUND
+        while not self._is_over():
+            before, started, models = len(self._listed), self._work, list[Model]()
+            for _ in range(count):
+                yield from self._refit(models)
+                self._report()
+                if self._work >= self._budget:
+                    break
+            if models:
+                wanted = _short([bytes.fromhex(model.fingerprint) for model in models])
+                seen = [part[np.isin(part, wanted)] for part in self._listed[:before]]
+                self.foreseen += np.isin(wanted, np.concatenate(seen)).tolist()
+            if self._aims and self._work < self._budget:
+                spare = min(E("POOL", 1.0) * (self._work - started), self._budget - self._work)
+                paths = spare / (1 + _path_work(len(self._aims[0].values)))
+                yield from self._swept(pooled_beams(self._aims[-_MOST_POOLED:], paths))
+                self._report()
+            count = min(2 * count, _LONGEST_ROUND)
