@@ -1,5 +1,7 @@
 """Names for the array types that pass between modules."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,3 +10,8 @@ Ints = NDArray[np.int64]
 Labels = NDArray[np.int32]
 Words = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
+Matrix = Any  # rows as `Floats`, or as a SciPy CSR array in canonical form
+
+
+def is_sparse(rows: Matrix) -> bool:
+    return hasattr(rows, "indptr")

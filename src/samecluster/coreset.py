@@ -8,7 +8,8 @@ from samecluster.errors import InputError
 from samecluster.estimators.power import ReplicableClustering
 from samecluster.inputs.opening import open_rows
 from samecluster.model.coreset import Coreset
-from samecluster.model.settings import Settings, probability, whole_number
+from samecluster.model.parameters import probability, whole_number
+from samecluster.model.settings import Settings
 from samecluster.protocols.fitting import fit_source
 from samecluster.protocols.sampling import required_schedule
 

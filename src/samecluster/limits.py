@@ -1,7 +1,10 @@
 """Sizes past which a request is refused at once, instead of exhausting time or memory."""
 
 MAX_COLUMNS = 20_000
+MAX_SPARSE_COLUMNS = 262_144  # for k-means
+MAX_CATEGORIES = 100_000  # distinct values in one categorical column
 MAX_CLUSTERS = 4_096
 MAX_CENTER_VALUES = 4_000_000  # clusters × columns, and likewise a projection's entries
+MAX_REPEATS = 1_000  # n_init and max_iter
 MAX_LINE_BYTES = 16 << 20
 MAX_MODEL_BYTES = 512 << 20

@@ -17,6 +17,13 @@ FROZEN = [
 ]
 # Definitions whose name has changed since they were pinned.
 RENAMED = {
+    "_taper": "taper",
+    "_TO_UNIT": "TO_UNIT",
+    "_MAX_HALVINGS": "MAX_HALVINGS",
+    "_MAX_STEPS": "MAX_STEPS",
+    "_rate": "miss_rate",
+    "_literal_fit": "literal_fit",
+    "_finish": "finish",
     "_polish": "polish",
     "_shared_steps": "shared_steps",
     "blur": "coarseness",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from samecluster.cli.table_options import name_list
 from samecluster.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,16 +33,28 @@ def _bounds(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
     try:
-        low, high = zip(*(map(float, pair.split(":")) for pair in text.split(",")), strict=True)
+        pairs = (pair.split(":") for pair in text.split(","))
+        low, high = zip(
+            *([float(end) if end.strip() else None for end in pair] for pair in pairs), strict=True
+        )
     except ValueError:
         raise click.BadParameter(
-            "give LOW:HIGH, once or for each column: 0:255 or 0:1,-5:5."
+            "give LOW:HIGH, once or for each column: 0:255, 0: or 0:1,-5:5."
         ) from None
     return low, high
 
 
 def _components(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return int(text) if text is not None and text.isdecimal() else text
+
+
+def _transforms(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+    pairs = (item.rpartition("=") for item in name_list(given) or ())
+    return tuple((column.strip() or None, name.strip()) for column, _, name in pairs) or None
+
+
+def _categorical(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+    return "auto" if given == ("auto",) else name_list(given)
 
 
 # Each flag's destination is a field of Settings, apart from the objective's short names.
@@ -70,13 +83,37 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
         {
             "callback": _scale,
             "metavar": "std|A,B,...",
-            "help": "Divide the columns by their rounded deviations, or by these.",
+            "help": "Divide the columns by their deviations, or by these.",
         },
     ),
     "bounds": (
         ["--bounds"],
         {"callback": _bounds, "metavar": "LOW:HIGH,...", "help": "Clip rows and centres to a box."},
     ),
+    "transforms": (
+        ["--transform"],
+        {
+            "callback": _transforms,
+            "multiple": True,
+            "metavar": "[COLUMN=]NAME,...",
+            "help": "log, log1p, sqrt, asinh or asinh:COFACTOR, for a column or for all.",
+        },
+    ),
+    "categorical": (
+        ["--categorical"],
+        {
+            "callback": _categorical,
+            "multiple": True,
+            "metavar": "A,B|auto",
+            "help": "Columns that hold categories.",
+        },
+    ),
+    "metric": (
+        ["--metric"],
+        {"type": click.Choice(["euclidean", "cosine"]), "help": "[default: euclidean]"},
+    ),
+    "n_init": (["--n-init"], {"type": int, "help": "Starts of the search."}),
+    "max_iter": (["--max-iter"], {"type": int, "help": "Lloyd steps."}),
     "n_components": (
         ["--n-components"],
         {
@@ -133,10 +170,13 @@ def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
     like = read_model(like_path)
     settings = like.model.settings
     for name, value in given.items():
-        if replace(settings, **{name: value}).for_columns(like.model.centers.shape[1]) != settings:
+        if name == "categorical" and value == "auto":
+            continue
+        if replace(settings, **{name: value}).for_columns(like.n_columns, like.columns) != settings:
+            flag = _FLAGS[name][0][0] if name in _FLAGS else f"--{name}"
             raise InputError(
                 f"--like takes every setting from {like_path}, which has {name}="
-                f"{getattr(settings, name)!r}, not {value!r}. Leave out {_FLAGS[name][0][0]}."
+                f"{getattr(settings, name)!r}, not {value!r}. Leave out {flag}."
             )
     return SettingsRequest(settings, like, like_path)
 
@@ -150,6 +190,8 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_request(*, like: str | None, **others: Any) -> None:
         given = {name: value for name in _FLAGS if (value := others.pop(name)) is not None}
+        if others["missing"] == "impute":  # the flag is also one of those for reading
+            given["missing"] = "impute"
         command(request=_resolve(given, like), **others)
 
     decorated: Callable[..., None] = with_request

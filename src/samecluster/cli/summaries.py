@@ -21,6 +21,8 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
         "fingerprint": model.fingerprint,
         "centers": model.centers,
         "columns": fitted.columns,
+        "center_names": fitted.center_names,
+        "centers_fingerprint": model.centers_fingerprint,
         "scales": model.scales,
         "settings": asdict(model.settings),
         "ancestors": fitted.ancestors,
@@ -63,7 +65,7 @@ def say_model(fitted: "FittedModel") -> None:
     if fitted.ancestors:
         say(f"Descends     from {fitted.ancestors[-1]}; it is no independent replication")
     say()
-    names = list(fitted.columns or map(str, range(d)))[:_MAX_SHOWN_COLUMNS]
+    names = list(fitted.center_names)[:_MAX_SHOWN_COLUMNS]
     shares = [f"{share:.1%}" for share in sample.cluster_sizes / (sample.cluster_sizes.sum() or 1)]
     columns = [_readable(values) for values in model.centers.T[:_MAX_SHOWN_COLUMNS].tolist()]
     say_table(["cluster", "share", *names], zip(range(len(shares)), shares, *columns, strict=True))

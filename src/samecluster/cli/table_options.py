@@ -24,7 +24,7 @@ _MARK_NAMES = {
 }
 
 
-def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
+def name_list(given: tuple[str, ...]) -> tuple[str, ...] | None:
     if not given:
         return None
     lists = csv.reader((" ".join(text.splitlines()) for text in given), skipinitialspace=True)
@@ -48,15 +48,15 @@ _FLAGS = (
         "--columns",
         metavar="A,B",
         multiple=True,
-        callback=_names,
+        callback=lambda _, __, given: name_list(given),
         help="Columns to use, in this order. Default: every numeric column, or the model's.",
     ),
     click.option("--weights", metavar="COLUMN", help="The column of row weights."),
     click.option(
         "--missing",
-        type=click.Choice(["error", "drop"]),
+        type=click.Choice(["error", "drop", "impute"]),
         default="error",
-        help="Refuse rows with a missing value (the default), or drop and count them.",
+        help="Refuse rows with a missing value (the default), drop them, or fill the blanks.",
     ),
     _mark_flag("--delimiter", "Between cells: a character, tab or space. Default: detected."),
     _mark_flag("--decimal", "Before decimals: . or , Default: detected."),

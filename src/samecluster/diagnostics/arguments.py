@@ -13,8 +13,9 @@ from samecluster.estimators.base import ReplicableEstimator
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows, Wanted
 from samecluster.model.formats import read_model
+from samecluster.model.parameters import one_of
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Options, Settings, one_of
+from samecluster.model.settings import Options, Settings
 
 ModelLike = ReplicableEstimator | FittedModel | str | os.PathLike[str]
 Progress = Callable[[int], None]
@@ -109,5 +110,8 @@ def data_and_settings(
         raise InputError(f"Unknown parameter {unknown[0]!r}. Choose from {', '.join(known)}.")
     chosen = type(template)(**known | parameters)
     fitted = getattr(template, "fitted_model_", None)
-    wanted = Wanted() if fitted is None else Wanted(fitted.columns, fitted.weights_column)
-    return X, chosen.settings(), chosen.options(), wanted
+    settings, names = (
+        chosen.settings(),
+        () if fitted is None else (fitted.columns, fitted.weights_column),
+    )
+    return X, settings, chosen.options(), Wanted.of(settings, *names)

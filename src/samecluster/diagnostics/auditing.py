@@ -29,8 +29,9 @@ from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
 from samecluster.model.claim import Claim
+from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Options, Settings, one_of, real_number, whole_number
+from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
@@ -232,4 +233,4 @@ def audit(
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
     with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
-        return _audit_rows(rows, settings, options, n_trials, scheme, effort, progress)
+        return _audit_rows(rows, rows.settle(settings), options, n_trials, scheme, effort, progress)

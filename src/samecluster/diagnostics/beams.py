@@ -1,32 +1,25 @@
 """Where to point the tree code's beam, given what many refits aimed at."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.exact.distances import pairwise
 from samecluster.exact.elementary import exp2, log2
-from samecluster.exact.linalg import cholesky, matmul, mean, solve_lower, total
-from samecluster.exact.rounding.tree import tree_points_near
+from samecluster.exact.linalg import cholesky, dot, matmul, mean, solve_lower, total
+from samecluster.exact.rounding.tree_walk import TreeWalk
 from samecluster.protocols.engine import Aim, Rounding, Shortlist
 
-E = lambda n, d: float(os.environ.get(n, d))
 _NARROWEST = 256
 _SHAPES_PER_MODE = 6  # aims whose rounding is worked out and averaged
-_MAX_BEAM_VALUES = 1 << 21  # paths × numbers; the search holds four floats for each
 # A rounded point lies about √size errors from its aim. The list ends this many errors further
 # out, which is what keeps a confirmation local.
-_FURTHER = E("FURTHER", 1.75)
-_WIDER_LIMITS = E(
-    "WIDER", 1.5
-)  # a move's limit counts from the other site's centres, not from these
-_MODE_RADIUS = E("RADIUS", 1.5)  # in rounding errors, as an RMS over the values
-_LEAST_MODE_PATHS = E("LEAST", 8192)  # on average; finding a mode's rounding costs about as much
+_FURTHER = 1.75
+_WIDER_LIMITS = 1.5  # a move's limit counts from the other site's centres, not from these
+_LEAST_MODE_PATHS = 4096  # on average; finding a mode's rounding costs about as much
 _HASHED_AT_ONCE = 1 << 18  # numbers
 
 
@@ -34,35 +27,19 @@ def _scale(steps: Floats) -> float:
     return float(exp2(mean(log2(steps))))
 
 
-@dataclass(frozen=True)
 class Beam:
-    """Points of one code, near some values."""
+    """Points of one code near some values, with about `width` paths at each depth."""
 
-    rounding: Rounding
-    values: Floats
-    steps: Floats
-    factor: Floats
-    width: int
+    def __init__(
+        self, rounding: Rounding, values: Floats, steps: Floats, factor: Floats, width: float
+    ) -> None:
+        self._models, self._values, self.width = rounding.models, values, width
+        limits = rounding.limits * _WIDER_LIMITS
+        self.walk = TreeWalk(values, steps, factor, limits, rounding.code, width, _FURTHER)
 
     def shortlists(self) -> Iterator[Shortlist]:
-        rounding, size = self.rounding, len(self.steps)
-        points, lengths = tree_points_near(
-            self.values,
-            self.steps,
-            self.factor,
-            rounding.code,
-            self.width,
-            rounding.limits * _WIDER_LIMITS,
-        )
-        points = points[: max(1, np.count_nonzero(lengths < (np.sqrt(size) + _FURTHER) ** 2))]
-        at_once = max(1, _HASHED_AT_ONCE // rounding.models(points[:1]).first.n_numbers)
-        for start in range(0, len(points), at_once):
-            yield rounding.models(points[start : start + at_once])
-
-
-def _width(paths: float, size: int) -> int:
-    """A longer list than 8ˢⁱᶻᵉ would hold nothing near."""
-    return int(min(paths, _MAX_BEAM_VALUES // size, 8 ** min(size, 8)))
+        at_once = max(1, _HASHED_AT_ONCE // self._models(self._values[None]).first.n_numbers)
+        return map(self._models, self.walk.batches(at_once))
 
 
 def own_beams(aims: list[Aim], paths: float, least: float) -> Iterator[Beam]:
@@ -72,14 +49,14 @@ def own_beams(aims: list[Aim], paths: float, least: float) -> Iterator[Beam]:
         for share, steps in rounding.steps:
             if (wanted := paths * aim.weight * share) >= _NARROWEST:
                 factor = rounding.factor * _scale(steps)
-                yield Beam(rounding, aim.values, steps, factor, _width(wanted, len(steps)))
+                yield Beam(rounding, aim.values, steps, factor, wanted)
 
 
-def _modes(aims: list[Aim]) -> Iterator[list[Aim]]:
+def _modes(aims: list[Aim], radius: float) -> Iterator[list[Aim]]:
     """Groups of aims that differ by smooth noise alone, not by optimum or by order."""
     values, weights = np.array([a.values for a in aims]), np.array([a.weight for a in aims])
     standard = (values - values[0]) / np.median([aim.errors for aim in aims], axis=0)
-    near = pairwise(standard, standard) <= _MODE_RADIUS**2 * values.shape[1]
+    near = pairwise(standard, standard) <= radius**2 * values.shape[1]
     around, left = matmul(near * 1.0, weights[:, None])[:, 0], np.ones(len(aims), bool)
     while left.any():
         middle = int(np.argmax(np.where(left, around, -1.0)))
@@ -108,19 +85,26 @@ def _mode_beams(mode: list[Aim], paths: float) -> Iterator[Beam]:
             break
         steps = np.frombuffer(rung).copy()
         error = shape * _scale(steps) ** 2
-        # A few aims show the noise in a few directions only; the rest is shaped like the error.
-        relative = float(total(np.square(solve_lower(cholesky(error), offsets.T)).ravel())) / size
-        trust = count / (count + E("TRUST", 0.5) * size)
+        # Few aims show the noise poorly, so shrink it towards the error's shape (Ledoit and Wolf).
+        standard = solve_lower(cholesky(error), offsets.T)
+        seen = matmul(standard, standard.T)
+        relative = float(mean(np.diag(seen)))
+        uneven = dot(seen, seen) - size * relative**2
+        by_chance = (size * relative) ** 2 * dot(weights, weights) / count**2
+        trust = max(0.0, 1 - by_chance / uneven) if uneven > 0 else 0.0
         factor = cholesky(error * (1 + (1 - trust) * relative) + trust * scatter)
-        yield Beam(roundings[0], middle, steps, factor, _width(width, size))
+        yield Beam(roundings[0], middle, steps, factor, width)
 
 
-def pooled_beams(aims: list[Aim], paths: float) -> Iterator[Beam]:
-    """Beams of about `paths` in all, shared out among the modes by their weight."""
+def pooled_beams(aims: list[Aim], paths: float, radius: float) -> Iterator[Beam]:
+    """Beams of about `paths` in all, shared out among the modes by their weight.
+
+    A mode's `radius` is in rounding errors, as an RMS over the values.
+    """
     frames: dict[bytes, list[Aim]] = defaultdict(list)
     for aim in aims:
         frames[aim.frame].append(aim)
-    modes = [mode for framed in frames.values() for mode in _modes(framed)]
+    modes = [mode for framed in frames.values() for mode in _modes(framed, radius)]
     # A root, since the chance of holding the point grows far more slowly than a beam's width.
     claims = np.sqrt([sum(aim.weight for aim in mode) for mode in modes])
     order = np.argsort(-claims, kind="stable")[: max(1, int(paths / _LEAST_MODE_PATHS))]

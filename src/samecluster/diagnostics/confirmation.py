@@ -17,11 +17,12 @@ from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Wanted
 from samecluster.model.claim import Claim
+from samecluster.model.parameters import real_number
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
-from samecluster.model.settings import Options, real_number
+from samecluster.model.settings import Options
 from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import engine_for, fit_quietly
+from samecluster.protocols.fitting import engine_for, fit_quietly, with_names
 from samecluster.sources.base import Source
 
 Verdict = Literal["confirmed", "not confirmed", "too few rows to tell"]
@@ -77,15 +78,15 @@ def _seek(listing: Listing, fingerprint: str) -> tuple[Model | None, int]:
     return None, seen
 
 
-def _report_here(listing: Listing, model: Model) -> SampleReport:
+def _report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
     source, goal = listing.source, model.settings.goal
-    sample = engine_for(model.settings).report(source, model, listing.options)
+    model, sample = engine_for(model.settings).adopt(source, model, listing.options)
     # The first site's scales may differ, and costs compare only within one space.
     ordinary = model.with_centers_of(listing.own.unrounded)
     weight = float(sample.cluster_sizes.sum())
     inertias = sample.inertia, goal.inertia(source, ordinary.nearest)
     cost = goal.cost_over(*(goal.distance_of(inertia, weight) for inertia in inertias))
-    return replace(sample, rounding_cost=cost)
+    return model, replace(sample, rounding_cost=cost)
 
 
 def _objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
@@ -123,7 +124,7 @@ def confirm_source(
     verdict: Verdict = "confirmed"
     fitted, cost, coverage, needed = None, math.nan, math.nan, None
     if model is not None:
-        sample = _report_here(listing, model)
+        model, sample = _report_here(listing, model)
         n_rows, cost, reason = (
             sample.effective_rows,
             sample.rounding_cost,
@@ -193,10 +194,9 @@ def confirm(
     """
     asserted = claim_of(claim)
     options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
-    wanted = Wanted(asserted.columns or asserted.n_columns)
+    wanted = Wanted.of(asserted.settings, asserted.columns or asserted.n_columns)
     with open_rows(X, sample_weight, n_jobs, wanted, "the claim") as rows:
         found = confirm_source(asserted, rows.source, options, effort, progress)
-    if found.fitted is None:
-        return found
-    fitted = replace(found.fitted, columns=rows.columns, weights_column=rows.weights_column)
-    return replace(found, fitted=fitted)
+        if found.fitted is None:
+            return found
+        return replace(found, fitted=replace(with_names(found.fitted, rows), found_at=found.rank))

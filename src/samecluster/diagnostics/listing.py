@@ -7,11 +7,12 @@ fingerprint that is sought in it.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
 from samecluster.arrays import Words
-from samecluster.diagnostics.beams import Beam, E, own_beams, pooled_beams
+from samecluster.diagnostics.beams import Beam, own_beams, pooled_beams
 from samecluster.diagnostics.pool import Pool, gather_pool, streamed_resample
 from samecluster.errors import InputError
 from samecluster.model.replicable import Model
@@ -22,13 +23,16 @@ from samecluster.sources.base import Source
 
 # Work is counted, not timed, so that the list is the same everywhere. A unit is about 1 µs.
 _WORK = 16e6  # at an effort of 1
-_AIM_WORK = 1000
+_AIM_WORK, _BEAM_WORK = 1000, 4000
 _LEAST_REFITS = 8  # at an effort of 1, however large the data
-_FIRST_PATHS, _REFIT_PATHS = 8192, int(E("RP", 2048))
-_FIRST_DOUBT, _REFIT_DOUBT = 6.0, E("DOUBT", 2.0)
-_FIRST_ROUND, _LONGEST_ROUND = 6, 48
+_FIRST_PATHS, _REFIT_PATHS = 8192, 2048
+_FIRST_DOUBT, _REFIT_DOUBT = 6.0, 2.0
+_FIRST_ROUND, _LONGEST_ROUND = 6, 24
+_LEAST_WEIGHT = 0.3  # a refit's lighter aims only add to the pool
+_POOLED_GROWTH = 2.0  # of the work on beams around all aims so far, from round to round
+_MODE_RADII = (1.5, 0.8)  # in turn: wide modes learn the noise's shape, narrow ones keep outliers
 _MOST_POOLED = 2000  # aims; finding their modes takes time as the square of this
-_SETTLED = 96  # once this many refits in a row were already listed, more would add little
+_SETTLED = 60  # once this many refits in a row were already listed, more would add little
 _HOPELESS = 40  # likewise if none of this many was, nor lay near enough to aim at
 
 
@@ -36,8 +40,12 @@ def _fit_work(rows: float, n_columns: int, k: int) -> float:
     return 4000 * k + (0.012 * min(rows, 12_000) * k + 0.05 * rows) * (n_columns + 4)
 
 
-def _path_work(size: int) -> float:
-    return 0.06 * size + 0.0004 * size * size
+def _node_work(size: int) -> float:
+    return 0.03 + 0.0003 * size
+
+
+def _hash_work(n_numbers: int) -> float:
+    return 1.0 + 0.025 * n_numbers
 
 
 def _short(digests: list[bytes]) -> Words:
@@ -103,13 +111,16 @@ class Listing:
     def _hashed(self, shortlist: Shortlist) -> tuple[Shortlist, list[bytes]]:
         digests = shortlist.first.digests(shortlist.variants, len(shortlist))
         self._listed.append(_short(digests))
-        self._work += len(digests) * (1.0 + 0.02 * shortlist.first.n_numbers)
+        self._work += len(digests) * _hash_work(shortlist.first.n_numbers)
         return shortlist, digests
 
     def _swept(self, beams: Iterable[Beam]) -> Iterator[tuple[Shortlist, list[bytes]]]:
         for beam in beams:
-            self._work += 3000 + beam.width * _path_work(len(beam.steps))
+            if self._work >= self._budget and self.n_refits:
+                return
             yield from map(self._hashed, beam.shortlists())
+            self._work += _BEAM_WORK + beam.walk.n_nodes * _node_work(len(self._aims[0].values))
+            self._report()
 
     def _refit(self, models: list[Model]) -> Iterator[tuple[Shortlist, list[bytes]]]:
         self.n_refits += 1
@@ -122,7 +133,7 @@ class Listing:
         self._aims += found.aims
         self._work += _AIM_WORK * len(found.aims)
         yield self._hashed(Shortlist(found.model))
-        yield from self._swept(own_beams(found.aims, _REFIT_PATHS, E("RL", 1.0)))
+        yield from self._swept(own_beams(found.aims, _REFIT_PATHS, _LEAST_WEIGHT))
 
     @property
     def coverage(self) -> float:
@@ -144,7 +155,7 @@ class Listing:
         yield self._hashed(Shortlist(self.own.model))
         self._aims += next(self._own_sightings, self.own).aims
         yield from self._swept(own_beams(self._aims, _FIRST_PATHS, 0.05))
-        count = _FIRST_ROUND
+        count, pooled, radii = _FIRST_ROUND, 0.0, cycle(_MODE_RADII)
         while not self._is_over():
             before, started, models = len(self._listed), self._work, list[Model]()
             for _ in range(count):
@@ -157,8 +168,9 @@ class Listing:
                 seen = [part[np.isin(part, wanted)] for part in self._listed[:before]]
                 self.foreseen += np.isin(wanted, np.concatenate(seen)).tolist()
             if self._aims and self._work < self._budget:
-                spare = min(E("POOL", 1.0) * (self._work - started), self._budget - self._work)
-                paths = spare / (1 + _path_work(len(self._aims[0].values)))
-                yield from self._swept(pooled_beams(self._aims[-_MOST_POOLED:], paths))
-                self._report()
+                pooled = max(_POOLED_GROWTH * pooled, self._work - started)
+                size = len(self._aims[0].values)
+                spare = min(pooled, self._budget - self._work)
+                paths = 2 * spare / (size * _node_work(size) + _hash_work(size))  # half are pruned
+                yield from self._swept(pooled_beams(self._aims[-_MOST_POOLED:], paths, next(radii)))
             count = min(2 * count, _LONGEST_ROUND)

@@ -16,8 +16,9 @@ from samecluster.diagnostics.pool import gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
+from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.sample import Risk
-from samecluster.model.settings import Options, Settings, real_number, whole_number
+from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.base import Source
@@ -232,4 +233,6 @@ def plan(
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
     with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
-        return _plan_source(rows.source, settings, options, n_rows, sweep, n_seeds, progress)
+        return _plan_source(
+            rows.source, rows.settle(settings), options, n_rows, sweep, n_seeds, progress
+        )

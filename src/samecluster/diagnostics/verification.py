@@ -11,8 +11,9 @@ from samecluster.diagnostics.contest import Contest
 from samecluster.diagnostics.drift import Drift, measure_drift
 from samecluster.diagnostics.pool import gather_pool
 from samecluster.diagnostics.results import Result
+from samecluster.model.parameters import real_number
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Options, real_number
+from samecluster.model.settings import Options
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.base import Source

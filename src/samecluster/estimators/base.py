@@ -34,7 +34,8 @@ from samecluster.sources.views import WatchedSource
 # Parameters that go into the settings under their own name, where an estimator has them.
 _SHAPING = (
     "n_clusters", "power", "epsilon", "method", "n_components", "scale", "bounds", "rounding",
-    "opt", "outlier_fraction", "protocol",
+    "opt", "outlier_fraction", "protocol", "transforms", "categorical", "missing", "metric",
+    "n_init", "max_iter",
 )  # fmt: skip
 
 
@@ -77,11 +78,12 @@ class ReplicableEstimator(
             A whole number stands for that many copies of its row.
         """
         settings, options = self.settings(), self.options()
-        with open_rows(X, sample_weight, options.n_jobs) as rows:
+        with open_rows(X, sample_weight, options.n_jobs, Wanted.of(settings)) as rows:
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
-            fit = fit_source(self._watched(rows.source), settings, options)
+            fit = fit_source(self._watched(rows.source), rows.settle(settings), options)
             labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
-        self._adopt_fit(fit, with_names(fit, rows))
+            fitted = with_names(fit, rows)
+        self._adopt_fit(fit, fitted)
         self.labels_ = labels
         return self
 
@@ -139,9 +141,18 @@ class ReplicableEstimator(
         self.rounding_cost_ = sample.rounding_cost
         self.rho_ = sample.rho
         self.rho_bound_ = sample.rho_bound
-        self._n_features_out, self.n_features_in_ = model.centers.shape
+        self._n_features_out, self.n_features_in_ = len(model.centers), model.n_columns
+        self.centers_fingerprint_ = model.centers_fingerprint
+        self.partition_cost_ = sample.partition_cost
+        self.n_iter_ = sample.n_iter
         if fitted.columns is not None:
             self.feature_names_in_ = np.array(fitted.columns, dtype=object)
+
+    @property
+    def center_names_(self) -> tuple[str, ...]:
+        """What each column of the centres is: a column's name, or "column=category"."""
+        check_is_fitted(self)
+        return self.fitted_model_.center_names
 
     def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         check_is_fitted(self)
@@ -187,9 +198,8 @@ class ReplicableEstimator(
     def from_settings(cls, settings: Settings, **options: Any) -> Self:
         if not cls.can_have(settings):
             raise InputError(f"This is a {settings.goal.name} model, not a {cls.__name__}.")
-        shaping = {
-            name: getattr(settings, name) for name in _SHAPING if name in cls._get_param_names()
-        }
+        known = set(_SHAPING) & set(cls._get_param_names())
+        shaping = {name: value for name in known if (value := getattr(settings, name)) is not None}
         return cls(random_state=settings.seed, **shaping, **options)
 
     @classmethod
@@ -202,6 +212,7 @@ class ReplicableEstimator(
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "impute"
         tags.transformer_tags.preserves_dtype = ["float64"]
         tags.non_deterministic = self.random_state is None
         return tags

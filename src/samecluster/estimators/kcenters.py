@@ -42,6 +42,9 @@ class ReplicableKCenters(ReplicableEstimator):
         n_components: int | str | None = None,
         scale: Any = None,
         bounds: Any = None,
+        transforms: Any = None,
+        categorical: Any = None,
+        missing: str = "error",
         protocol: int | None = None,
         rho: float = 0.1,
         weight_kind: str = "auto",
@@ -56,6 +59,9 @@ class ReplicableKCenters(ReplicableEstimator):
         self.n_components = n_components
         self.scale = scale
         self.bounds = bounds
+        self.transforms = transforms
+        self.categorical = categorical
+        self.missing = missing
         self.protocol = protocol
         self.rho = rho
         self.weight_kind = weight_kind

@@ -19,6 +19,12 @@ class PowerEstimator(ReplicableEstimator):
         n_components: int | str | None = None,
         scale: Any = None,
         bounds: Any = None,
+        transforms: Any = None,
+        categorical: Any = None,
+        missing: str = "error",
+        metric: str = "euclidean",
+        n_init: int | None = None,
+        max_iter: int | None = None,
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
@@ -35,6 +41,12 @@ class PowerEstimator(ReplicableEstimator):
         self.n_components = n_components
         self.scale = scale
         self.bounds = bounds
+        self.transforms = transforms
+        self.categorical = categorical
+        self.missing = missing
+        self.metric = metric
+        self.n_init = n_init
+        self.max_iter = max_iter
         self.rounding = rounding
         self.opt = opt
         self.protocol = protocol
@@ -52,6 +64,7 @@ class ReplicableKMeans(PowerEstimator):
     n_clusters : int, default=8
     epsilon : float, default=0.05
         The share of extra cost to spend, on average over seeds. More buys matches with fewer rows.
+        0 rounds nothing: the same rows then give the same model, and new rows never do.
     random_state : int or None, default=0
         The seed that sites share. None draws one and records it in `seed_`.
     method : {"direct", "coreset"}, default="direct"
@@ -62,9 +75,20 @@ class ReplicableKMeans(PowerEstimator):
     n_components : int, "auto" or None, default=None
         Cluster after a shared random projection to this many dimensions.
     scale : None, "std" or array of shape (n_features,), default=None
-        Divide the columns by these numbers, or by their replicably rounded deviations.
+        Divide the columns by these numbers, or by their deviations.
     bounds : (low, high) or None, default=None
         Numbers, or arrays of shape (n_features,). Rows are clipped and centres stay inside.
+        None or an infinity leaves a side open.
+    transforms : str, tuple, dict or None, default=None
+        "log", "log1p", "sqrt", "asinh" or ("asinh", cofactor), for all numeric columns, or as
+        {column: transform}. A column is a name or an index.
+    categorical : list, "auto" or None, default=None
+        Columns that hold categories. "auto" takes text, category and Boolean ones with few values.
+    missing : {"error", "impute"}, default="error"
+        "impute" fills a blank number with its column's centre, and makes a blank a category.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+    n_init, max_iter : int or None, default=None
+        Starts of the search, and Lloyd steps. None chooses. They change the fingerprint.
     rounding : {"lattice", "grid"}, default="lattice"
         How the coreset method rounds. "grid" with `bounds` gives a proved `rho_bound_`.
     opt : float or None, default=None
@@ -85,7 +109,7 @@ class ReplicableKMeans(PowerEstimator):
     fingerprint_ : str
         SHA-256 of the replicable state: the settings, `scale_`, `components_` and the centres.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        In the units of the data.
+        In the units of the data, with a share for each category. `center_names_` names the columns.
     scale_ : ndarray of shape (n_features,) or None
     components_ : ndarray of shape (n_components, n_features) or None
     seed_ : int
@@ -144,6 +168,12 @@ class ReplicableClustering(PowerEstimator):
         n_components: int | str | None = None,
         scale: Any = None,
         bounds: Any = None,
+        transforms: Any = None,
+        categorical: Any = None,
+        missing: str = "error",
+        metric: str = "euclidean",
+        n_init: int | None = None,
+        max_iter: int | None = None,
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
@@ -156,6 +186,8 @@ class ReplicableClustering(PowerEstimator):
         super().__init__(
             n_clusters, epsilon=epsilon, random_state=random_state, method=method, oracle=oracle,
             n_components=n_components, scale=scale, bounds=bounds, rounding=rounding, opt=opt,
+            transforms=transforms, categorical=categorical, missing=missing, metric=metric,
+            n_init=n_init, max_iter=max_iter,
             protocol=protocol, rho=rho, weight_kind=weight_kind, n_jobs=n_jobs, verbose=verbose,
         )  # fmt: skip
         self.power = power

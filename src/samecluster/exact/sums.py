@@ -7,8 +7,9 @@ integer that wraps around, and a float that is accurate enough to count the wrap
 
 import numpy as np
 
-from samecluster.arrays import Floats, Labels, Words
+from samecluster.arrays import Floats, Ints, Labels, Matrix, Words
 from samecluster.exact.compiled import compiled, frozen
+from samecluster.exact.sparse import flat
 
 MAX_TOTAL_WEIGHT = float(1 << 53)
 _UNIT = float(1 << 40)
@@ -46,6 +47,27 @@ def _add(
                     rough[slot, width + c] += scaled * scaled * (1 / _UNIT) * weight
 
 
+@compiled
+def _add_sparse(
+    values: Floats, columns: Labels, starts: Ints, weights: Floats, slots: Labels, origin: Floats,
+    gains: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
+) -> None:  # fmt: skip
+    for i in range(len(slots)):
+        weight, slot = weights[i] if len(weights) else 1.0, slots[i]
+        if weight == 0:
+            continue
+        copies = np.uint64(weight)
+        wrapped[slot, -1] += copies
+        for entry in range(starts[i], starts[i + 1]):
+            c = columns[entry]
+            term = (values[entry] - origin[c]) * gains[c]
+            for place in range(c, c + len(origin) * (1 + squares), len(origin)):
+                wrapped[slot, place] += np.uint64(np.int64(np.rint(term))) * copies
+                if wide:
+                    rough[slot, place] += term * weight
+                term = term * term * (1 / _UNIT)
+
+
 def gains_for(reach: Floats) -> Floats:
     """The factors that turn offsets of at most `reach` into fixed point."""
     return np.asarray(_UNIT / np.maximum(reach, 1e-280))
@@ -75,12 +97,7 @@ class ExactSums:
 
         Weights must be whole numbers, and offsets within the reach that `gains` was made for.
         """
-        added = float(len(values) if weights is None else weights.sum())
-        wide = added > _MAX_LAG
-        if not wide:
-            if self._lag + added > _MAX_LAG:
-                self._settle()
-            self._lag += added
+        wide = self._make_room(len(values), weights)
         _add(
             frozen(values), NO_WEIGHTS if weights is None else frozen(weights), frozen(groups),
             frozen(groups if slots is None else slots), frozen(origins), frozen(gains),
@@ -88,6 +105,28 @@ class ExactSums:
         )  # fmt: skip
         if wide:
             self._settle()
+
+    def add_sparse(
+        self, rows: Matrix, weights: Floats | None, slots: Labels, origin: Floats, gains: Floats
+    ) -> None:
+        """Like `add` with one group. `origin` must be zero in any column that a row leaves out."""
+        wide = self._make_room(rows.shape[0], weights)
+        _add_sparse(
+            *flat(rows), NO_WEIGHTS if weights is None else frozen(weights), frozen(slots),
+            frozen(origin), frozen(gains), self.squares, wide, self._wrapped, self._rough,
+        )  # fmt: skip
+        if wide:
+            self._settle()
+
+    def _make_room(self, n_rows: int, weights: Floats | None) -> bool:
+        """Say whether these rows weigh so much that the float has to follow them."""
+        added = float(n_rows if weights is None else weights.sum())
+        wide = added > _MAX_LAG
+        if not wide:
+            if self._lag + added > _MAX_LAG:
+                self._settle()
+            self._lag += added
+        return wide
 
     def _settle(self) -> Floats:
         """Make the float the rounded exact sum, which depends on that sum alone."""

@@ -7,6 +7,8 @@ from sklearn.utils import check_array
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.model.categories import codes_of, distinct_texts
+from samecluster.model.columns import places_of
 from samecluster.sources.arrays import ArraySource
 
 
@@ -39,3 +41,25 @@ def array_source(X: Any, sample_weight: Any, n_jobs: int | None) -> ArraySource:
     if array.shape[0] == 0:
         raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
     return ArraySource(array, checked_weights(sample_weight, array.shape[0]), n_jobs)
+
+
+def coded_array(X: Any, categorical: Any) -> tuple[Any, dict[int, list[str]]]:
+    """An array with its text as category codes, and by categorical column, the texts."""
+    if categorical is None or np.ma.is_masked(X):
+        return X, {}
+    array = X if hasattr(X, "tocsr") else np.asarray(X, None if hasattr(X, "shape") else object)
+    if array.ndim != 2:
+        return X, {}
+    has_text = array.dtype.kind in "OU"
+    if categorical == "auto":
+        columns = enumerate(array.T) if has_text else ()
+        categorical = [c for c, cells in columns if any(isinstance(v, str | bool) for v in cells)]
+    texts: dict[int, list[str]] = {
+        c: [] for c in places_of(categorical, array.shape[1], None, "categorical")
+    }
+    if has_text:
+        array = array.astype(object)
+        for column in texts:
+            texts[column], places = distinct_texts(array[:, column])
+            array[:, column] = codes_of(texts[column])[places]
+    return array, texts

@@ -1,13 +1,15 @@
 """Dask arrays and data frames as `X`. This module is imported only when one arrives."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.base import is_dask_collection
+from dask.base import compute, is_dask_collection
+from dask.delayed import delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.inputs.arrays import checked_weights
-from samecluster.inputs.frames import FrameColumns, column_names
+from samecluster.inputs.frames import FrameColumns, column_names, texts_in
 from samecluster.inputs.partitions import (
     Columns,
     map_partition,
@@ -25,6 +27,7 @@ from samecluster.inputs.partitions import (
     width_of,
 )
 from samecluster.inputs.rows import Rows, Wanted
+from samecluster.model.columns import places_of
 from samecluster.sources.dask.source import DaskSource, Partition, unique_name
 
 
@@ -85,7 +88,7 @@ def _require_table(X: Any) -> None:
         )
 
 
-def _checked_width(X: Any) -> int:
+def _checked_width(X: Any, coded: Sequence[str] = ()) -> int:
     """The number of columns, once all that can be checked without computing has been."""
     if isinstance(X, da.Array):
         if X.shape[0] == 0:
@@ -95,7 +98,7 @@ def _checked_width(X: Any) -> int:
         width = X.shape[1]
     else:
         for name, dtype in X.dtypes.items():
-            if not _can_be_real(dtype):
+            if not _can_be_real(dtype) and name not in coded:
                 raise InputError(f"X must hold real numbers, but column {name!r} holds {dtype}.")
         width = len(X.columns)
     if math.isnan(width):
@@ -127,13 +130,20 @@ def _source(rows: LazyRows, columns: Columns, weights: Any = None) -> DaskSource
     )
 
 
+def _texts(X: Any, names: Sequence[str], most: float) -> dict[str, set[str]]:
+    blocks = X[list(names)].to_delayed() if names else []
+    (found,) = compute([delayed(partial(texts_in, names, most))(block) for block in blocks])
+    return {name: set().union(*(each[name] for each in found)) for name in names}
+
+
 def dask_rows(X: Any, sample_weight: Any, wanted: Wanted) -> Rows:
     _require_table(X)
-    names, chosen = column_names(getattr(X, "_meta", None)), None
+    names, chosen, texts = column_names(getattr(X, "_meta", None)), None, partial(_texts, X)
     if names is not None:
-        chosen = FrameColumns.choose(names, sample_weight, wanted)
+        chosen = FrameColumns.choose(X._meta, sample_weight, wanted, texts)
         X, names = X[chosen.used], chosen.clustered
-    width, named_weights = _checked_width(X), chosen.weights if chosen else None
+    coded = [chosen.clustered[place] for place in chosen.categorical] if chosen else []
+    width, named_weights = _checked_width(X, coded), chosen.weights if chosen else None
     rows, weights = LazyRows(X), None
     if sample_weight is not None and named_weights is None:
         if (n_rows := rows.count_rows()) == 0:
@@ -142,4 +152,12 @@ def dask_rows(X: Any, sample_weight: Any, wanted: Wanted) -> Rows:
         weights = check(sample_weight, n_rows)
     columns = chosen or width
     source = _source(rows, columns, weights)
-    return Rows(source, names, named_weights, partial(rows.map, columns=columns))
+    found = Rows(source, names, named_weights, partial(rows.map, columns=columns))
+    if chosen is None:
+        listed = () if wanted.categorical in (None, "auto") else wanted.categorical
+        is_sparse = hasattr(X._meta, "tocsr")
+        return replace(
+            found, categorical=places_of(listed, width, None, "categorical"), is_sparse=is_sparse
+        )
+    category_texts = cache(partial(chosen.category_texts, texts))
+    return replace(found, categorical=chosen.categorical, texts=category_texts)

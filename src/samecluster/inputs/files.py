@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from samecluster.arrays import Floats, Labels
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import RowFunction, Rows, Wanted
-from samecluster.model.columns import ColumnNames
+from samecluster.model.columns import ColumnNames, places_of
 from samecluster.sources.base import PartSource
 from samecluster.sources.views import WatchedSource
 from samecluster.tables.options import ReadOptions
@@ -65,7 +65,7 @@ class Files:
     listener: Listener = field(default_factory=_Warner)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FileRows(Rows):
     table: Table
     workers: "Workers | None" = None
@@ -89,7 +89,15 @@ def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:
 
 def _rows_of(table: Table, n_jobs: int | None) -> FileRows:
     source, names = table.source(n_jobs), table.columns if table.named else None
-    return FileRows(source, names, table.weights_column, partial(_map_to_disk, source), table)
+    return FileRows(
+        source,
+        names,
+        table.weights_column,
+        partial(_map_to_disk, source),
+        table.categorical,
+        table.category_texts.copy,
+        table=table,
+    )
 
 
 def table_rows(table: Table, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
@@ -99,6 +107,13 @@ def table_rows(table: Table, sample_weight: Any, n_jobs: int | None, wanted: Wan
     in_order = list(range(len(table.columns)))
     if table.named and wanted.names and ColumnNames(table.columns).places(wanted.names) != in_order:
         raise InputError(f"The table must be opened with model_columns={wanted.names!r}.")
+    if wanted.categorical not in (None, "auto"):
+        places = places_of(wanted.categorical, len(in_order), table.columns, "categorical")
+        if set(table.categorical) - set(places):
+            raise InputError("The table has categorical columns that the settings do not list.")
+        return replace(_rows_of(table, n_jobs), categorical=places)
+    if table.categorical and wanted.categorical is None:
+        raise InputError("The table has categorical columns: pass categorical='auto' too.")
     return _rows_of(table, n_jobs)
 
 
@@ -125,6 +140,12 @@ def open_files(
     options, listener, workers = files.options, files.listener, None
     if sample_weight is not None:
         options = replace(options, weights=sample_weight)
+    if wanted.keeps_blanks and options.missing == "error":
+        options = replace(options, missing="impute")
+    elif options.missing == "impute" and not wanted.keeps_blanks:
+        raise InputError(
+            "The model was fitted without --missing impute, so it has no fills. Use drop."
+        )
     with ExitStack() as stack:
         if files.scheduler is not None:
             workers = stack.enter_context(_connected(files.scheduler, listener))
@@ -134,6 +155,7 @@ def open_files(
                 options,
                 model_columns=wanted.columns,
                 model_weights=wanted.weights,
+                categorical=wanted.categorical,
                 progress=on_rows,
                 run=run_here if workers is None else workers.run,
             )

@@ -1,6 +1,9 @@
 """Data frames of any library that narwhals knows, and the partitions of a Dask one."""
 
+import math
 import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +13,10 @@ from numpy.typing import NDArray
 
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import Wanted
-from samecluster.model.columns import ColumnNames, lacking_weights
+from samecluster.model.categories import FEW_VALUES, codes_of, distinct_texts, has_few_values
+from samecluster.model.columns import ColumnNames, lacking_weights, places_of
+
+Series = nw.Series[Any]
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -35,20 +41,69 @@ def _find(names: tuple[str, ...], wanted: tuple[str, ...], problem: str) -> tupl
     raise InputError(f"{problem} Missing columns: {', '.join(map(repr, missing))}.")
 
 
-def _numbers(column: nw.Series[Any]) -> NDArray[Any]:
+def _numbers(column: Series) -> NDArray[Any]:
     values: NDArray[Any] = column.to_numpy()
     if values.dtype.kind in "biuf":
         return values
     if not column.dtype.is_temporal():  # NumPy would silently turn dates into numbers
-        try:
+        with suppress(TypeError, ValueError):
             return np.where(column.is_null().to_numpy(), np.nan, values.astype(object)).astype(
                 float
             )
-        except (TypeError, ValueError):
-            pass
     raise InputError(
-        f"Column {column.name!r} holds values that are not numbers. Select the numeric columns."
+        f"Column {column.name!r} holds values that are not numbers. Name it in categorical, or "
+        "select the numeric columns."
     )
+
+
+def _texts(column: Series) -> tuple[list[str], NDArray[np.intp]]:
+    """The distinct values as text, with "" for a null, and each row's place among them."""
+    return distinct_texts(
+        np.where(column.is_null().to_numpy(), "", np.array(column.to_list(), object))
+    )
+
+
+def codes(column: Series) -> NDArray[Any]:
+    if column.dtype.is_numeric():
+        return _numbers(column)
+    texts, places = _texts(column)
+    return codes_of(texts)[places]
+
+
+def _eager(X: Any, names: Sequence[str]) -> nw.DataFrame[Any]:
+    frame = nw.from_native(X)
+    return frame.select(nw.col(names)).collect() if isinstance(frame, nw.LazyFrame) else frame
+
+
+def texts_in(names: Sequence[str], most: float, X: Any) -> dict[str, set[str]]:
+    """Each of these columns' distinct texts. Past `most`, only enough to show that."""
+    frame, found = _eager(X, names), {}
+    for name in names:
+        column = frame.get_column(name)
+        texts = [] if column.dtype.is_numeric() else _texts(column)[0]
+        found[name] = set(texts[: int(min(2 * most, len(texts)))])
+    return found
+
+
+Texts = Callable[[Sequence[str], float], dict[str, set[str]]]
+
+
+def _few_valued(X: Any, names: Sequence[str], texts: Texts) -> tuple[list[str], list[str]]:
+    """The columns that categorical="auto" takes as categories, and those that it leaves out."""
+    frame = nw.from_native(X)
+    schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
+    others = [name for name in names if not schema[name].is_numeric()]
+    found = texts([name for name in others if not schema[name].is_temporal()], FEW_VALUES)
+    taken = [name for name, values in found.items() if has_few_values(values)]
+    left_out = [name for name in others if name not in taken]
+    if left_out:
+        warnings.warn(
+            f"Left out {', '.join(map(repr, left_out))}: categorical='auto' takes no dates, and no "
+            f"column with more than {FEW_VALUES} values.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return taken, left_out
 
 
 @dataclass(frozen=True)
@@ -57,10 +112,12 @@ class FrameColumns:
 
     clustered: tuple[str, ...]
     weights: str | None
+    categorical: tuple[int, ...] = ()
 
     @classmethod
-    def choose(cls, names: tuple[str, ...], sample_weight: Any, wanted: Wanted) -> Self:
-        weights = None
+    def choose(cls, X: Any, sample_weight: Any, wanted: Wanted, texts: Texts) -> Self:
+        """`X` need only have the frame's names and types, since `texts` looks at its values."""
+        names, weights = column_names(X) or (), None
         if isinstance(sample_weight, str):
             (weights,) = _find(names, (sample_weight,), "sample_weight must name a column of X.")
         elif sample_weight is None and wanted.weights is not None:
@@ -68,24 +125,34 @@ class FrameColumns:
                 weights = names[places[0]]
             else:
                 warnings.warn(lacking_weights(wanted.weights), DataWarning, stacklevel=2)
-        if wanted.names is None:
-            return cls(tuple(name for name in names if name != weights), weights)
-        problem = "The feature names should match those that were passed during fit."
-        clustered = _find(names, wanted.names, problem)
+        clustered = tuple(name for name in names if name != weights)
+        if wanted.names is not None:
+            problem = "The feature names should match those that were passed during fit."
+            clustered = _find(names, wanted.names, problem)
         if weights in clustered:
             raise InputError(f"Column {weights!r} cannot be both clustered and the weights.")
-        return cls(clustered, weights)
+        listed = wanted.categorical or ()
+        if listed == "auto":
+            listed, left_out = _few_valued(X, clustered, texts)
+            clustered = tuple(name for name in clustered if name not in left_out)
+        if not clustered:
+            raise InputError("X has no columns to cluster.")
+        return cls(clustered, weights, places_of(listed, len(clustered), clustered, "categorical"))
 
     @property
     def used(self) -> list[str]:
         return [name for name in (*self.clustered, self.weights) if name is not None]
 
+    def category_texts(self, texts: Texts) -> dict[int, set[str]]:
+        found = texts([self.clustered[place] for place in self.categorical], math.inf)
+        return {place: found[self.clustered[place]] for place in self.categorical}
+
     def read(self, X: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """The rows, and the weights if a column holds them."""
-        frame = nw.from_native(X)
-        if isinstance(frame, nw.LazyFrame):
-            frame = frame.select(nw.col(self.used)).collect()
-        if not self.clustered:
-            raise InputError("X has no columns to cluster.")
-        rows = np.array([_numbers(frame.get_column(name)) for name in self.clustered]).T
-        return rows, None if self.weights is None else _numbers(frame.get_column(self.weights))
+        frame = _eager(X, self.used)
+        columns = [
+            (codes if place in self.categorical else _numbers)(frame.get_column(name))
+            for place, name in enumerate(self.clustered)
+        ]
+        weights = None if self.weights is None else _numbers(frame.get_column(self.weights))
+        return np.array(columns).T, weights

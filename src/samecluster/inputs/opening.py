@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
-from samecluster.errors import InputError
+from samecluster.arrays import is_sparse
+from samecluster.errors import ColumnError, InputError
 from samecluster.inputs.rows import Rows, Wanted
 
 
@@ -28,16 +30,23 @@ def _is_paths(X: Any) -> bool:
 
 
 def _memory_rows(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
-    from samecluster.inputs.arrays import array_source
-    from samecluster.inputs.frames import FrameColumns, column_names
+    from samecluster.inputs.arrays import array_source, coded_array
+    from samecluster.inputs.frames import FrameColumns, column_names, texts_in
 
-    if (names := column_names(X)) is None:
-        source = array_source(X, sample_weight, n_jobs)
-        return Rows(source, None, None, source.map_rows)
-    chosen = FrameColumns.choose(names, sample_weight, wanted)
+    if column_names(X) is None:
+        array, known = coded_array(X, wanted.categorical)
+        source = array_source(array, sample_weight, n_jobs)
+        return Rows(
+            source, None, None, source.map_rows, tuple(known), known.copy, is_sparse(source.rows)
+        )
+    texts = partial(texts_in, X=X)
+    chosen = FrameColumns.choose(X, sample_weight, wanted, texts)
     rows, weights = chosen.read(X)
     source = array_source(rows, sample_weight if weights is None else weights, n_jobs)
-    return Rows(source, chosen.clustered, chosen.weights, source.map_rows)
+    names = cache(partial(chosen.category_texts, texts))
+    return Rows(
+        source, chosen.clustered, chosen.weights, source.map_rows, chosen.categorical, names
+    )
 
 
 def _open(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack) -> Rows:
@@ -74,4 +83,9 @@ def open_rows(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "
                 f"{wanted.count} features as input."
             )
-        yield replace(rows, columns=wanted.names or rows.columns)
+        try:
+            yield replace(rows, columns=wanted.names or rows.columns)
+        except ColumnError as error:
+            if rows.columns is None:
+                raise
+            raise error.named(rows.columns[error.column]) from None

@@ -1,16 +1,21 @@
 """What is asked of some data, and what opening it gives."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats
+from samecluster import limits
+from samecluster.arrays import Matrix
+from samecluster.errors import InputError
+from samecluster.model.categories import names_by_code
+from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
 from samecluster.sources.base import Source
 
-RowFunction = Callable[[Floats], NDArray[Any]]
+RowFunction = Callable[[Matrix], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,22 @@ class Wanted:
 
     columns: tuple[str, ...] | int | None = None  # their names, or their count if they have none
     weights: str | None = None  # a column to weight by, unless other weights are given
+    categorical: Any = None  # "auto", or columns by name or by place among the clustered ones
+    keeps_blanks: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        settings: Settings,
+        columns: tuple[str, ...] | int | None = None,
+        weights: str | None = None,
+    ) -> Self:
+        return cls(columns, weights, settings.categorical, settings.missing is not None)
 
     @classmethod
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
-        return cls(fitted.columns or fitted.n_columns, fitted.weights_column if weighted else None)
+        weights = fitted.weights_column if weighted else None
+        return cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, weights)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -41,3 +58,27 @@ class Rows:
     # Applies a picklable function to each chunk of rows, and joins the results in order.
     # For Dask input, the result is a Dask array that has not been computed.
     map: Callable[[RowFunction], Any]
+    categorical: tuple[int, ...] = ()
+    # By categorical column, the texts that it holds. For Dask input this takes a pass.
+    texts: Callable[[], Mapping[int, Iterable[str]]] = dict
+    is_sparse: bool = False
+
+    def settle(self, settings: Settings) -> Settings:
+        """The settings for these columns, which they then give by index."""
+        n_columns = self.source.n_columns
+        if n_columns > limits.MAX_COLUMNS and not self.is_sparse:
+            raise InputError(
+                f"The data has {n_columns:,} columns; it needs from 1 to {limits.MAX_COLUMNS:,}, "
+                "unless it is sparse."
+            )
+        return replace(settings, categorical=self.categorical).for_columns(n_columns, self.columns)
+
+    def categories(self, model: Model) -> dict[int, dict[float, str]]:
+        """The text of each code in the model's vocabulary."""
+        found = {}
+        for column, texts in self.texts().items() if self.categorical else ():
+            names = names_by_code(texts)
+            found[column] = {
+                c: names[c] for c in model.layout.levels(column).tolist() if c in names
+            }
+        return found

@@ -9,8 +9,9 @@ from samecluster.errors import InputError
 from samecluster.model.formats import MODEL_FILE
 from samecluster.model.formats.envelope import FileKind
 from samecluster.model.formats.v1 import texts
+from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Settings, whole_number
+from samecluster.model.settings import Settings
 
 
 @dataclass(frozen=True)

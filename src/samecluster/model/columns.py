@@ -1,7 +1,11 @@
 """The one rule by which a column is found by name, in files, frames and other models."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from samecluster.errors import InputError
+
+Column = int | str  # an index or a name
 
 
 def name_key(name: str) -> str:
@@ -41,3 +45,28 @@ def lacking_weights(name: str) -> str:
         f"The model's rows were weighted by {name!r}, which this data lacks, so each row counts "
         "once. Name another column with --weights or sample_weight."
     )
+
+
+def place_of(column: Column, n_columns: int, names: Sequence[str] | None, parameter: str) -> int:
+    """The index of a column that a parameter gives by name or by index."""
+    if isinstance(column, int):
+        if not -n_columns <= column < n_columns:
+            raise InputError(
+                f"{parameter} has the index {column}, but there are {n_columns} columns."
+            )
+        return column % n_columns
+    known = names or [f"column_{i + 1}" for i in range(n_columns)]
+    if places := ColumnNames(known).places([column]):
+        return places[0]
+    has = (
+        f"The columns are {list(names[:30])}"
+        if names
+        else "The columns have no names: give indices"
+    )
+    raise InputError(f"{parameter} names the column {column!r}, which is not there. {has}.")
+
+
+def places_of(
+    columns: Iterable[Column], n_columns: int, names: Sequence[str] | None, parameter: str
+) -> tuple[int, ...]:
+    return tuple(sorted({place_of(column, n_columns, names, parameter) for column in columns}))

@@ -8,25 +8,31 @@ from functools import cached_property
 
 import numpy as np
 
-from samecluster.arrays import Floats, Ints, Labels
+from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.errors import InputError
-from samecluster.exact.distances import nearest, pairwise
+from samecluster.exact.distances import pairwise
+from samecluster.exact.screening import LEAST_COLUMNS, Screen, squared_lengths
+from samecluster.exact.sparse import dense
+from samecluster.model.categories import OTHER
+from samecluster.model.encoding import Encoding
 from samecluster.model.settings import Settings
 from samecluster.model.space import Space
 from samecluster.sources.checks import require_finite
 
-ARRAY_FIELDS = ("centers", "scales", "projection", "projected_centers")
+ARRAY_FIELDS = ("centers", "scales", "projection", "projected_centers", "fills", "vocabulary")
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Settings and centres. Methods take C-ordered float64 rows in the user's units."""
+    """Settings and centres. Methods take raw rows: float32, float64 or sparse."""
 
     settings: Settings
     centers: Floats  # (clusters, columns), in the user's units
     scales: Floats | None = None
     projection: Floats | None = None
     projected_centers: Floats | None = None  # what labels rows when there is a projection
+    fills: Floats | None = None
+    vocabulary: Floats | None = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -38,7 +44,7 @@ class Model:
         settings = {key: value for key, value in self.settings.covered.items() if value is not None}
         opening = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         parts = []
-        for name in ARRAY_FIELDS:
+        for name in self._covered_arrays:
             if (array := getattr(self, name)) is not None:
                 title = np.frombuffer(json.dumps([name, *array.shape]).encode(), np.uint8)
                 values = np.ascontiguousarray(variants.get(name, array), "<f8")
@@ -52,38 +58,93 @@ class Model:
         return found
 
     @property
+    def is_lifted(self) -> bool:
+        """Whether the centres are rounded means of the labels, which play no part in labelling."""
+        return (
+            self.projection is not None
+            and self.settings.terms.lifts
+            and self.settings.method == "direct"
+        )
+
+    @property
+    def _covered_arrays(self) -> tuple[str, ...]:
+        return ARRAY_FIELDS[1:] if self.is_lifted else ARRAY_FIELDS
+
+    @cached_property
+    def centers_fingerprint(self) -> str:
+        """The fingerprint, extended to any lifted centres."""
+        if not self.is_lifted:
+            return self.fingerprint
+        centers = np.ascontiguousarray(self.centers, "<f8").tobytes()
+        return hashlib.sha256(self.fingerprint.encode() + centers).hexdigest()
+
+    @property
+    def n_columns(self) -> int:
+        """The width of a raw row."""
+        indicators = 0 if self.vocabulary is None else np.sum(self.vocabulary[:, 1] != OTHER)
+        return int(self.centers.shape[1] - indicators)
+
+    @property
     def n_numbers(self) -> int:
         """How many the fingerprint covers."""
-        return sum(np.size(getattr(self, name)) for name in ARRAY_FIELDS)
+        return sum(np.size(getattr(self, name)) for name in self._covered_arrays)
 
     @cached_property
     def space(self) -> Space:
-        return Space(self.settings.box, self.scales, self.projection)
+        encoding = self.settings.encoding(self.n_columns, self.vocabulary, self.fills)
+        return Space(
+            self.settings.box, self.scales, self.projection, encoding, self.settings.is_spherical
+        )
+
+    @cached_property
+    def layout(self) -> Encoding:
+        """Which column, and which category, each number of a centre stands for."""
+        return self.space.encoding or Encoding(self.n_columns)
 
     @cached_property
     def points(self) -> Floats:
         """The centres in the space where distance is measured."""
         if self.projected_centers is not None:
             return self.projected_centers
-        return self.space.apply(self.centers)
+        return self.space.place(self.centers)
 
-    def nearest(self, rows: Floats) -> tuple[Labels, Floats]:
-        """Each row's cluster, and its squared distance to that cluster's centre."""
-        labels, squared = nearest(self._placed(rows), self.points)
-        _require_measurable(rows, squared)
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self.points)
+
+    def _assigned(self, placed: Matrix) -> tuple[Labels, Floats]:
+        labels, squared = self._screen.nearest(placed)
+        if self.space.is_spherical:  # a row of zeros has no direction, and ties with every centre
+            labels[squared_lengths(placed) == 0] = 0
         return labels, squared
 
-    def label(self, rows: Floats) -> Labels:
-        return self.nearest(rows)[0]
+    def nearest(self, rows: Matrix) -> tuple[Labels, Floats]:
+        """Each row's cluster, and its squared distance to that cluster's centre."""
+        placed = self._placed(rows if is_sparse(rows) else dense(rows))
+        labels, squared = self._assigned(placed)
+        self._require_measurable(rows, squared)
+        if not is_sparse(placed) and placed.shape[1] >= LEAST_COLUMNS:
+            squared = squared_lengths(placed - self.points[labels])
+        return labels, squared
 
-    def label_unchecked(self, rows: Floats) -> Labels:
+    def label(self, rows: Matrix) -> Labels:
+        labels, squared = self._assigned(self._placed(rows))
+        self._require_measurable(rows, squared)
+        return labels
+
+    def label_unchecked(self, rows: Matrix) -> Labels:
         """Like `label`, but a row too far away to measure gets an arbitrary cluster."""
-        return nearest(self.space.apply(rows), self.points)[0]
+        return self._assigned(self.space.apply(rows))[0]
 
-    def distances(self, rows: Floats) -> Floats:
+    def distances(self, rows: Matrix) -> Floats:
         """Distances of shape (rows, clusters)."""
-        squared = pairwise(self._placed(rows), self.points)
-        _require_measurable(rows, squared)
+        placed, points = self._placed(rows), self.points
+        if is_sparse(placed):
+            squared = squared_lengths(placed)[:, None] - 2 * (placed @ points.T)
+            squared = np.maximum(squared + squared_lengths(points), 0.0)
+        else:
+            squared = pairwise(dense(placed), points)
+        self._require_measurable(rows, squared)
         return np.asarray(np.sqrt(squared))
 
     def reordered(self, order: Ints) -> "Model":
@@ -91,19 +152,38 @@ class Model:
         projected = None if self.projected_centers is None else self.projected_centers[order]
         return replace(self, centers=self.centers[order], projected_centers=projected)
 
+    def in_layout(self, other: "Model", values: Floats, columns: Ints | None = None) -> Floats:
+        """Numbers laid out like the centres of `other`, in the layout of this model's.
+
+        `columns` says where each of its columns is here. A category that is unknown here counts
+        as "other".
+        """
+        ours, theirs = self.layout, other.layout
+        sources = theirs.sources if columns is None else columns[theirs.sources]
+        places = np.searchsorted(ours.sources, sources, side="right") - 1
+        known = {(int(c), code): i for i, (c, code) in enumerate(ours.outputs[~ours.is_numeric])}
+        indicators = np.flatnonzero(~ours.is_numeric)
+        for i in np.flatnonzero(~theirs.is_numeric):
+            if (key := (int(sources[i]), theirs.outputs[i, 1])) in known:
+                places[i] = indicators[known[key]]
+        out = np.zeros((len(values), len(ours.sources)))
+        np.add.at(out.T, places, values.T)
+        return out
+
     def with_centers_of(self, other: "Model") -> "Model":
         """The centres of a model with the same settings, in this one's space."""
-        projected = None if self.projection is None else self.space.apply(other.centers)
-        return replace(self, centers=other.centers, projected_centers=projected)
+        centers = self.in_layout(other, other.centers)
+        projected = None if self.projection is None else self.space.place(centers)
+        return replace(self, centers=centers, projected_centers=projected)
 
-    def _placed(self, rows: Floats) -> Floats:
-        if self.space.box is not None:
-            require_finite(rows)  # clipping would hide an infinity
+    def _placed(self, rows: Matrix) -> Matrix:
+        if self.space.box is not None or self.space.encoding is not None or self.space.is_spherical:
+            require_finite(rows, self.space.fills_blanks)  # these steps could hide a bad value
         return self.space.apply(rows)
 
-
-def _require_measurable(rows: Floats, squared: Floats) -> None:
-    """A bad value shows in its row's distance, which saves a pass over the rows."""
-    if not np.isfinite(squared).all():
-        require_finite(rows)
-        raise InputError(f"A value of size {np.abs(rows).max():.3g} is too large to square.")
+    def _require_measurable(self, rows: Matrix, squared: Floats) -> None:
+        """A bad value shows in its row's distance, which saves a pass over the rows."""
+        if not np.isfinite(squared).all():
+            require_finite(rows, self.space.fills_blanks)
+            largest = np.nanmax(np.abs(rows.data if is_sparse(rows) else rows))
+            raise InputError(f"A value of size {largest:.3g} is too large to square.")

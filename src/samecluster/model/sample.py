@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from samecluster.arrays import Floats
+from samecluster.model.categories import name_of
 from samecluster.model.replicable import Model
 
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
@@ -66,6 +67,9 @@ class SampleReport:
     rho_bound: float | None = None
     # A digest of each stage's replicable decisions, in the order they were made.
     trace: dict[str, str] = field(default_factory=dict)
+    n_iter: int | None = None  # Lloyd steps behind the centres
+    # With a projection: the labels' cost in the unprojected columns, over an ordinary fit's there.
+    partition_cost: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,25 @@ class FittedModel:
     weights_column: str | None = None  # of the table that the model was fitted to
     # If `confirm` found it, its place in the list. It is then no fit to this sample.
     found_at: int | None = None
+    # By column, the text of each code in the vocabulary that is no number.
+    categories: dict[int, dict[float, str]] = field(default_factory=dict)
 
     @property
     def n_columns(self) -> int:
-        return int(self.model.centers.shape[1])
+        return self.model.n_columns
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """Made up as for a file without a header, if the columns have none."""
+        return self.columns or tuple(f"column_{i + 1}" for i in range(self.n_columns))
+
+    @property
+    def center_names(self) -> tuple[str, ...]:
+        """A name for each number of a centre: its column's, or "column=category"."""
+        names = self.column_names
+        return tuple(
+            names[int(column)]
+            if math.isnan(code)
+            else f"{names[int(column)]}={name_of(code, self.categories.get(int(column), {}))}"
+            for column, code in self.model.layout.outputs.tolist()
+        )

@@ -1,105 +1,55 @@
 """What the user asks for: the settings that shape a model, and the options that do not."""
 
 import math
-import numbers
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
-
-import numpy as np
 
 from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
-from samecluster.model.objectives import CoveringRadius, MeanPower, Objective
+from samecluster.model.column_settings import (
+    Numbers,
+    Side,
+    Transforms,
+    checked_bounds,
+    checked_categorical,
+    checked_scale,
+    checked_transforms,
+    per_column,
+    placed_transforms,
+    side_values,
+)
+from samecluster.model.columns import places_of
+from samecluster.model.encoding import Encoding
+from samecluster.model.objectives import K_MEANS, CoveringRadius, MeanPower, Objective
+from samecluster.model.parameters import one_of, probability, real_number, whole_number
 from samecluster.protocols import LATEST_PROTOCOL, TERMS, latest_for
 from samecluster.protocols.terms import Terms
 from samecluster.protocols.v1.constants import Constants
 
-Numbers = tuple[float, ...]
 WEIGHT_KINDS = ("auto", "counts", "importance")
 
 
-def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not low <= int(value) <= high
-    ):
-        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"{name} must be a whole number {allowed}, got {value!r}.")
-    return int(value)
+def _unless_usual(name: str, value: Any, usual: str, other: str) -> str | None:
+    return None if value is None or one_of(name, value, usual, other) == usual else other
 
 
-def real_number(name: str, value: Any, allowed: str, accept: Callable[[float], bool]) -> float:
-    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_real and abs(value) < 1e300 and accept(float(value))):
-        raise InputError(f"{name} must be a finite number {allowed}, got {value!r}.")
-    return float(value) + 0.0
-
-
-def probability(name: str, value: Any) -> float:
-    return real_number(name, value, "between 0 and 1", lambda number: 0 < number < 1)
-
-
-def one_of(name: str, value: Any, *choices: str) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
-    return value
-
-
-def _numbers(value: Any) -> Numbers | None:
-    """A number or a flat sequence of finite numbers as a tuple; None for anything else."""
-    try:
-        array = np.atleast_1d(np.asarray(value))
-    except ValueError:
-        return None
-    if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size:
-        return None
-    return tuple((array + 0.0).tolist()) if np.isfinite(array).all() else None
-
-
-def _checked_scale(scale: Any) -> str | Numbers | None:
-    if scale is None or (isinstance(scale, str) and scale == "std"):
-        return scale
-    values = _numbers(scale)
-    if values is None or not 1e-150 < min(values) <= max(values) < 1e150:
-        raise InputError(f"scale must be None, 'std' or positive numbers, got {scale!r}.")
-    return values
-
-
-def _checked_bounds(bounds: Any) -> tuple[Numbers, Numbers] | None:
-    if bounds is None:
-        return None
-    is_pair = (
-        isinstance(bounds, tuple | list | np.ndarray) and np.iterable(bounds) and len(bounds) == 2
-    )
-    low, high = map(_numbers, bounds) if is_pair else (None, None)
-    if low is None or high is None or (len(low) != len(high) and min(len(low), len(high)) > 1):
-        raise InputError(
-            "bounds must be a pair (low, high) of finite numbers, or of sequences with one for "
-            f"each column, got {bounds!r}."
-        )
-    if (np.array(low) > np.array(high)).any():
-        raise InputError(f"bounds must have low ≤ high in every column, got {bounds!r}.")
-    return low, high
-
-
-def _checked_protocol(protocol: Any, method: str) -> int:
+def _checked_protocol(settings: "Settings") -> int:
+    features, protocol = settings.features, settings.protocol
+    first_able = min(number for number, terms in TERMS.items() if features <= terms.features)
     if protocol is None:
-        return latest_for(method)
+        return max(latest_for(settings.method), first_able)
     if whole_number("protocol", protocol, 1) not in TERMS:
         raise InputError(
             f"protocol {protocol} is newer than this samecluster, which knows up to "
             f"{LATEST_PROTOCOL}. Upgrade samecluster."
         )
+    if unknown := sorted(features - TERMS[protocol].features):
+        raise InputError(
+            f"Protocol {protocol} does not have {' or '.join(unknown)}. Use protocol={first_able}."
+        )
     return int(protocol)
-
-
-def _per_column(name: str, values: Numbers, n_columns: int) -> Numbers:
-    if len(values) not in (1, n_columns):
-        raise InputError(f"{name} has {len(values)} values, but the data has {n_columns} columns.")
-    return values if len(values) == n_columns else values * n_columns
 
 
 @dataclass(frozen=True)
@@ -117,24 +67,37 @@ class Settings:
     method: str = "direct"
     n_components: int | str | None = None
     scale: str | Numbers | None = None
-    bounds: tuple[Numbers, Numbers] | None = None
+    bounds: tuple[Side, Side] | None = None
     rounding: str = "lattice"  # of a coreset's weights; "grid" is the proved one
     opt: float | None = None  # a known optimal mean cost, for the coreset method
     outlier_fraction: float | None = None  # the mass that k-centers may ignore
     protocol: int | None = None  # becomes the latest that changed the method
+    transforms: Transforms | None = None
+    categorical: Any = None  # "auto" or columns; indices once the data is known
+    missing: str | None = None  # "impute"; "error" is the default, and becomes None
+    metric: str | None = None  # "cosine"; likewise for "euclidean"
+    n_init: int | None = None
+    max_iter: int | None = None
 
     def __post_init__(self) -> None:
-        checked = {
+        checked: dict[str, Any] = {
             "n_clusters": whole_number("n_clusters", self.n_clusters, 1, limits.MAX_CLUSTERS),
             "objective": one_of("objective", self.objective, "power", "kcenters"),
             "power": real_number("power", self.power, "of at least 1", lambda p: p >= 1),
-            "epsilon": real_number("epsilon", self.epsilon, "above 0", lambda e: e > 0),
+            "epsilon": real_number("epsilon", self.epsilon, "of at least 0", lambda e: e >= 0),
             "seed": whole_number("The seed, random_state,", self.seed, 0),
             "method": one_of("method", self.method, "direct", "coreset"),
             "rounding": one_of("rounding", self.rounding, "lattice", "grid"),
-            "scale": _checked_scale(self.scale),
-            "bounds": _checked_bounds(self.bounds),
+            "scale": checked_scale(self.scale),
+            "bounds": checked_bounds(self.bounds),
+            "transforms": checked_transforms(self.transforms),
+            "categorical": checked_categorical(self.categorical),
+            "missing": _unless_usual("missing", self.missing, "error", "impute"),
+            "metric": _unless_usual("metric", self.metric, "euclidean", "cosine"),
         }
+        for name in ("n_init", "max_iter"):
+            if (count := getattr(self, name)) is not None:
+                checked[name] = whole_number(name, count, 1, limits.MAX_REPEATS)
         if isinstance(self.n_components, str):
             one_of("n_components, if not a number,", self.n_components, "auto")
         elif self.n_components is not None:
@@ -150,9 +113,36 @@ class Settings:
             raise InputError("outlier_fraction applies to k-centers only.")
         if self.method == "direct" and (self.opt is not None or self.rounding != "lattice"):
             raise InputError("opt and rounding apply to method='coreset' only.")
-        checked["protocol"] = _checked_protocol(self.protocol, str(checked["method"]))
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        if self.method != "direct" and (self.epsilon == 0 or self.n_init or self.max_iter):
+            raise InputError("epsilon=0, n_init and max_iter apply to method='direct' only.")
+        is_plain = self.goal == K_MEANS and self.method == "direct" and not self.n_components
+        if self.is_spherical and not is_plain:
+            raise InputError("metric='cosine' needs k-means, the direct method and no projection.")
+        object.__setattr__(self, "protocol", _checked_protocol(self))
+
+    @property
+    def features(self) -> set[str]:
+        """What a protocol has to know, to take these settings."""
+        used = {part.name for part in fields(self) if getattr(self, part.name) is not None}
+        special = {
+            "epsilon=0": self.epsilon == 0,
+            "open bounds": self.bounds is not None and None in self.bounds[0] + self.bounds[1],
+        }
+        return used | {name for name, is_used in special.items() if is_used}
+
+    @property
+    def is_spherical(self) -> bool:
+        return self.metric == "cosine"
+
+    def encoding(
+        self, n_columns: int, vocabulary: Floats | None = None, fills: Floats | None = None
+    ) -> Encoding | None:
+        """The steps that these settings ask for, with what was learnt from rows; None if none."""
+        if not (self.transforms or self.categorical or self.missing):
+            return None
+        return Encoding(n_columns, self.transforms or (), self.categorical or (), vocabulary, fills)
 
     @property
     def terms(self) -> Terms:
@@ -170,7 +160,9 @@ class Settings:
 
     @property
     def box(self) -> tuple[Floats, Floats] | None:
-        return None if self.bounds is None else (np.array(self.bounds[0]), np.array(self.bounds[1]))
+        if self.bounds is None:
+            return None
+        return side_values(self.bounds[0], -math.inf), side_values(self.bounds[1], math.inf)
 
     @property
     def goal(self) -> Objective:
@@ -178,33 +170,49 @@ class Settings:
             return MeanPower(self.power)
         return CoveringRadius(self.outlier_fraction)
 
-    def for_columns(self, n_columns: int) -> "Settings":
-        """These settings with one value per column, and `n_components` as a number or None."""
-        if not 1 <= n_columns <= limits.MAX_COLUMNS:
-            raise InputError(
-                f"The data has {n_columns:,} columns; it needs from 1 to {limits.MAX_COLUMNS:,}."
+    def for_columns(self, n_columns: int, names: Sequence[str] | None = None) -> "Settings":
+        """These settings with columns given by index, and one value for each."""
+        is_wide_enough = (
+            self.terms.takes_sparse and self.goal == K_MEANS and self.method == "direct"
+        )
+        most = limits.MAX_SPARSE_COLUMNS if is_wide_enough else limits.MAX_COLUMNS
+        if not 1 <= n_columns <= most:
+            raise InputError(f"The data has {n_columns:,} columns; it needs from 1 to {most:,}.")
+        listed = () if self.categorical in (None, "auto") else self.categorical
+        categorical = places_of(listed, n_columns, names, "categorical")
+        scale, bounds, transforms = self.scale, self.bounds, self.transforms
+        if isinstance(scale, tuple):
+            scale = per_column("scale", scale, n_columns, categorical, 1.0)
+        if bounds is not None:
+            low, high = (
+                per_column("bounds", side, n_columns, categorical, None) for side in bounds
             )
+            bounds = (low, high)
+        if transforms is not None:
+            transforms = placed_transforms(transforms, n_columns, names, categorical)
+        placed = replace(
+            self, scale=scale, bounds=bounds, transforms=transforms, categorical=categorical
+        )
+        # How wide the categories make a row is known only from the data.
+        return placed if categorical else replace(placed, n_components=self.components(n_columns))
+
+    def components(self, width: int) -> int | None:
+        """How many dimensions to project rows of this width to. It refuses too large a model."""
         components = self.n_components
         if isinstance(components, str):
             doublings = (2 * self.n_clusters - 1).bit_length()
-            components = min(self.constants.components_per_doubling * doublings, n_columns)
-        if components is not None and components > n_columns:
-            raise InputError(f"n_components={components} exceeds the data's {n_columns} columns.")
-        if components == n_columns:
+            components = min(self.constants.components_per_doubling * doublings, width)
+        if components is not None and components > width:
+            raise InputError(f"n_components={components} exceeds the data's {width} columns.")
+        if components == width:
             components = None
         for name, count in (("n_clusters", self.n_clusters), ("n_components", components or 0)):
-            if count * n_columns > limits.MAX_CENTER_VALUES:
+            if count * width > limits.MAX_CENTER_VALUES:
                 raise InputError(
-                    f"{name}={count} times {n_columns:,} columns exceeds the limit of "
+                    f"{name}={count} times {width:,} columns exceeds the limit of "
                     f"{limits.MAX_CENTER_VALUES:,} numbers."
                 )
-        scale, bounds = self.scale, self.bounds
-        if isinstance(scale, tuple):
-            scale = _per_column("scale", scale, n_columns)
-        if bounds is not None:
-            low, high = (_per_column("bounds", side, n_columns) for side in bounds)
-            bounds = (low, high)
-        return replace(self, n_components=components, scale=scale, bounds=bounds)
+        return components
 
 
 @dataclass(frozen=True)

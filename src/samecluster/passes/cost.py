@@ -14,6 +14,7 @@ from samecluster.sources.checks import require_usable_weights
 class _CostKernel:
     nearest: Callable[[Floats], tuple[Labels, Floats]]
     exponent: float
+    takes_sparse = True
 
     def start(self) -> float:
         return 0.0

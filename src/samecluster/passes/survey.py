@@ -100,7 +100,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class _SurveyKernel:
+class SurveyKernel:
     n_columns: int
     distinct_limit: int
     bounds: tuple[Floats, Floats] | None
@@ -169,10 +169,13 @@ class _SurveyKernel:
 
 
 def survey(
-    source: Source, distinct_limit: int = 0, bounds: tuple[Floats, Floats] | None = None
+    source: Source,
+    distinct_limit: int = 0,
+    bounds: tuple[Floats, Floats] | None = None,
+    kernel: type[SurveyKernel] | None = None,
 ) -> Survey:
     """Pass over `source` once, and refuse data that nothing can be computed from."""
-    facts = source.reduce(_SurveyKernel(source.n_columns, distinct_limit, bounds))
+    facts = source.reduce((kernel or SurveyKernel)(source.n_columns, distinct_limit, bounds))
     if facts.n_rows == 0:
         raise InputError("The data has no rows.")
     if facts.weight == 0:
@@ -199,7 +202,7 @@ def require_squarable(low: Floats, high: Floats) -> None:
 
 
 def _round_weights(exponent: int, chunk: Chunk) -> Chunk:
-    weights = np.ones(len(chunk.rows)) if chunk.weights is None else chunk.weights
+    weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
     return chunk._replace(weights=np.rint(np.ldexp(weights, exponent)))
 
 
@@ -207,4 +210,6 @@ def with_whole_weights(source: Source, facts: Survey) -> Source:
     """`source` with weights that are whole numbers and sum to at most 2⁵³, as exact sums need."""
     if facts.weight_exponent == 0 and not facts.fractional:
         return source
-    return MappedSource(source, partial(_round_weights, facts.weight_exponent), source.n_columns)
+    return MappedSource(
+        source, partial(_round_weights, facts.weight_exponent), source.n_columns, takes_sparse=True
+    )

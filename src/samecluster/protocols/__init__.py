@@ -4,8 +4,9 @@ Their terms are plain data, which settings and files rest on. `fitting` runs the
 """
 
 from samecluster.protocols.v1 import terms as v1
+from samecluster.protocols.v2 import terms as v2
 
-TERMS = {terms.number: terms for terms in (v1.TERMS,)}
+TERMS = {terms.number: terms for terms in (v1.TERMS, v2.TERMS)}
 LATEST_PROTOCOL = max(TERMS)
 
 

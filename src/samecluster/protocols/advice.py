@@ -36,6 +36,11 @@ def replicability_advice(fit: Fit, rho: float) -> str | None:
     risk = fit.risk
     if risk is None or risk.rho() <= rho:
         return None
+    if fit.model.settings.epsilon == 0:
+        return (
+            "With epsilon=0 nothing is rounded: the same rows always give this model, but new rows "
+            "will not match it, nor confirm it. Use verify() on those, or rho=1 to silence this."
+        )
     factor = risk.epsilon_factor_for(rho)
     epsilon = None if factor is None else two_digits_up(fit.model.settings.epsilon * factor)
     if epsilon is not None and epsilon <= _LARGEST_USEFUL_EPSILON:

@@ -83,5 +83,5 @@ class Engine(Protocol):
         Choices that lost by less than `doubt`, in units of their shared noise, get aims too.
         """
 
-    def report(self, source: Source, model: Model, options: Options) -> SampleReport:
-        """What these rows say about a model that was not fitted to them."""
+    def adopt(self, source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
+        """A model from elsewhere, lifted on these rows if need be, and their report on it."""

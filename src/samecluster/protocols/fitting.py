@@ -44,6 +44,7 @@ def sight_quietly(
     yield from sightings
 
 
-def with_names(fit: Fit, rows: Rows) -> FittedModel:
+def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
     """A fit to `rows`, with what a model file says about their columns."""
-    return FittedModel(fit.model, fit.sample, rows.columns, (), rows.weights_column)
+    names = rows.categories(fit.model)
+    return FittedModel(fit.model, fit.sample, rows.columns, (), rows.weights_column, None, names)

@@ -9,7 +9,8 @@ import numpy as np
 
 from samecluster.arrays import Floats, Ints
 from samecluster.errors import InputError
-from samecluster.model.settings import Options, Settings, real_number, whole_number
+from samecluster.model.parameters import real_number, whole_number
+from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_source

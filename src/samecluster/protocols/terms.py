@@ -13,3 +13,10 @@ class Terms:
     settings: tuple[str, ...]  # those that it knows, and that its fingerprints cover
     stages: Mapping[str, str]  # what it means when two fits part at each stage
     constants: Constants
+    special_values: tuple[str, ...] = ()  # of settings that earlier protocols have, and refuse
+    lifts: bool = False  # whether a projected model's centres lie outside its fingerprint
+    takes_sparse: bool = False  # whether k-means leaves sparse rows sparse
+
+    @property
+    def features(self) -> set[str]:
+        return {*self.settings, *self.special_values}

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.exact.sparse import dense_slices
+from samecluster.sources.blas import one_blas_thread
 
 State = TypeVar("State")
 
@@ -18,12 +20,24 @@ CHUNK_VALUES = 1 << 18  # 2 MB of float64: large enough to hide Python's cost pe
 class Chunk(NamedTuple):
     """Some rows, C-contiguous float64 and possibly read-only, with their weights if any.
 
+    They are sparse only for a kernel whose `takes_sparse` is true.
     `groups` holds a code for each row's subject. No model depends on it.
     """
 
-    rows: Floats
+    rows: Matrix
     weights: Floats | None = None
     groups: Floats | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.rows.shape[0])
+
+    def dense_pieces(self) -> Iterator["Chunk"]:
+        if not is_sparse(self.rows):
+            yield self
+            return
+        for part, rows in dense_slices(self.rows):
+            yield Chunk(rows, *(None if extra is None else extra[part] for extra in self[1:]))
 
 
 class Kernel(Protocol[State]):
@@ -82,6 +96,14 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, (cores or 1) + 1 + (n_jobs or -1))
 
 
+def feed(kernel: Kernel[State], state: State, chunk: Chunk) -> State:
+    """Add a chunk in a form that the kernel takes."""
+    if chunk.n_rows:
+        for piece in [chunk] if getattr(kernel, "takes_sparse", False) else chunk.dense_pieces():
+            state = kernel.add(state, piece)
+    return state
+
+
 def reduce_chunks(kernel: Kernel[State], chunks: Iterable[Chunk], threads: int = 1) -> State:
     """Feed `chunks` to `kernel`. Each thread holds one chunk and one state at a time."""
     queue = iter(chunks)
@@ -96,15 +118,14 @@ def reduce_chunks(kernel: Kernel[State], chunks: Iterable[Chunk], threads: int =
                     chunk = next(queue, None)
                 if chunk is None:
                     break
-                if len(chunk.rows):
-                    state = kernel.add(state, chunk)
+                state = feed(kernel, state, chunk)
             return state
         finally:
             stop.set()  # an error or Ctrl-C in one thread ends the others
 
     if threads == 1:
         return work()
-    with ThreadPoolExecutor(threads - 1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(work) for _ in range(threads - 1)]
         own = work()
         return reduce(kernel.merge, (other.result() for other in others), own)

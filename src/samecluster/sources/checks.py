@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from samecluster.arrays import Floats
-from samecluster.errors import InputError
+from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.errors import ColumnError, InputError
 
 
-def require_finite(rows: Floats) -> None:
-    if np.isfinite(rows).all():
+def require_finite(rows: Matrix, allow_blanks: bool = False) -> None:
+    values = rows.data if is_sparse(rows) else rows
+    refused = np.isinf(values) if allow_blanks else ~np.isfinite(values)
+    if not refused.any():
         return
-    row, column = np.argwhere(~np.isfinite(rows))[0]
-    cause = "NaN" if np.isnan(rows[row, column]) else "infinity"
-    raise InputError(
-        f"Input X contains {cause} in the column at index {column}. "
-        "Drop those rows, or fill them with a value that both sites agree on."
-    )
+    place = tuple(np.argwhere(refused)[0])
+    column = int(rows.indices[place] if is_sparse(rows) else place[1])
+    if np.isnan(values[place]):
+        advice = ". Drop those rows, or fill the blanks with missing='impute'."
+        raise ColumnError(column, "Input X contains NaN in", advice)
+    raise ColumnError(column, "Input X contains infinity in", ". Drop or correct those rows.")
 
 
 def require_usable_weights(weights: Floats) -> None:

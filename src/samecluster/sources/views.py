@@ -4,19 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic
 
-from samecluster.sources.base import Chunk, Kernel, Source, State
+from samecluster.sources.base import Chunk, Kernel, Source, State, feed
 
 
 @dataclass(frozen=True)
 class _MappedKernel(Generic[State]):
     inner: Kernel[State]
     change: Callable[[Chunk], Chunk]
+    takes_sparse: bool
 
     def start(self) -> State:
         return self.inner.start()
 
     def add(self, state: State, chunk: Chunk) -> State:
-        return self.inner.add(state, self.change(chunk))
+        return feed(self.inner, state, self.change(chunk))
 
     def merge(self, left: State, right: State) -> State:
         return self.inner.merge(left, right)
@@ -25,13 +26,20 @@ class _MappedKernel(Generic[State]):
 class MappedSource(Source):
     """Another source seen through a picklable function, which runs where the rows are."""
 
-    def __init__(self, inner: Source, change: Callable[[Chunk], Chunk], n_columns: int) -> None:
+    def __init__(
+        self,
+        inner: Source,
+        change: Callable[[Chunk], Chunk],
+        n_columns: int,
+        takes_sparse: bool = False,
+    ) -> None:
         self.inner = inner
+        self.takes_sparse = takes_sparse
         self.change = change
         self.n_columns = n_columns
 
     def reduce(self, kernel: Kernel[State]) -> State:
-        return self.inner.reduce(_MappedKernel(kernel, self.change))
+        return self.inner.reduce(_MappedKernel(kernel, self.change, self.takes_sparse))
 
 
 class WatchedSource(Source):

@@ -10,7 +10,7 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.rounding.grid import round_to_grid
-from samecluster.model.settings import probability, real_number, whole_number
+from samecluster.model.parameters import probability, real_number, whole_number
 from samecluster.sources.sampler import MAX_SAMPLES
 from samecluster.stats.inputs import Draws, batches, numbers, sample_count, shared
 

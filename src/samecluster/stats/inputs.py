@@ -10,7 +10,8 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.randomness import SharedRandom
-from samecluster.model.settings import Settings, probability, real_number, whole_number
+from samecluster.model.parameters import probability, real_number, whole_number
+from samecluster.model.settings import Settings
 from samecluster.passes.survey import survey
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.checks import require_finite
@@ -30,6 +31,8 @@ def shared(random_state: Any, statistic: str) -> SharedRandom:
 
 def checked_box(bounds: Any, n_columns: int) -> tuple[Floats, Floats]:
     box = Settings(1, bounds=bounds).for_columns(n_columns).box
+    if box is not None and not np.isfinite(box).all():
+        raise InputError(f"bounds must be finite here, got {bounds!r}.")
     if box is None:
         raise InputError("bounds=(low, high) is needed to know how many samples to draw.")
     return box

@@ -9,7 +9,7 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.rounding.grid import round_to_grid
 from samecluster.exact.sums import ExactSums, gains_for
-from samecluster.model.settings import whole_number
+from samecluster.model.parameters import whole_number
 from samecluster.sources.sampler import MAX_SAMPLES, probe
 from samecluster.stats.inputs import batches, checked_box, numbers, positive, sample_count, shared
 

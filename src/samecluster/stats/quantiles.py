@@ -8,7 +8,7 @@ import numpy as np
 from samecluster.arrays import Floats, Ints
 from samecluster.errors import InputError
 from samecluster.exact.randomness import SharedRandom
-from samecluster.model.settings import probability
+from samecluster.model.parameters import probability
 from samecluster.sources.sampler import MAX_SAMPLES
 from samecluster.stats.inputs import batches, checked_box, numbers, sample_count, shared
 

@@ -19,7 +19,8 @@ class ReadOptions:
     columns : these columns in this order, matched ignoring case and padding. By default,
         every numeric column.
     weights : the column that holds row weights.
-    missing : whether a row with a missing value is an "error", or to "drop" it.
+    missing : whether a row with a missing value is an "error", to "drop" it, or to keep it
+        for a model to "impute".
     delimiter, decimal, thousands : the characters between cells, before decimals and
         between thousands.
     encoding : a Python codec name.
@@ -33,7 +34,7 @@ class ReadOptions:
 
     columns: tuple[str, ...] | None = None
     weights: str | None = None
-    missing: Literal["error", "drop"] = "error"
+    missing: Literal["error", "drop", "impute"] = "error"
     delimiter: str | None = None
     decimal: str | None = None
     thousands: str | None = None
@@ -49,7 +50,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):
             raise InputError("--columns takes a list of one or more column names.")
-        _require_one_of("--missing", self.missing, ("error", "drop"))
+        _require_one_of("--missing", self.missing, ("error", "drop", "impute"))
         _require_one_of("--format", self.format, FORMATS)
         _require_one_of("--decimal", self.decimal, (".", ","))
         _require_one_of("--thousands", self.thousands, (".", ",", *GROUP_MARKS))

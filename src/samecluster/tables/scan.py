@@ -9,6 +9,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError
+from samecluster.tables.categories import coded
 from samecluster.tables.messages import quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parsing import NumberParser, as_strings
@@ -29,6 +30,12 @@ class ScannedFile:
     blocks: list[Blocks]
     n_rows: int
     n_dropped: int
+    texts: dict[int, set[str]]  # by the place of each categorical column
+
+    @property
+    def numbers(self) -> dict[int, int]:
+        """The columns that were read as numbers, by their place."""
+        return {place: index for place, index in enumerate(self.columns) if place not in self.texts}
 
 
 class PartCheck(NamedTuple):
@@ -45,6 +52,9 @@ def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
     if options.missing == "drop" and refused.any():
         n_dropped = int(refused.any(axis=1).sum())
         refused = np.isinf(values)
+    elif options.missing == "impute":
+        clustered = slice(None if options.weights is None else -1)
+        refused[:, clustered] = np.isinf(values[:, clustered])
     if options.weights is not None:
         refused[:, -1] |= values[:, -1] < 0
     return refused, n_dropped
@@ -67,20 +77,27 @@ class Scanner:
     """
 
     def __init__(
-        self, reader: Reader, columns: list[int], context: Context, advance: Callable[[int], None]
+        self,
+        reader: Reader,
+        columns: list[int],
+        categorical: tuple[int, ...],
+        context: Context,
+        advance: Callable[[int], None],
     ) -> None:
         self._reader = reader
         self._columns = columns
         self._context = context
         self._advance = advance
-        self._parser = NumberParser(reader, columns, context)
+        self._texts: dict[int, set[str]] = {place: set() for place in categorical}
+        self._numeric = [place for place in range(len(columns)) if place not in categorical]
+        self._parser = NumberParser(reader, [columns[place] for place in self._numeric], context)
         self._n_rows = 0
         self._n_dropped = 0
         self._blocks: list[Blocks] = []
         self.pending: list[Callable[[], PartCheck]] = []
 
     def scan(self, watched: Sequence[tuple[int, CellCounts]]) -> None:
-        blocks = self._reader.blocks(self._columns)
+        blocks = None if self._texts else self._reader.blocks(self._columns)
         if blocks is None:
             self._blocks = self._spool(self._parse(watched))
         else:
@@ -92,23 +109,37 @@ class Scanner:
             self._count(check.n_rows, check.n_dropped)
             if check.refused_row is not None:
                 self._check(check.refused_row, None)
-        return ScannedFile(self._reader, self._columns, self._blocks, self._n_rows, self._n_dropped)
+        return ScannedFile(
+            self._reader, self._columns, self._blocks, self._n_rows, self._n_dropped, self._texts
+        )
 
     def _parse(self, watched: Sequence[tuple[int, CellCounts]]) -> Iterator[Floats]:
         sums = last = np.zeros(len(self._columns))
         for batch in self._reader.batches():
-            values = self._parser.parse(batch)
+            values = self._values(batch)
             self._check(values, batch)
             for index, tally in watched:
                 tally.add(batch.columns[index])
             with np.errstate(all="ignore"):
                 sums, last = sums + np.nansum(values, axis=0), values[-1]
             yield values
-        if self._n_rows > _FEWEST_ROWS_ABOVE_TOTAL and _is_total(last, sums):
+        if self._n_rows > _FEWEST_ROWS_ABOVE_TOTAL and _is_total(
+            last[self._numeric], sums[self._numeric]
+        ):
             self._context.notes.warn(
                 "the last row is the sum of the others. If it is a total, add --skip-footer 1.",
                 self._reader.name,
             )
+
+    def _values(self, batch: Batch) -> Floats:
+        if not self._texts:
+            return self._parser.parse(batch)
+        values = np.empty((batch.n_rows, len(self._columns)))
+        values[:, self._numeric] = self._parser.parse(batch)
+        for place, seen in self._texts.items():
+            index = self._columns[place]
+            values[:, place] = coded(batch.columns[index], self._reader.names[index], seen)
+        return values
 
     def _spool(self, parsed: Iterator[Floats]) -> list[Blocks]:
         name, width = self._reader.name, len(self._columns)
@@ -141,7 +172,8 @@ class Scanner:
         if np.isnan(value):
             problem = (
                 f"the value is missing{f' ({quoted(cell)})' if cell else ''}. "
-                "Drop such rows with --missing drop, or choose other columns with --columns."
+                "Drop such rows with --missing drop, fit with --missing impute, or choose other "
+                "columns with --columns."
             )
         elif np.isfinite(value):
             problem = f"a weight cannot be negative, but this is {cell}."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from samecluster.errors import InputError
-from samecluster.model.columns import ColumnNames, name_key
+from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.tables.messages import counted, listing, quoted
 from samecluster.tables.parsing import is_numeric, is_string, value_type
 from samecluster.tables.profile import CellCounts, looks_like_date, looks_like_id
@@ -51,8 +51,14 @@ class Selection:
     """The first file with rows settles the columns, and later files are matched to it."""
 
     def __init__(
-        self, context: Context, model: tuple[str, ...] | int | None, promoted: frozenset[str]
+        self,
+        context: Context,
+        model: tuple[str, ...] | int | None,
+        promoted: frozenset[str],
+        categories: frozenset[Column] = frozenset(),
     ) -> None:
+        self._categories = categories  # by name's key, or by place among the chosen columns
+        self.categorical: tuple[int, ...] = ()
         self._options = context.options
         self._notes = context.notes
         self._model = model
@@ -70,13 +76,19 @@ class Selection:
             chosen = self._first[1]
         else:
             chosen = self._match(reader, sample)
-        for index in chosen:
-            _check_type(reader, index)
         if self._first is None or (reader.named and not self.named):
             self._first = reader, chosen
             values = chosen[:-1] if self._options.weights is not None else chosen
             self.names = tuple(reader.names[index] for index in values)
             self.named = reader.named
+            self.categorical = tuple(
+                place
+                for place, name in enumerate(self.names)
+                if {place, place - len(values), name_key(name)} & self._categories
+            )
+        for place, index in enumerate(chosen):
+            if place not in self.categorical:
+                _check_type(reader, index)
         return chosen
 
     def watched(self, reader: Reader) -> list[tuple[int, CellCounts]]:
@@ -130,7 +142,7 @@ class Selection:
                     self._notes.notice(f"Left out column {quoted(name)}: a saved row index.")
                 continue
             text_numbers = not reader.typed and (tally.numeric or name in self._promoted)
-            if is_numeric(column.type) or text_numbers:
+            if is_numeric(column.type) or text_numbers or name_key(name) in self._categories:
                 chosen.append(index)
             elif tally.numeric:
                 self._notes.warn(

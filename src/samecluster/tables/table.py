@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from samecluster.errors import InputError
-from samecluster.model.columns import lacking_weights
+from samecluster.model.columns import Column, lacking_weights, name_key, places_of
 from samecluster.sources.base import Part, PartSource
+from samecluster.tables.categories import few_valued
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
 from samecluster.tables.messages import Notes, counted, quoted, reading
@@ -36,6 +37,7 @@ class Table:
     ----------
     columns : the names of the chosen columns, in chunk order.
     named : False if the files have no column names, and these were made up.
+    categorical, category_texts : the places of the columns that hold codes, and their texts.
     n_rows, n_dropped : the rows kept, and those dropped for a missing value.
     notices, warnings : plain text for the user.
     parts : picklable readers of the kept rows, in file order.
@@ -51,6 +53,11 @@ class Table:
         self.files = files
         self.columns = selection.names
         self.named = selection.named
+        self.categorical = selection.categorical
+        self.category_texts = {
+            place: set().union(*(file.texts.get(place, ()) for file in files))
+            for place in self.categorical
+        }
         self.n_dropped = sum(file.n_dropped for file in files)
         self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
         self.notices = context.notes.notices
@@ -88,6 +95,7 @@ def open_table(
     *,
     model_columns: tuple[str, ...] | int | None = None,
     model_weights: str | None = None,
+    categorical: str | Sequence[Column] | None = None,
     progress: Progress | None = None,
     run: Runner = run_here,
 ) -> Table:
@@ -98,6 +106,7 @@ def open_table(
     model_columns : the names of a model's columns, or their count if it has no names.
         Where either side has no names, columns match by position.
     model_weights : the column that weighted the model's rows, used here too if the files have it.
+    categorical : "auto", or the columns that hold categories, by name or by place among the chosen.
     progress : called with the number of rows read so far.
     run : yields the results of picklable jobs in order. They check the files read in place.
 
@@ -114,7 +123,10 @@ def open_table(
         readers = _open_readers(finder.find([os.fspath(path) for path in given]), context)
         if options.weights is None and model_weights is not None:
             context = _with_model_weights(context, readers, model_weights)
-        files, selection = _scan_all(readers, context, model_columns, progress, run)
+        categories = _categories(readers, categorical)
+        files, selection = _scan_all(readers, context, model_columns, categories, progress, run)
+        if categorical != "auto":
+            places_of(categorical or (), len(selection.names), selection.names, "categorical")
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
             subject = readers[0].name if len(readers) == 1 else "the files"
@@ -137,6 +149,12 @@ def _with_model_weights(context: Context, readers: list[Reader], name: str) -> C
     return context
 
 
+def _categories(readers: list[Reader], given: str | Sequence[Column] | None) -> frozenset[Column]:
+    if given == "auto":
+        return few_valued(readers)
+    return frozenset(name_key(c) if isinstance(c, str) else c for c in given or ())
+
+
 def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:
     readers = []
     for file in inputs:
@@ -153,6 +171,7 @@ def _scan_all(
     readers: list[Reader],
     context: Context,
     model: tuple[str, ...] | int | None,
+    categories: frozenset[Column],
     progress: Progress | None,
     run: Runner,
     promoted: frozenset[str] = frozenset(),
@@ -166,7 +185,7 @@ def _scan_all(
             progress(n_read)
 
     earlier_notices = list(context.notes.notices)
-    selection = Selection(context, model, promoted)
+    selection = Selection(context, model, promoted, categories)
     scanners = []
     for reader in readers:
         sample = next(reader.batches(), None)
@@ -175,7 +194,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        scanners.append(Scanner(reader, columns, context, advance))
+        scanners.append(Scanner(reader, columns, selection.categorical, context, advance))
         scanners[-1].scan(selection.watched(reader))
     if not scanners:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
@@ -183,7 +202,7 @@ def _scan_all(
     if late := selection.late_numeric() - promoted:
         # Reading again is rare, and keeps the choice of columns independent of row order.
         context.notes.notices[:] = earlier_notices
-        return _scan_all(readers, context, model, progress, run, promoted | late)
+        return _scan_all(readers, context, model, categories, progress, run, promoted | late)
     checks = run(job for scanner in scanners for job in scanner.pending)
     files = [scanner.finish(islice(checks, len(scanner.pending))) for scanner in scanners]
     selection.report()

@@ -60,7 +60,7 @@ def write_labelled(
             for batch, values in _with_values(file):
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                yield [*columns, _labels(values, len(table.columns), labeller)]
+                yield [*columns, _labels(values, len(table.columns), labeller, file.n_dropped > 0)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)
@@ -97,7 +97,7 @@ def _parquet_notices(table: Table) -> Iterator[str]:
     """Text cannot keep both its spelling and its value in a typed column."""
     for file in table.files:
         if not file.reader.typed:
-            names = listing(file.reader.names[index] for index in file.columns)
+            names = listing(file.reader.names[index] for index in file.numbers.values())
             yield (
                 f"The Parquet output holds {names} as float64, without the input's spelling, and "
                 "its other columns as text. CSV output keeps every cell as it was written."
@@ -122,6 +122,7 @@ class _OutputColumns:
         first = table.files[0].reader
         for file in table.files:
             reader = file.reader
+            numbers = file.numbers
             roles = {index: role for role, index in enumerate(file.columns)}
             # A file without a header that is as wide as the first has the first's columns.
             names = first.names if _same_shape(file, table.files[0]) else reader.names
@@ -130,7 +131,7 @@ class _OutputColumns:
                 place = places.setdefault(roles.get(index, key), len(columns))
                 if place == len(columns):
                     columns.append(_Column(reader.header[index], []))
-                parsed = parquet and index in roles and not reader.typed
+                parsed = parquet and roles.get(index) in numbers and not reader.typed
                 columns[place].types.append(pa.float64() if parsed else reader.schema[index].type)
                 sources[place] = index
             self.sources.append(sources)
@@ -146,8 +147,8 @@ class _OutputColumns:
     ) -> list[pa.Array]:
         cells = list(batch.columns)
         if self._parquet and not file.reader.typed:
-            for index, numbers in zip(file.columns, values.T, strict=True):
-                cells[index] = arrow.from_numpy(numbers, ~np.isnan(numbers))
+            for place, index in file.numbers.items():
+                cells[index] = arrow.from_numpy(values[:, place], ~np.isnan(values[:, place]))
         arranged = []
         for place, kind in enumerate(self.schema.types):
             column = cells[sources[place]] if place in sources else pa.nulls(batch.n_rows, kind)
@@ -200,8 +201,8 @@ def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
         yield batch, values[: batch.n_rows]
 
 
-def _labels(values: Floats, n_columns: int, label: Labeller) -> pa.Array:
-    complete = np.asarray(~np.isnan(values).any(axis=1))
+def _labels(values: Floats, n_columns: int, label: Labeller, drops: bool) -> pa.Array:
+    complete = np.asarray(~(np.isnan(values).any(axis=1) & drops))
     labels = np.zeros(len(values), np.int32)
     if complete.any():
         labels[complete] = label(np.ascontiguousarray(values[complete, :n_columns]))

@@ -46,11 +46,14 @@ def fit(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
     require_writable(output)
-    files, wanted = reading.files(data, "Fitting", output), Wanted.by(like) if like else Wanted()
+    files, wanted = (
+        reading.files(data, "Fitting", output),
+        Wanted.by(like) if like else Wanted.of(request.settings),
+    )
     with open_rows(files, None, reading.jobs, wanted) as rows:
         assert isinstance(rows, FileRows)
-        result = fit_source(rows.source, request.settings, options)
-    fitted = with_names(result, rows)
+        result = fit_source(rows.source, rows.settle(request.settings), options)
+        fitted = with_names(result, rows)
     if output is not None:
         write_model(fitted, output)
     if advice := replicability_advice(result, rho):

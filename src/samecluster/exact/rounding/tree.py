@@ -15,7 +15,7 @@ from samecluster.exact.randomness import GOLDEN_GAMMA, MIX_FIRST, MIX_SECOND, Sh
 
 _FORBIDDEN = 1e6
 _CHILDREN = 8  # room for this many candidates per kept path
-_TO_UNIT = 1 / (1 << 53)
+TO_UNIT = 1 / (1 << 53)
 
 
 def rms_error(size: int) -> float:
@@ -59,7 +59,7 @@ def _beam_search(
         reach = int(min(3.0 * deviation / step + 1, _CHILDREN * width // (2 * paths)))
         count = 0
         for path in range(paths):
-            offset = (hashes[now, path] >> np.uint64(11)) * _TO_UNIT
+            offset = (hashes[now, path] >> np.uint64(11)) * TO_UNIT
             drift = expected[now, path, i]
             below = np.floor((value + min(max(drift, -limit), limit)) / step - offset)
             for turn in range(1 - reach, reach + 1):
@@ -75,7 +75,7 @@ def _beam_search(
             if offers[0, offer] > cutoff or paths == width:
                 continue
             path, index = int(offers[1, offer]), offers[2, offer]
-            point = (index + (hashes[now, path] >> np.uint64(11)) * _TO_UNIT) * step
+            point = (index + (hashes[now, path] >> np.uint64(11)) * TO_UNIT) * step
             low_bits = index - np.floor(index / 4294967296.0) * 4294967296.0
             word = hashes[now, path] + np.uint64(low_bits + 1.0) * GOLDEN_GAMMA
             word = (word ^ (word >> np.uint64(30))) * MIX_FIRST
@@ -98,7 +98,7 @@ def _beam_search(
         path = parents[i, path]
 
 
-def _taper(size: int) -> Floats:
+def taper(size: int) -> Floats:
     """Step factors with product 1: fine at first to fill the beam, coarse at last to spend it."""
     if size == 1:
         return np.ones(1)
@@ -129,7 +129,7 @@ def round_to_tree(
     limits = np.full(size, np.inf) if limit is None else limit
     out = np.empty(size)
     _beam_search(
-        np.array([values, steps * _taper(size), limits]),
+        np.array([values, steps * taper(size), limits]),
         frozen(factor.T),
         np.full((2, beam), random.key, dtype=np.uint64),
         np.zeros(beam),
@@ -140,29 +140,3 @@ def round_to_tree(
         out,
     )
     return out
-
-
-def tree_points_near(
-    values: Floats, steps: Floats, factor: Floats, random: SharedRandom, beam: int, limits: Floats
-) -> tuple[Floats, Floats]:
-    """Every point left in the last beam of `round_to_tree`, nearest first, and its squared length.
-
-    Whatever the metric and the beam, these are points of the code that `steps` and `random` fix.
-    """
-    size = len(values)
-    costs, parents, points = (
-        np.zeros(beam),
-        np.empty((size, beam), np.int64),
-        np.empty((size, beam)),
-    )
-    parents[-1] = -1
-    _beam_search(
-        np.array([values, steps * _taper(size), limits]), frozen(factor.T),
-        np.full((2, beam), random.key, dtype=np.uint64), costs, np.zeros((2, beam, size)),
-        parents, points, np.empty((3, _CHILDREN * beam)), np.empty(size),
-    )  # fmt: skip
-    paths = np.argsort(costs[parents[-1] >= 0], kind="stable")
-    found, lengths = np.empty((size, len(paths))), costs[paths]
-    for i in range(size - 1, -1, -1):
-        found[i], paths = points[i].take(paths), parents[i].take(paths)
-    return found.T, lengths

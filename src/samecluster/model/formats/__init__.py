@@ -13,6 +13,7 @@ from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
 
 MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read}, ("model", "settings"))
+_SINCE_FORMAT_2 = {"fills", "vocabulary", "n_iter", "partition_cost"}
 
 
 def _plain(value: Any) -> Any:
@@ -22,21 +23,33 @@ def _plain(value: Any) -> Any:
 
 
 def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
+    """Write format 1 if it holds everything, so that release 1.0.0 can read the file too."""
     model, sample = fitted.model, fitted.sample
     body: dict[str, Any] = {
         "fingerprint": model.fingerprint,
         "columns": fitted.columns,
         "weights_column": fitted.weights_column,
         "ancestors": fitted.ancestors,
-        "model": {
-            "settings": model.settings.covered,
-            **{name: _plain(getattr(model, name)) for name in ARRAY_FIELDS},
-        },
-        "sample": {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)},
     }
-    if fitted.found_at is not None:
-        body["found_at"] = fitted.found_at
-    MODEL_FILE.write(1 if fitted.found_at is None else 2, body, path)
+    later = {
+        "found_at": fitted.found_at,
+        "categories": {str(c): list(names.values()) for c, names in fitted.categories.items()},
+    }
+    arrays = {name: _plain(getattr(model, name)) for name in ARRAY_FIELDS}
+    facts = {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)}
+    settings = model.settings.covered
+    if settings.keys() == {*v1.SETTINGS, "protocol"} and not any(later.values()):
+        version = 1
+        for part in (arrays, facts):
+            for name in part.keys() & _SINCE_FORMAT_2:
+                del part[name]
+    else:
+        version = 2
+        body |= {"centers_fingerprint": model.centers_fingerprint, "n_columns": model.n_columns}
+        body |= later
+    MODEL_FILE.write(
+        version, body | {"model": {"settings": settings, **arrays}, "sample": facts}, path
+    )
 
 
 def read_model(path: str | os.PathLike[str]) -> FittedModel:

@@ -6,11 +6,12 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.model.parameters import one_of, whole_number
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
-from samecluster.model.settings import WEIGHT_KINDS, Settings, one_of, whole_number
+from samecluster.model.settings import WEIGHT_KINDS, Settings
 
-_SETTINGS = (
+SETTINGS = (
     "n_clusters", "objective", "power", "epsilon", "seed", "method", "n_components", "scale",
     "bounds", "rounding", "opt", "outlier_fraction",
 )  # fmt: skip
@@ -33,7 +34,7 @@ def _model_from(part: dict[str, Any]) -> Model:
     d = len(part["centers"][0])
     given = part["settings"]
     protocol = whole_number("protocol", given["protocol"], 1, 1)
-    settings = Settings(**{name: given[name] for name in _SETTINGS}, protocol=protocol)
+    settings = Settings(**{name: given[name] for name in SETTINGS}, protocol=protocol)
     settings = settings.for_columns(d)
     k, m = settings.n_clusters, settings.n_components
     arrays = {"centers": finite_array(part["centers"], "centers", k, d)}

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def proved_schedule(settings: Settings, space: Space) -> "Schedule | None":
     return schedule_in(settings, space)
 
 
-def _solve(problem: Problem) -> Solution:
+def solve(problem: Problem) -> Solution:
     if isinstance(problem.settings.goal, CoveringRadius):
         from samecluster.protocols.v1.kcenters import solve_kcenters
 
@@ -66,7 +66,9 @@ def _literal_model(prepared: Prepared) -> Model:
     return prepared.literal_model(rows[np.lexsort(rows.T[::-1])][np.arange(k) % len(rows)])
 
 
-def _literal_fit(prepared: Prepared) -> Fit:
+def literal_fit(
+    prepared: Prepared, describe: Callable[[Any, Model, None], SampleReport] = describe
+) -> Fit:
     """With at most k distinct rows, the centres are those rows, repeated as needed."""
     k, rows = prepared.settings.n_clusters, prepared.facts.distinct
     if len(rows) < k:
@@ -89,10 +91,10 @@ def _literal_fit(prepared: Prepared) -> Fit:
 
         coreset = literal_coreset(prepared.whole_problem(), model.centers[: len(rows)], shares)
     fit = Fit(model, sample, risk, model, coreset)
-    return _finish(prepared, fit, {"rows": digest(model.centers)})
+    return finish(prepared, fit, {"rows": digest(model.centers)})
 
 
-def _finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
+def finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
     """Add the scaling stage to the trace and to the risk."""
     risk = fit.risk
     if risk is not None:
@@ -131,7 +133,7 @@ def _solved_fit(
     if coreset is not None:
         coreset = replace(coreset, points=to_model(coreset.points).centers)
     sample = describe(prepared, model, solution.unrounded_square)
-    return _finish(prepared, Fit(model, sample, solution.risk, ordinary, coreset), solution.trace)
+    return finish(prepared, Fit(model, sample, solution.risk, ordinary, coreset), solution.trace)
 
 
 def fit_prepared(prepared: Prepared) -> Fit:
@@ -139,10 +141,10 @@ def fit_prepared(prepared: Prepared) -> Fit:
     if schedule := proved_schedule(prepared.settings, prepared.space):
         return _proved_fit(prepared, schedule)
     if len(prepared.facts.distinct) <= prepared.settings.n_clusters:
-        return _literal_fit(prepared)
+        return literal_fit(prepared)
     if not prepared.varies.any():
         raise InputError("The rows differ too little to tell apart once scaled and projected.")
-    solution = _solve(prepared.problem())
+    solution = solve(prepared.problem())
     fit = _solved_fit(prepared, solution, prepared.model, prepared.model(solution.unrounded))
     warn_if_poor(prepared, fit.sample, is_proved=False)
     return fit
@@ -167,5 +169,5 @@ def sight(source: Source, settings: Settings, options: Options, doubt: float) ->
     yield replace(plain, aims=direct_aims(prepared, optimum, shape, steps, doubt))
 
 
-def report(source: Source, model: Model, options: Options) -> SampleReport:
-    return describe(prepare(source, model.settings, options, model.space), model, None)
+def adopt(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
+    return model, describe(prepare(source, model.settings, options, model.space), model, None)

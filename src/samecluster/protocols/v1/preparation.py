@@ -106,6 +106,15 @@ def fixed_space(settings: Settings, n_columns: int) -> Space:
     return Space(settings.box, scales, projection)
 
 
+def require_enough_rows(facts: Survey, k: int) -> None:
+    if facts.copies < k:
+        counting = "" if facts.copies == facts.n_rows else ", counting weights as copies"
+        raise InputError(
+            f"n_clusters={k} is more than the number of rows{counting}: "
+            f"n_samples={facts.copies:.0f}."
+        )
+
+
 def prepare(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Prepared:
@@ -113,12 +122,7 @@ def prepare(
     settings = settings.for_columns(source.n_columns)
     k = settings.n_clusters
     facts = survey(source, k + 1, settings.box)
-    if facts.copies < k:
-        counting = "" if facts.copies == facts.n_rows else ", counting weights as copies"
-        raise InputError(
-            f"n_clusters={k} is more than the number of rows{counting}: "
-            f"n_samples={facts.copies:.0f}."
-        )
+    require_enough_rows(facts, k)
     raw = Data(with_whole_weights(source, facts), facts.low, facts.high)
     clipped = placed(raw, Space(settings.box))
     scale_risk = 0.0

@@ -12,7 +12,7 @@ from samecluster.exact.distances import nearest
 from samecluster.exact.elementary import power
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
-from samecluster.passes.tally import cost_ratio, tally
+from samecluster.passes.tally import Tally, cost_ratio, tally
 from samecluster.protocols.v1.preparation import Prepared
 
 # A fit warns past this many times the extra cost asked for. The direct method's varies by seed.
@@ -29,6 +29,13 @@ def describe(prepared: Prepared, model: Model, unrounded_square: float | None) -
         middle = np.tile(facts.low / 2 + facts.high / 2, (len(model.centers), 1))
         offsets = tally(prepared.clipped, middle, labeller=model.label).offsets
         means = np.where(found.weights[:, None] > 0, middle + offsets, model.centers)
+    return report_of(prepared, model, found, means, unrounded_square)
+
+
+def report_of(
+    prepared: Prepared, model: Model, found: Tally, means: Floats, unrounded_square: float | None
+) -> SampleReport:
+    exponent, facts = prepared.settings.power, prepared.facts
     typical_square, goal = found.typical_square, prepared.settings.goal
     if goal.is_mean:
         inertia = float(power(typical_square, exponent / 2)) * float(facts.weight)

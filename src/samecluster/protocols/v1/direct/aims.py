@@ -63,7 +63,9 @@ def runners_up(problem: Problem, optimum: Optimum, doubt: float) -> Iterator[tup
 
 def _reordered(optimum: Optimum, order: Ints) -> Optimum:
     own = vars(optimum.clusters)
-    arrays: dict[str, Any] = {name: value[order] for name, value in own.items() if isinstance(value, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: value[order] for name, value in own.items() if isinstance(value, np.ndarray)
+    }
     return replace(optimum, clusters=replace(optimum.clusters, **arrays))
 
 

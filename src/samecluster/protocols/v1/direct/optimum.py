@@ -76,14 +76,16 @@ def polish(
     return tally(problem.data, centers, exponent)
 
 
-def _optimise(problem: Problem, anchors: Tally, deviations: Floats, grids: int) -> Optimum:
+def _optimise(
+    problem: Problem, anchors: Tally, deviations: Floats, grids: int, searcher: type[Search]
+) -> Optimum:
     settings, random = problem.settings, problem.random.at("grid", grids)
     constants, exponent = settings.constants.direct, settings.power
     cell_cost = CellCost(
         _enough_cells(problem, anchors, random.at("axes")), exponent, constants.smoothing
     )
     threads = thread_count(problem.options.n_jobs)
-    search = Search(settings, random, threads, anchors.centers if grids else None)
+    search = searcher(settings, random, threads, anchors.centers if grids else None)
     starts = search.starts(cell_cost)
     chosen = search.choose(starts)
     centers = starts[chosen].centers
@@ -121,12 +123,12 @@ def _hidden_gain(optimum: Optimum) -> float:
     return float(hidden_cost.max() / max(saved.min(), 1e-100))
 
 
-def find_optimum(problem: Problem) -> Optimum:
+def find_optimum(problem: Problem, searcher: type[Search] = Search) -> Optimum:
     constants = problem.settings.constants.direct
     whole = moments(problem.data)
     span = problem.data.high - problem.data.low
     deviations = np.maximum(np.sqrt(whole.variances[0]), span * 1e-6)
-    best = _optimise(problem, whole, deviations, 0)
+    best = _optimise(problem, whole, deviations, 0, searcher)
     for grids in range(1, constants.max_regrids + 1):
         random = problem.random.at("regrid", grids)
         is_sharp = best.coarseness < random.at("blur").between(*constants.coarseness_trigger)
@@ -134,7 +136,7 @@ def find_optimum(problem: Problem) -> Optimum:
             *constants.hidden_trigger
         ):
             break
-        closer = _optimise(problem, best.clusters, deviations, grids)
+        closer = _optimise(problem, best.clusters, deviations, grids, searcher)
         gain = 1 - cost_ratio(closer.trusted_square, best.trusted_square, problem.settings.power)
         if gain < random.at("gain").between(*constants.worthwhile_gain) * best.search.tightness:
             break

@@ -24,7 +24,7 @@ _TREE_RATE = 0.68
 # for its chance to scale as 1/√rows.
 _LINEAR_ROWS = 50
 _MAX_MISS = 0.8  # one replicate that parts for good says little about how often that happens
-_TREE_REACH = 12.0  # see `Risk.reach`
+TREE_REACH = 12.0  # see `Risk.reach`
 
 
 def _resampled(cells: Cells, rows: float, rng: np.random.Generator) -> Cells:
@@ -37,7 +37,7 @@ def _resampled(cells: Cells, rows: float, rng: np.random.Generator) -> Cells:
     return Cells(cells.points + errors, masses / masses.sum(), cells.variances)
 
 
-def _rate(shape: ErrorShape) -> float:
+def miss_rate(shape: ErrorShape) -> float:
     size = len(shape.sequence)
     if shape.factor.ndim == 2:
         return _TREE_RATE * max(1.0, (size / 80) ** 0.25)
@@ -49,7 +49,7 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     k, size = settings.n_clusters, optimum.centers.size
     rows = max(problem.effective_rows, _LINEAR_ROWS * k * size / settings.epsilon)
     rng = np.random.default_rng(problem.random.at("risk").key)
-    rate = _rate(shape)
+    rate = miss_rate(shape)
 
     def ordered(starts: list[Start]) -> Floats:
         order = problem.random.at("order")
@@ -92,4 +92,4 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     growth = float(np.sqrt(rows / problem.effective_rows))
     hazard = -float(np.log1p(-min(rounding, _MAX_MISS)))
     risk = Risk(problem.effective_rows, hazard * growth, (parted + choice) * growth)
-    return replace(risk, reach=_TREE_REACH) if shape.factor.ndim == 2 else risk
+    return replace(risk, reach=TREE_REACH) if shape.factor.ndim == 2 else risk

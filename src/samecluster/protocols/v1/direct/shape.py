@@ -158,7 +158,13 @@ def _limits(optimum: Optimum, settings: Settings) -> Floats:
     return np.asarray(moves * coarser * wider[:, None] * optimum.deviations)
 
 
-def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> ErrorShape:
+def error_shape(
+    optimum: Optimum,
+    settings: Settings,
+    random: SharedRandom,
+    most_budget: float = np.inf,
+    most_moves: Floats | float = np.inf,
+) -> ErrorShape:
     """The error that costs the share of ε set aside for rounding, within each column's limit."""
     constants, centers, cell_cost = settings.constants.direct, optimum.centers, optimum.cell_cost
     k, d = centers.shape
@@ -174,9 +180,11 @@ def error_shape(optimum: Optimum, settings: Settings, random: SharedRandom) -> E
         probes = random.signs((2, k * d)) * factor
     allowance = constants.rounding_share * min(max(settings.epsilon, 1e-9), 100.0)
     budget = max(allowance - optimum.search.expected_excess(optimum.starts), allowance / 2)
+    budget = min(budget, most_budget)
     # Trial moves are priced on the cells, where the same rise is a smaller share of the cost.
     budget /= min(max(cost_ratio(optimum.coarseness, 1.0, cell_cost.exponent), 1.0), 4.0)
-    shape = ErrorShape(sequence, factor, _limits(optimum, settings).ravel()[sequence], budget)
+    limits = np.minimum(_limits(optimum, settings), most_moves)
+    shape = ErrorShape(sequence, factor, limits.ravel()[sequence], budget)
 
     def stretch_for(size: float) -> Floats:
         """Factors on each coordinate: `size`, or less where that would come near the limit."""

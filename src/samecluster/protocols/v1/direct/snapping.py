@@ -14,8 +14,8 @@ from samecluster.protocols.v1.constants.direct import DirectConstants
 from samecluster.protocols.v1.direct.optimum import Optimum
 from samecluster.protocols.v1.direct.shape import ErrorShape
 
-_MAX_HALVINGS = 8
-_MAX_STEPS = float(1 << 46)
+MAX_HALVINGS = 8
+MAX_STEPS = float(1 << 46)
 
 
 def shared_steps(
@@ -51,9 +51,9 @@ def snap_centers(
     )
     exact, code = shape.in_sequence(centers), random.at("code")
     # Around a fill value such as 1e36, floats lie further apart than the steps.
-    roundable = np.abs(exact) < steps * _MAX_STEPS
+    roundable = np.abs(exact) < steps * MAX_STEPS
     values = np.where(roundable, exact, 0.0)
-    for halvings in range(_MAX_HALVINGS + 1):
+    for halvings in range(MAX_HALVINGS + 1):
         used = steps / (1 << halvings)
         factor = shape.factor * exp2(mean(log2(used / wanted)))
         if is_tree:

@@ -1,0 +1,65 @@
+"""Row operations that give a sparse matrix the bits of its dense twin."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.exact.compiled import compiled, frozen
+
+_DENSE_AT_ONCE = 1 << 20  # values
+
+
+def dense(rows: Matrix) -> Floats:
+    return np.ascontiguousarray(rows.toarray() if is_sparse(rows) else rows, dtype=np.float64)
+
+
+def dense_slices(rows: Matrix) -> Iterator[tuple[slice, Floats]]:
+    """The rows, a few megabytes at a time. There is one slice even if there are no rows."""
+    size = max(1, _DENSE_AT_ONCE // max(rows.shape[1], 1))
+    for start in range(0, max(rows.shape[0], 1), size):
+        yield slice(start, start + size), dense(rows[start : start + size])
+
+
+def with_values(rows: Matrix, values: Floats) -> Matrix:
+    """A sparse matrix like `rows`, with other stored values."""
+    return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape)
+
+
+def flat(rows: Matrix) -> tuple[Floats, NDArray[np.int32], NDArray[np.int64]]:
+    """The stored values, their columns (none for dense rows), and where each row starts."""
+    if is_sparse(rows):
+        parts: tuple[Any, ...] = (
+            rows.data,
+            rows.indices.astype(np.int32),
+            rows.indptr.astype(np.int64),
+        )
+    else:
+        parts = rows.ravel(), np.empty(0, np.int32), np.arange(len(rows) + 1) * rows.shape[1]
+    return frozen(parts[0]), frozen(parts[1]), frozen(parts[2])
+
+
+@compiled
+def _to_unit_length(values: Floats, starts: NDArray[np.int64], out: Floats) -> None:
+    for i in range(len(starts) - 1):
+        row, largest, squared = values[starts[i] : starts[i + 1]], 1e-300, 0.0
+        for value in row:
+            largest = max(largest, abs(value))
+        for value in row:
+            squared += (value / largest) * (value / largest)
+        length = largest * np.sqrt(squared) if squared != 0 else 1.0
+        for c in range(len(row)):
+            out[starts[i] + c] = row[c] / length
+
+
+def unit_rows(rows: Matrix) -> Matrix:
+    """Each row over its length. A row of zeros stays as it is."""
+    values, _, starts = flat(rows)
+    _to_unit_length(values, starts, out := np.empty(len(values)))
+    return with_values(rows, out) if is_sparse(rows) else out.reshape(rows.shape)
+
+
+def nonzero_counts(rows: Matrix) -> NDArray[np.int64]:
+    return np.asarray((rows != 0).sum(axis=1), dtype=np.int64).ravel()

@@ -1,0 +1,155 @@
+"""Check the settings that go column by column, and bring each to one form."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from samecluster.arrays import Floats
+from samecluster.errors import InputError
+from samecluster.exact.transforms import TRANSFORMS
+from samecluster.model.columns import Column, place_of
+from samecluster.model.parameters import real_number
+
+Numbers = tuple[float, ...]
+Side = tuple[float | None, ...]  # None leaves a column open
+Transforms = tuple[tuple[Any, str], ...]  # a column, or None for all numeric ones, and a name
+
+
+def _numbers(value: Any) -> Numbers | None:
+    """A number or a flat sequence of finite numbers as a tuple; None for anything else."""
+    try:
+        array = np.atleast_1d(np.asarray(value))
+    except ValueError:
+        return None
+    if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size:
+        return None
+    return tuple((array + 0.0).tolist()) if np.isfinite(array).all() else None
+
+
+def checked_scale(scale: Any) -> str | Numbers | None:
+    if scale is None or (isinstance(scale, str) and scale == "std"):
+        return scale
+    values = _numbers(scale)
+    if values is None or not 1e-150 < min(values) <= max(values) < 1e150:
+        raise InputError(f"scale must be None, 'std' or positive numbers, got {scale!r}.")
+    return values
+
+
+def _side(value: Any, open_end: float) -> Side | None:
+    items = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+    is_open = [
+        item is None or (isinstance(item, numbers.Real) and item == open_end) for item in items
+    ]
+    closed = _numbers([0 if free else item for item, free in zip(items, is_open, strict=True)])
+    if closed is None:
+        return None
+    return tuple(None if free else item for item, free in zip(closed, is_open, strict=True))
+
+
+def side_values(side: Side, open_end: float) -> Floats:
+    return np.array([open_end if value is None else value for value in side])
+
+
+def checked_bounds(bounds: Any) -> tuple[Side, Side] | None:
+    if bounds is None:
+        return None
+    low = high = None
+    if isinstance(bounds, tuple | list | np.ndarray) and np.iterable(bounds) and len(bounds) == 2:
+        low, high = _side(bounds[0], -math.inf), _side(bounds[1], math.inf)
+    if low is None or high is None or (len(low) != len(high) and min(len(low), len(high)) > 1):
+        raise InputError(
+            "bounds must be a pair (low, high) of numbers, or of sequences with one for each "
+            f"column, with None for an open side; got {bounds!r}."
+        )
+    if (side_values(low, -math.inf) > side_values(high, math.inf)).any():
+        raise InputError(f"bounds must have low ≤ high in every column, got {bounds!r}.")
+    return low, high
+
+
+def _checked_column(parameter: str, column: Any) -> Column:
+    if isinstance(column, str):
+        return str(column)
+    if isinstance(column, numbers.Integral) and not isinstance(column, bool):
+        return int(column)
+    raise InputError(f"{parameter} takes columns by name or by index, got {column!r}.")
+
+
+def _checked_transform(given: Any) -> str:
+    """A name, with any cofactor after a colon."""
+    parts = given.split(":") if isinstance(given, str) else given
+    if isinstance(parts, tuple | list) and parts and isinstance(parts[0], str):
+        if len(parts) == 1 and parts[0] in TRANSFORMS:
+            return str(parts[0])
+        if len(parts) == 2 and parts[0] == "asinh":
+            with suppress(ValueError):
+                number = float(parts[1]) if isinstance(given, str) else parts[1]
+                cofactor = real_number("cofactor", number, "", lambda value: value > 1e-300)
+                return "asinh" if cofactor == 1 else f"asinh:{cofactor!r}"
+    raise InputError(
+        f"A transform must be one of {', '.join(map(repr, TRANSFORMS))}, or ('asinh', cofactor) "
+        f"with a cofactor above 0; got {given!r}."
+    )
+
+
+def checked_transforms(given: Any) -> Transforms | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        given = list(given.items())
+    elif not isinstance(given, tuple | list) or (given and isinstance(given[0], str)):
+        given = [(None, given)]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
+        raise InputError(f"transforms must be one name or {{column: name}}, got {given!r}.")
+    pairs = (
+        (
+            None if column is None else _checked_column("transforms", column),
+            _checked_transform(name),
+        )
+        for column, name in given
+    )
+    return tuple(pairs) or None
+
+
+def checked_categorical(given: Any) -> str | tuple[Column, ...] | None:
+    if given is None or (isinstance(given, str) and given == "auto"):
+        return given
+    if isinstance(given, str) or not np.iterable(given):
+        raise InputError(f"categorical must be a list of columns, or 'auto', got {given!r}.")
+    return tuple(_checked_column("categorical", column) for column in given) or None
+
+
+def per_column(
+    name: str, values: tuple[Any, ...], n_columns: int, categorical: Sequence[int], neutral: Any
+) -> tuple[Any, ...]:
+    """One value for each column, given one in all, one for each, or one for each numeric column."""
+    numeric = sorted(set(range(n_columns)) - set(categorical))
+    if len(values) == n_columns:
+        values = tuple(values[column] for column in numeric)
+    elif len(values) == 1:
+        values *= len(numeric)
+    elif len(values) != len(numeric):
+        raise InputError(f"{name} has {len(values)} values, but the data has {n_columns} columns.")
+    given = dict(zip(numeric, values, strict=True))
+    return tuple(given.get(column, neutral) for column in range(n_columns))
+
+
+def placed_transforms(
+    given: Transforms, n_columns: int, names: Sequence[str] | None, categorical: Sequence[int]
+) -> Transforms | None:
+    """By index. A column's own transform overrides one that is given for all."""
+    placed = {c: name for key, name in given if key is None for c in range(n_columns)}
+    placed = {column: name for column, name in placed.items() if column not in categorical}
+    own = [
+        (place_of(c, n_columns, names, "transforms"), name) for c, name in given if c is not None
+    ]
+    for column, name in own:
+        shown = repr(names[column]) if names else column
+        if column in categorical:
+            raise InputError(f"Column {shown} is categorical, so it cannot take a transform.")
+        if dict(own)[column] != name:
+            raise InputError(f"Column {shown} is given two transforms.")
+    return tuple(sorted((placed | dict(own)).items())) or None

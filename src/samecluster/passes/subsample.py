@@ -1,0 +1,107 @@
+"""One pass that keeps the distinct rows whose hashes are least, each with all of its weight."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from samecluster.arrays import Floats, Ints, Labels, Matrix, Words, is_sparse
+from samecluster.exact.compiled import compiled
+from samecluster.exact.randomness import GOLDEN_GAMMA, MIX_FIRST, MIX_SECOND
+from samecluster.exact.sparse import dense, flat
+from samecluster.sources.base import Chunk, Source
+
+_SPARSE_BELOW = 0.15  # the share of non-zeros; it changes the form of the rows, and no value
+_NO_LIMIT = np.uint64(2**64 - 1)
+
+
+@compiled
+def _hash_rows(
+    bits: Words, columns: Labels, starts: Ints, key: np.uint64, hashes: Words, sizes: Ints
+) -> None:
+    """A sum over the non-zeros, so that a sparse row and its dense twin agree."""
+    for i in range(len(hashes)):
+        row, combined, size = bits[starts[i] : starts[i + 1]], key, 0
+        for place in range(len(row)):
+            column = columns[starts[i] + place] if len(columns) else place
+            word = row[place] + key + np.uint64(column) * GOLDEN_GAMMA
+            word = (word ^ (word >> np.uint64(30))) * MIX_FIRST
+            word = (word ^ (word >> np.uint64(27))) * MIX_SECOND
+            is_stored = (row[place] << np.uint64(1)) != 0
+            combined += (word ^ (word >> np.uint64(31))) * np.uint64(is_stored)
+            size += is_stored
+        hashes[i], sizes[i] = combined, size
+
+
+@dataclass(frozen=True)
+class Subsample:
+    """Distinct rows in the order of their hashes."""
+
+    rows: Matrix
+    weights: Floats
+    hashes: Words
+    sizes: Ints  # each row's non-zeros
+
+
+@dataclass
+class _Kept:
+    pieces: list[Subsample]
+    limit: np.uint64 = _NO_LIMIT  # rows with a hash from here up are known not to be kept
+
+
+def _is_mostly_zero(sizes: Ints, width: int) -> bool:
+    return bool(sizes.sum() < _SPARSE_BELOW * len(sizes) * width)
+
+
+@dataclass(frozen=True)
+class _SubsampleKernel:
+    most_rows: int
+    most_values: int
+    key: int
+    takes_sparse = True
+
+    def start(self) -> _Kept:
+        return _Kept([])
+
+    def add(self, state: _Kept, chunk: Chunk) -> _Kept:
+        values, columns, starts = flat(chunk.rows)
+        hashes, sizes = np.empty(chunk.n_rows, np.uint64), np.empty(chunk.n_rows, np.int64)
+        _hash_rows(values.view(np.uint64), columns, starts, np.uint64(self.key), hashes, sizes)
+        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        kept = np.flatnonzero((hashes < state.limit) & (weights > 0))
+        rows = chunk.rows[kept]
+        if _is_mostly_zero(sizes[kept], rows.shape[1]):
+            rows = sparse.csr_array(rows)
+        return self.merge(state, _Kept([Subsample(rows, weights[kept], hashes[kept], sizes[kept])]))
+
+    def merge(self, left: _Kept, right: _Kept) -> _Kept:
+        state = _Kept(left.pieces + right.pieces, min(left.limit, right.limit))
+        n_rows = sum(len(piece.sizes) for piece in state.pieces)
+        n_values = sum(int(piece.sizes.sum()) for piece in state.pieces)
+        is_full = n_rows > 1.5 * self.most_rows or n_values > 1.5 * self.most_values
+        return self.trimmed(state) if is_full else state
+
+    def trimmed(self, state: _Kept) -> _Kept:
+        pieces, limit = state.pieces, state.limit
+        hashes, first, copies = np.unique(
+            np.concatenate([p.hashes for p in pieces]), return_index=True, return_inverse=True
+        )
+        every = np.concatenate([p.weights for p in pieces])
+        weights = np.bincount(copies, every).astype(np.float64)  # whole numbers, so exact
+        sizes = np.concatenate([p.sizes for p in pieces])[first]
+        fits = (hashes < limit) & (np.cumsum(sizes) <= self.most_values)
+        count = min(int(fits.sum()), self.most_rows)
+        if count < len(hashes):
+            limit = min(limit, hashes[count])
+        if _is_mostly_zero(sizes[:count], pieces[0].rows.shape[1]):
+            rows = sparse.csr_array(sparse.vstack([sparse.csr_array(p.rows) for p in pieces]))
+        else:
+            rows = np.concatenate([dense(p.rows) if is_sparse(p.rows) else p.rows for p in pieces])
+        kept = Subsample(rows[first[:count]], weights[:count], hashes[:count], sizes[:count])
+        return _Kept([kept], limit)
+
+
+def subsample(source: Source, most_rows: int, most_values: int, key: int) -> Subsample:
+    """As many rows as fit both limits, of which the second counts non-zeros."""
+    kernel = _SubsampleKernel(most_rows, most_values, key)
+    return kernel.trimmed(source.reduce(kernel)).pieces[0]

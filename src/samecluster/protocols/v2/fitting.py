@@ -1,0 +1,135 @@
+"""A whole fit under protocol 2, from a source to a model and its sample report."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from samecluster.errors import InputError
+from samecluster.model.replicable import Model
+from samecluster.model.sample import Risk, SampleReport
+from samecluster.model.settings import Options, Settings
+from samecluster.model.space import Space
+from samecluster.protocols.engine import Aim, Fit, Sighting
+from samecluster.protocols.v1 import fitting as v1
+from samecluster.protocols.v1 import terms as v1_terms
+from samecluster.protocols.v1.direct.risk import estimate_risk
+from samecluster.protocols.v1.direct.snapping import snap_centers
+from samecluster.protocols.v1.preparation import require_enough_rows
+from samecluster.protocols.v1.problem import Problem, Solution, digest
+from samecluster.protocols.v1.reporting import warn_if_poor
+from samecluster.protocols.v2.joint import JointCode
+from samecluster.protocols.v2.lifting import lifted
+from samecluster.protocols.v2.preparation import Setup, prepare
+from samecluster.protocols.v2.reporting import describe, is_wide, tally_of
+from samecluster.protocols.v2.search import search_cells
+from samecluster.protocols.v2.wide import solve_wide
+from samecluster.sources.base import Source
+
+_NEVER = 1e15  # expected flips when nothing is rounded
+
+
+@dataclass(frozen=True)
+class _Found:
+    model: Model
+    solution: Solution
+    n_iter: int | None = None
+    aims: Callable[[float], list[Aim]] = lambda doubt: []
+
+
+def _solve_on_cells(setup: Setup, problem: Problem) -> _Found:
+    optimum, settings = search_cells(setup, problem), setup.settings
+    exact, steps = optimum.centers, optimum.search.steps
+    solution = Solution(exact, exact, optimum.clusters.typical_square, optimum.trace)
+    if settings.epsilon == 0:
+        return _Found(setup.model(exact), solution, steps)
+    code = JointCode(setup, optimum)
+    if problem.options.estimate_rho:
+        risk = code.with_head_risk(estimate_risk(problem, optimum, code.shape))
+        solution = replace(solution, risk=risk)
+    if code.shape.factor.ndim == 2:
+        point, used = code.rounded
+        found = _Found(code.model, solution, steps, code.aims)
+    else:
+        point, used = snap_centers(optimum, code.shape, settings, problem.random)
+        found = _Found(setup.model(point), solution, steps)
+    trace = optimum.trace | {"ladder": digest(used), "rounding": digest(point)}
+    return replace(found, solution=replace(solution, trace=trace))
+
+
+def _solve(setup: Setup) -> _Found:
+    if not setup.varies.any():
+        raise InputError("The rows differ too little to tell apart once scaled and projected.")
+    problem = setup.problem()
+    if setup.settings.method != "direct":
+        solution = v1.solve(problem)
+        return _Found(setup.model(solution.centers), solution)
+    if is_wide(setup) and (wide := solve_wide(setup, problem)):
+        return _Found(setup.model(wide[0].centers), *wide)
+    return _solve_on_cells(setup, problem)
+
+
+def _is_unchanged(settings: Settings) -> bool:
+    """Protocol 2 leaves the other methods as they were, unless they use its preparation."""
+    return settings.method != "direct" and settings.features <= v1_terms.TERMS.features
+
+
+def _is_literal(setup: Setup) -> bool:
+    return len(setup.facts.distinct) <= setup.settings.n_clusters
+
+
+def _described(setup: Setup, model: Model, square: float | None) -> tuple[Model, SampleReport]:
+    ratio = None
+    if model.is_lifted:
+        model, ratio = lifted(setup, model)
+    return model, replace(describe(setup, model, square), partition_cost=ratio)
+
+
+def fit(source: Source, settings: Settings, options: Options, space: Space | None = None) -> Fit:
+    if _is_unchanged(settings):
+        return v1.fit(source, settings, options, space)
+    v1.require_consistent(settings, options)
+    setup = prepare(source, settings, options, space)
+    require_enough_rows(setup.facts, settings.n_clusters)
+    if _is_literal(setup):
+        literal = v1.literal_fit(setup, describe)
+        return replace(literal, sample=replace(literal.sample, n_iter=1))
+    found = _solve(setup)
+    model, solution = found.model, found.solution
+    unrounded, square, own = setup.model(solution.unrounded), solution.unrounded_square, setup
+    if setup.moments is not None:  # costs compare only within one space
+        own = prepare(source, settings, options, model.space)
+    if setup.moments is not None or settings.is_spherical:
+        square = tally_of(own, model.with_centers_of(unrounded).points).typical_square
+    model, sample = _described(own, model, square)
+    risk = solution.risk if settings.epsilon else Risk(setup.effective_rows, other=_NEVER)
+    coreset = solution.coreset
+    if coreset is not None:
+        coreset = replace(coreset, points=setup.model(coreset.points).centers)
+    result = Fit(model, replace(sample, n_iter=found.n_iter), risk, unrounded, coreset)
+    # Scales that were rounded with the centres are no stage of their own.
+    staged = setup if setup.moments is None else replace(setup, space=Space())
+    result = v1.finish(staged, result, solution.trace)
+    if model.vocabulary is not None:
+        trace = {"categories": digest(model.vocabulary), **result.sample.trace}
+        result = replace(result, sample=replace(result.sample, trace=trace))
+    warn_if_poor(setup, result.sample, is_proved=False)
+    return result
+
+
+def sight(source: Source, settings: Settings, options: Options, doubt: float) -> Iterator[Sighting]:
+    if _is_unchanged(settings):
+        yield from v1.sight(source, settings, options, doubt)
+        return
+    setup = prepare(source, settings, replace(options, estimate_rho=False))
+    if _is_literal(setup):
+        model = v1.literal_fit(setup, describe).model
+        yield Sighting(model, model)
+        return
+    found = _solve(setup)
+    yield (plain := Sighting(found.model, setup.model(found.solution.unrounded)))
+    yield replace(plain, aims=found.aims(doubt))
+
+
+def adopt(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
+    if _is_unchanged(model.settings):
+        return v1.adopt(source, model, options)
+    return _described(prepare(source, model.settings, options, model.space), model, None)

@@ -1,0 +1,196 @@
+"""Round the scales, the fills and the centres together, as one point of the tree code.
+
+The search ran in this sample's exact space, so the rounded scales and fills only tilt boundaries.
+Centres are rounded before scaling, in units that two samples agree on.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from samecluster.arrays import Floats, Ints
+from samecluster.exact.elementary import LN2, exp2, log2
+from samecluster.exact.linalg import mean, total
+from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.rounding import tree
+from samecluster.model.replicable import Model
+from samecluster.model.sample import Risk
+from samecluster.passes.tally import cost_ratio
+from samecluster.protocols.engine import Aim, Rounding, Shortlist
+from samecluster.protocols.v1.coreset.snapping import MEAN_GAP
+from samecluster.protocols.v1.direct.aims import likely_steps, rivals, unit_factor
+from samecluster.protocols.v1.direct.optimum import Optimum
+from samecluster.protocols.v1.direct.risk import miss_rate
+from samecluster.protocols.v1.direct.shape import ErrorShape
+from samecluster.protocols.v1.direct.snapping import MAX_HALVINGS, MAX_STEPS, shared_steps
+from samecluster.protocols.v2 import constants
+from samecluster.protocols.v2.preparation import Setup, rounding_units
+from samecluster.protocols.v2.search import shape_for
+
+_NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class JointCode:
+    """A point holds the log scales, then the fills, then the centres in their shape's sequence."""
+
+    setup: Setup
+    optimum: Optimum
+
+    @cached_property
+    def shape(self) -> ErrorShape:
+        return shape_for(self.optimum, self.setup.settings)
+
+    @property
+    def _random(self) -> SharedRandom:
+        return SharedRandom(self.setup.settings.seed)
+
+    @cached_property
+    def _learnt(self) -> tuple[Ints, Ints]:
+        """The outputs whose scales, and those whose fills, are in the code."""
+        setup = self.setup
+        if setup.moments is None:
+            return _NONE, _NONE
+        numbers = np.flatnonzero(setup.layout.is_numeric & setup.varies)
+        return (
+            numbers if setup.settings.scale == "std" else _NONE,
+            numbers if setup.settings.missing else _NONE,
+        )
+
+    @cached_property
+    def _head(self) -> tuple[Floats, Floats]:
+        """The values before the centres, and their RMS errors."""
+        (scaled, filled), moments = self._learnt, self.setup.moments
+        if moments is None:
+            return np.empty(0), np.empty(0)
+        fill_errors = constants.FILL_ERROR * rounding_units(moments, self._random.seed)[filled]
+        return (
+            np.append(log2(moments.deviations[scaled]), moments.means[filled]),
+            np.append(np.full(len(scaled), constants.SCALE_ERROR), fill_errors),
+        )
+
+    @cached_property
+    def _units(self) -> tuple[Floats, Floats]:
+        """For each column of the problem: its exact scale, if that is learnt, and a shared unit."""
+        exact, shared = np.ones((2, len(self.setup.varies)))
+        if (moments := self.setup.moments) is not None:
+            scaled = self._learnt[0]
+            exact[scaled] = moments.deviations[scaled]
+            shared[scaled] = rounding_units(moments, self._random.seed)[scaled]
+        return exact[self.setup.varies], shared[self.setup.varies]
+
+    @cached_property
+    def _stretch(self) -> Floats:
+        """From the problem's units to the code's, for each number of the centres."""
+        return self.shape.in_sequence(np.tile(self._units[0], (len(self.optimum.centers), 1)))
+
+    def values(self, centers: Floats) -> Floats:
+        return np.append(self._head[0], self.shape.in_sequence(centers) * self._stretch)
+
+    @cached_property
+    def _limits(self) -> Floats:
+        head = self._head[1] * self.setup.settings.constants.direct.limit_over_error
+        return np.append(head, self.shape.limits * self._stretch)
+
+    def _steps(self, factor: float = 1.0) -> Floats:
+        shape, (exact, shared) = self.shape, self._units
+        error = tree.rms_error(len(self._limits))
+        wanted = shape.as_centers(shape.conditional_deviations / error, len(self.optimum.centers))
+        wanted = wanted * (factor * exp2(mean(log2(exact / shared))))
+        direct = self.setup.settings.constants.direct
+        steps = shared_steps(wanted, True, direct, self._random.at("ladder")) * shared
+        return np.append(self._head[1] / error, shape.in_sequence(steps))
+
+    def _factor(self, steps: Floats) -> Floats:
+        """The error's factor, with each of its two blocks sized to its own steps."""
+        count, error = len(self._head[0]), tree.rms_error(len(steps))
+        own = self.shape.factor * self._stretch[:, None]
+        own = own * exp2(mean(log2(steps[count:] * error / np.diag(own))))
+        return np.asarray(block_diag(np.diag(steps[:count] * error), own))
+
+    @cached_property
+    def rounded(self) -> tuple[Floats, Floats]:
+        """The point of the code, and its steps."""
+        shape, optimum, direct = self.shape, self.optimum, self.setup.settings.constants.direct
+        exact, steps, count = self.values(optimum.centers), self._steps(), len(self._head[0])
+        # Around a fill value such as 1e36, floats lie further apart than the steps.
+        roundable = np.abs(exact) < steps * MAX_STEPS
+        values, beam = np.where(roundable, exact, 0.0), direct.beam_for(len(shape.sequence))
+        for halvings in range(MAX_HALVINGS + 1):
+            used = np.append(steps[:count], steps[count:] / (1 << halvings))
+            snapped = tree.round_to_tree(
+                values,
+                used,
+                self._factor(used),
+                self._random.at("code"),
+                beam=beam,
+                limit=self._limits,
+            )
+            point = np.where(roundable, snapped, exact)
+            centers = shape.as_centers(point[count:] / self._stretch, len(optimum.centers))
+            square = optimum.cell_cost.typical_square(centers)
+            rise = cost_ratio(square, optimum.square_on_cells, optimum.cell_cost.exponent) - 1
+            is_near = (np.abs(snapped - values) <= self._limits)[count:].all()
+            if is_near and rise <= direct.max_overspend * shape.budget:
+                break
+        return point, used
+
+    def models(self, points: Floats) -> Shortlist:
+        setup, (scaled, filled), (k, d) = self.setup, self._learnt, self.optimum.centers.shape
+        logs, means, rest = np.split(points, [len(scaled), len(scaled) + len(filled)], axis=1)
+        centers = rest.take(np.argsort(self.shape.sequence), axis=1).reshape(-1, d)
+        if len(scaled):  # the code holds these centres unscaled
+            ones = np.ones(len(setup.varies))
+            setup = replace(setup, space=replace(setup.space, scales=ones))
+        stacked = setup.model(centers)
+        variants = {
+            name: array.reshape(len(points), k, -1)
+            for name in ("centers", "projected_centers")
+            if (array := getattr(stacked, name)) is not None
+        }
+        if len(scaled):
+            variants["scales"] = np.tile(ones, (len(points), 1))
+            variants["scales"][:, scaled] = exp2(logs)
+        if len(filled) and stacked.fills is not None:
+            columns = setup.layout.sources[filled]
+            variants["fills"] = np.tile(stacked.fills, (len(points), 1))
+            variants["fills"][:, columns] = setup.fills_from(means, columns)
+        return Shortlist(stacked.reordered(np.arange(k)), variants)
+
+    @property
+    def model(self) -> Model:
+        return self.models(self.rounded[0][None])[0]
+
+    def with_head_risk(self, risk: Risk) -> Risk:
+        """Add the noise of the scales and fills: in quadrature, and through their units' ladder."""
+        if (moments := self.setup.moments) is None:
+            return risk
+        (scaled, filled), root = self._learnt, np.sqrt(risk.rows)
+        bits = moments.log_errors() / LN2 / root
+        noise = np.append(bits[scaled], moments.deviations[filled] / root) / self._head[1]
+        own = miss_rate(self.shape) * float(np.sqrt(2 * np.square(noise).sum()))
+        units = MEAN_GAP * float(bits[np.union1d(scaled, filled)].sum()) / constants.UNIT_SPACING
+        return replace(risk, rounding=float(np.hypot(risk.rounding, own)), other=risk.other + units)
+
+    def _rounding(self, used: Floats | None) -> Rounding:
+        steps = likely_steps(self._steps() if used is None else used, self._steps)
+        factor = unit_factor(self._factor(steps[0][1]))
+        return Rounding(factor, self._limits, steps, self._random.at("code"), self.models)
+
+    def aims(self, doubt: float) -> list[Aim]:
+        template, (point, used) = self.setup.without_rows(), self.rounded
+        errors = np.sqrt(total(np.square(self._factor(used)), axis=1))
+        # Points on either side of the signs' limits show all else that a model holds.
+        probes = self.models(np.outer([-2.0, 2.0], np.ones(len(point))))
+        frame = b"".join(
+            [probes[0].fingerprint.encode(), probes[1].centers.tobytes(), template.varies.tobytes()]
+        )
+
+        def aim(weight: float, found: Optimum, steps: Floats | None = None) -> Aim:
+            rounding = cache(partial(JointCode(template, found)._rounding, steps))
+            return Aim(weight, self.values(found.centers), errors, frame, rounding)
+
+        others = rivals(self.setup.problem(), self.optimum, doubt)
+        return [aim(1.0, self.optimum, used), *(aim(*each) for each in others)]
