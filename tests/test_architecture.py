@@ -10,7 +10,8 @@ ROOT = Path(samecluster.__file__).parent
 TERMS = r"protocols(\.terms|\.v\d+\.(terms|constants.*))?$"  # plain data, which settings rest on
 LAYERS = [
     "__main__", "$", "cli", "plots", "reports", "diagnostics", "coreset", "estimators",
-    r"protocols\.(advice|sampling)", r"protocols\.fitting", r"protocols\.v\d", "protocols",
+    r"protocols\.(advice|sampling)", r"protocols\.fitting", r"protocols\.grouping",
+    r"protocols\.v\d", "protocols",
     "stats", "inputs", "tables", "model", TERMS, "passes", "sources", "exact", "atomic", "arrays",
     "limits", "errors", "version",
 ]  # fmt: skip

@@ -72,7 +72,7 @@ def samples_for_theorem(
     side = float((settings.box[1] - settings.box[0]).max())
     # Everything is in logarithms, and in units in which the box fits the unit cube.
     log_opt, log_diameter = math.log(opt) - power * math.log(side), math.log(d) / 2
-    log_share = math.log(epsilon) * (2 if power == 2 else 1)
+    log_share = math.log(epsilon) * power
     log_depth = math.log(5) + power * log_diameter - log_share - log_opt
     depth = max(1, math.ceil(log_depth / math.log(2) / power + 1))
     log_neighbours = d * (math.log(32) + log_diameter - log_share)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, audit, plan
-from samecluster.diagnostics import pool
+from samecluster.diagnostics import gathering
 from samecluster.diagnostics.stages import parting_stage
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.fitting import fit_source
@@ -35,7 +35,7 @@ def test_counts_are_resampled_as_counts(blobs):
 @pytest.mark.parametrize("limit", [500, 5000])
 @pytest.mark.parametrize(("scheme", "size"), [("bootstrap", 4000), ("halves", 2000)])
 def test_samples_have_the_size_that_is_reported(blobs, monkeypatch, scheme, size, limit):
-    monkeypatch.setattr(pool, "MAX_ROWS", limit)
+    monkeypatch.setattr(gathering, "MAX_ROWS", limit)
     result = audit(blobs(4000, 0), 3, n_trials=1, scheme=scheme)
     assert result.n_rows == size
     assert f"{size:,}" in result.note

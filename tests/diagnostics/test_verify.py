@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, load, refresh, verify
-from samecluster.diagnostics import pool
+from samecluster.diagnostics import gathering
 
 
 def test_the_interval_covers_the_true_ratio_and_the_verdicts_follow_it(blobs):
@@ -86,7 +86,7 @@ def test_importance_weights_do_not_pass_for_rows(model, blobs):
 def test_data_beyond_the_memory_limit_is_still_refitted_whole(model, blobs, monkeypatch):
     rows = blobs(3000, 0)
     whole = verify(model, rows)
-    monkeypatch.setattr(pool, "MAX_ROWS", 1000)
+    monkeypatch.setattr(gathering, "MAX_ROWS", 1000)
     sampled = verify(model, rows)
     assert sampled.identical
     assert sampled.n_rows == 3000

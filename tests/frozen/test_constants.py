@@ -53,12 +53,12 @@ def definitions(body):
 
 
 def frozen_sources():
-    """All but the pass that scores, whose last bits may vary."""
+    """All but the passes that only score and estimate, whose last bits may vary."""
     return {
         path: path.read_text("utf-8")
         for glob in FROZEN
         for path in sorted(ROOT.glob(glob))
-        if path.name != "cost.py"
+        if path.name not in ("cost.py", "groups.py")
     }
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from samecluster.cli.output import say, say_table
+from samecluster.cli.output import say, say_table, yes_or_no
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.verification import Verification
@@ -56,6 +56,10 @@ def say_model(fitted: "FittedModel") -> None:
     say(f"Fingerprint  {model.fingerprint}")
     say(f"Model        {settings_line(model.settings)}")
     say(f"Sample       {sample.n_rows:,} rows; cost {sample.rounding_cost:.3f} × unrounded")
+    if sample.n_groups is not None:
+        say(f"Groups       {sample.n_groups:,}")
+    if sample.partition_cost is not None:
+        say(f"Partition    {sample.partition_cost:.3f} × an ordinary fit's cost, unprojected")
     if sample.rho is not None:
         say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
     if sample.rho_bound is not None:
@@ -75,7 +79,9 @@ def say_model(fitted: "FittedModel") -> None:
 
 def say_verification(result: "Verification") -> None:
     drift, (low, high) = result.drift, result.interval
-    say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows")
+    groups = "" if result.n_groups is None else f" in {result.n_groups:,} groups"
+    say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}")
+    say(f"             {result.reason}")
     if not math.isnan(result.ratio):
         say(f"Cost         {result.ratio:.3f} × a refit's (95% interval {low:.3f} to {high:.3f})")
     say(
@@ -84,10 +90,23 @@ def say_verification(result: "Verification") -> None:
     )
     if result.refit_fingerprint is not None:
         say(f"Refit        {'identical' if result.identical else 'not identical'}")
-    say(
-        f"Population   {'changed' if result.population_changed else 'no evident change'}: "
-        f"cost {drift.cost_change:.2f} × that at fit time, "
-        f"cluster shares moved by {drift.share_shift:.1%}"
-    )
+    if not math.isnan(drift.cost_change):
+        say(
+            f"Population   {'changed' if result.population_changed else 'no evident change'}: "
+            f"cost {drift.cost_change:.2f} × that at fit time, "
+            f"cluster shares moved by {drift.share_shift:.1%}"
+        )
     if result.ancestors:
         say(f"Lineage      descends from {result.ancestors[-1]}; it is no independent replication")
+    say()
+    say_table(
+        [
+            "cluster",
+            "status",
+            "share then",
+            "share now (95%)",
+            "moved, in radii (95%)",
+            "separated",
+        ],
+        ((*each.cells(), yes_or_no(each.separated)) for each in result.clusters),
+    )

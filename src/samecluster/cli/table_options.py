@@ -53,6 +53,9 @@ _FLAGS = (
     ),
     click.option("--weights", metavar="COLUMN", help="The column of row weights."),
     click.option(
+        "--group", "groups", metavar="COLUMN", help="The column that names each row's subject."
+    ),
+    click.option(
         "--missing",
         type=click.Choice(["error", "drop", "impute"]),
         default="error",

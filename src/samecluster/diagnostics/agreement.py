@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from samecluster.arrays import Floats, Ints, Labels
 from samecluster.exact.distances import pairwise
 from samecluster.model.replicable import Model
-from samecluster.passes.survey import survey
+from samecluster.passes.extents import survey_any
 from samecluster.sources.base import Chunk, Source
 
 
@@ -24,6 +24,7 @@ class _MigrationKernel:
     first: Model
     second: Model
     second_columns: Ints | None
+    takes_sparse = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -34,7 +35,7 @@ class _MigrationKernel:
 
     def add(self, state: Floats, chunk: Chunk) -> Floats:
         rows, weights = chunk.rows, chunk.weights
-        theirs = rows if self.second_columns is None else rows.take(self.second_columns, axis=1)
+        theirs = rows if self.second_columns is None else rows[:, self.second_columns]
         labels = self.first.label(rows), self.second.label(theirs)
         return state + cross_table(*labels, weights, self.shape)
 
@@ -46,7 +47,9 @@ def migration_table(
     source: Source, first: Model, second: Model, second_columns: Ints | None = None
 ) -> Floats:
     """The weight of the rows that `first` labels i and `second` labels j, at [i, j]."""
-    survey(source)  # names the cause of any bad row or weight
+    survey_any(
+        source, allow_blanks=first.space.fills_blanks
+    )  # names the cause of any bad row or weight
     return source.reduce(_MigrationKernel(first, second, second_columns))
 
 

@@ -60,10 +60,10 @@ def options_of(
 
 
 def open_like(
-    fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None
+    fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None, groups: Any = None
 ) -> AbstractContextManager[Rows]:
     """The rows of `X`, with the model's columns in the model's order, and its weights."""
-    return open_rows(X, sample_weight, n_jobs, Wanted.by(fitted))
+    return open_rows(X, sample_weight, n_jobs, Wanted.by(fitted), groups=groups)
 
 
 def _is_model_path(value: Any) -> bool:
@@ -112,6 +112,6 @@ def data_and_settings(
     fitted = getattr(template, "fitted_model_", None)
     settings, names = (
         chosen.settings(),
-        () if fitted is None else (fitted.columns, fitted.weights_column),
+        () if fitted is None else (fitted.columns, fitted.weights_column, fitted.groups_column),
     )
     return X, settings, chosen.options(), Wanted.of(settings, *names)

@@ -18,12 +18,11 @@ from samecluster.diagnostics.agreement import (
 from samecluster.diagnostics.arguments import Progress, data_and_settings
 from samecluster.diagnostics.confirmation import confirm_source
 from samecluster.diagnostics.costs import Yardstick, yardstick
-from samecluster.diagnostics.pool import (
-    Pool,
-    gather_pool,
-    streamed_halves,
-)
+from samecluster.diagnostics.gathering import gather_pool, streamed_halves
+from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.recurrence import mean_points
 from samecluster.diagnostics.results import Reportable
+from samecluster.diagnostics.separation import separation
 from samecluster.diagnostics.stages import parting_stage
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
@@ -35,6 +34,7 @@ from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
+from samecluster.protocols.grouping import FEW_GROUPS
 from samecluster.sources.base import Source
 
 
@@ -71,6 +71,8 @@ class Audit(Reportable):
     same_id: float
     ari: float
     jaccard: Floats  # for each cluster: how well the clusters that hold its rows recur
+    separated: tuple[bool | None, ...]  # for each cluster, on held-out rows; None if too few
+    n_groups: int | None
     stages: dict[str, int]  # the mismatches, by the stage at which they arose
     scheme: str
     n_rows: float  # the sample size that all this describes: half of the data for halves
@@ -102,7 +104,7 @@ def _sampler(
     source: Source, pool: Pool, scheme: str, options: Options
 ) -> Callable[[int], list[Source]]:
     """A function from a trial's seed to its two samples."""
-    if scheme == "halves" and not pool.is_complete:
+    if scheme == "halves" and not pool.is_complete and pool.groups is None:
         return lambda seed: streamed_halves(source, pool.are_counts, seed + 1)
 
     def samples(seed: int) -> list[Source]:
@@ -117,6 +119,10 @@ def _sampler(
 
 
 def _note(pool: Pool, scheme: str) -> str:
+    if (n_groups := pool.source_groups) is not None:
+        how = "split the" if scheme == "halves" else "drew two samples, with replacement, of the"
+        few = " That is too few to say much about other groups." if n_groups < FEW_GROUPS else ""
+        return f"Each trial {how} {n_groups:,} groups{' into halves' * (scheme == 'halves')}.{few}"
     if scheme == "halves":
         return (
             f"Each trial split the data into disjoint halves, so the figures describe n/2 = "
@@ -126,6 +132,22 @@ def _note(pool: Pool, scheme: str) -> str:
     return (
         f"Each trial drew two samples of {pool.source_draws:,} rows from {origin}, "
         "with replacement."
+    )
+
+
+def _held_out_separation(
+    pool: Pool, audited: Labels, settings: Settings, options: Options
+) -> tuple[bool | None, ...]:
+    """Fit one half and test on the other. Each audited cluster takes its closest one's answer."""
+    seen, unseen = (pool.with_counts(half) for half in pool.split(2, np.random.default_rng(0)))
+    k = settings.n_clusters
+    if min(seen.draws, unseen.draws) < k:
+        return (None,) * k
+    fit = fit_quietly(seen.source(options.n_jobs), settings, options)
+    found = separation(fit.model, mean_points(FittedModel(fit.model, fit.sample)), unseen)
+    overlap = jaccard_table(cross_table(audited, fit.model.label(pool.rows), pool.weights, (k, k)))
+    return tuple(
+        found[row.argmax()] if row.max() > 0.5 else found[row.argmax()] and None for row in overlap
     )
 
 
@@ -149,13 +171,15 @@ def _audit_rows(
     source = rows.source
     whole = fit_source(source, settings, options)
     settings, options = whole.model.settings, replace(options, estimate_rho=False)
-    pool = gather_pool(source, options.weight_kind)
+    pool = gather_pool(source, options, settings)
     parts = 2 if scheme == "halves" else 1
     if pool.source_draws < parts * settings.n_clusters:
         raise InputError(
             f"n_clusters={settings.n_clusters} is more than the "
             f"{pool.source_draws // parts} rows that each sample would have."
         )
+    if pool.n_units < 2:
+        raise InputError("There is only one group, which is too few to resample.")
     ordinary, audited = yardstick(pool, settings, options), whole.model.label(pool.rows)
     samples = _sampler(source, pool, scheme, options)
     trials: list[Trial] = []
@@ -187,6 +211,8 @@ def _audit_rows(
         same_id=float(np.mean([trial.same_id for trial in trials])),
         ari=float(np.mean([trial.ari for trial in trials])),
         jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
+        separated=_held_out_separation(pool, audited, settings, options),
+        n_groups=pool.source_groups,
         stages=dict(Counter(trial.stage for trial in trials if trial.stage).most_common()),
         scheme=scheme,
         n_rows=pool.source_rows / parts,
@@ -206,6 +232,7 @@ def audit(
     estimator: Any = None,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     n_trials: int = 50,
     scheme: str = "bootstrap",
     effort: float = 0.1,
@@ -216,7 +243,7 @@ def audit(
 
     Parameters
     ----------
-    X, sample_weight : as in `fit`
+    X, sample_weight, groups : as in `fit`
     estimator : estimator, path of a model file, or a number of clusters; default=None
         Gives the settings. It need not be fitted, is left unchanged, and may come before `X`.
     n_trials : int, default=50
@@ -232,5 +259,7 @@ def audit(
         "kmeans", "kmedians" or "kcenters".
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
-    with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
-        return _audit_rows(rows, rows.settle(settings), options, n_trials, scheme, effort, progress)
+    with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
+        return _audit_rows(
+            rows, rows.settle(settings), rows.options(options), n_trials, scheme, effort, progress
+        )

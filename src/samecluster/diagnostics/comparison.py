@@ -1,6 +1,6 @@
 """Are two models identical, and if not, why not?"""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,13 @@ from samecluster.diagnostics.agreement import (
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.costs import recorded_distance
 from samecluster.diagnostics.results import Result
+from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.sources.base import Source
+
+_SPACE_ARRAYS = ("scales", "projection", "fills", "vocabulary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +52,23 @@ class Comparison(Result):
 
 def column_order(a: FittedModel, b: FittedModel) -> Ints | None:
     """Where each column of `b` is in `a`; None if they are not the same columns."""
-    n_columns = a.model.centers.shape[1]
-    if n_columns != b.model.centers.shape[1]:
+    if a.n_columns != b.n_columns:
         return None
-    if a.columns is None or b.columns is None:
-        return np.arange(n_columns)
-    places = ColumnNames(a.columns).places(b.columns)
-    return None if places is None else np.array(places)
+    places: list[int] | None = list(range(a.n_columns))
+    if a.columns is not None and b.columns is not None:
+        places = ColumnNames(a.columns).places(b.columns)
+    if places is None or sorted(places[c] for c in b.model.layout.categorical) != list(
+        a.model.layout.categorical
+    ):
+        return None
+    return np.array(places)
 
 
 def _column_reasons(a: FittedModel, b: FittedModel, order: Ints | None) -> list[str]:
     if order is not None and (order == np.arange(len(order))).all():
         return []
     ours, theirs = (
-        ", ".join(fitted.columns or [f"{fitted.model.centers.shape[1]} unnamed"])
-        for fitted in (a, b)
+        ", ".join(fitted.columns or [f"{fitted.n_columns} unnamed"]) for fitted in (a, b)
     )
     if order is None:
         return [
@@ -79,7 +84,7 @@ def _same(first: Floats | None, second: Floats | None) -> bool:
 
 
 def same_space(a: Model, b: Model) -> bool:
-    return _same(a.scales, b.scales) and _same(a.projection, b.projection)
+    return all(_same(getattr(a, name), getattr(b, name)) for name in _SPACE_ARRAYS)
 
 
 def comparable_centers(
@@ -93,23 +98,29 @@ def comparable_centers(
         ours, theirs = a.model.centers, b.model.centers
     else:
         ours, theirs = a.sample.cluster_means, b.sample.cluster_means
-    return ours, theirs if order is None else theirs.take(np.argsort(order), axis=1)
+    return ours, a.model.in_layout(b.model, theirs, order)
 
 
 def _matches(a: FittedModel, b: FittedModel, order: Ints) -> tuple[ClusterMatch, ...]:
     ours, theirs = comparable_centers(a, b, order)
-    scales = 1.0 if a.model.scales is None else a.model.scales
+    space = replace(a.model.space.unprojected, box=None)
+    try:
+        our_points, their_points = space.place(ours), space.place(theirs)
+    except InputError:  # the other model has other transforms, and lies outside these
+        our_points, their_points = ours, theirs
     unit, matches = recorded_distance(a), []
-    for i, j in zip(*match_centers(ours / scales, theirs / scales), strict=True):
+    for i, j in zip(*match_centers(our_points, their_points), strict=True):
         shift = theirs[j] - ours[i]
-        distance = float(np.linalg.norm(shift / scales))
+        distance = float(np.linalg.norm(their_points[j] - our_points[i]))
         relative = distance / unit if unit else (float("inf") if distance else 0.0)
         matches.append(ClusterMatch(int(i), int(j), distance, relative, shift))
     return tuple(matches)
 
 
 def _movement_reasons(a: Model, b: Model, matches: tuple[ClusterMatch, ...]) -> list[str]:
-    reasons = [] if same_space(a, b) else ["The samples gave different scales."]
+    reasons = (
+        [] if same_space(a, b) else ["The samples gave different scales, fills or categories."]
+    )
     if moved := sum(match.distance > 0 for match in matches):
         farthest = max(match.relative_distance for match in matches)
         reasons.append(
@@ -148,6 +159,9 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
     settings = {name: (ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]}
     reasons = _column_reasons(a, b, order)
     reasons += [f"The setting {name} differs: {x} and {y}." for name, (x, y) in settings.items()]
+    if "protocol" in settings:
+        earlier = min(settings["protocol"])
+        reasons.append(f"To mend that, fit both with --protocol {earlier} (protocol={earlier}).")
     matches = () if order is None else _matches(a, b, order)
     fingerprints = a.model.fingerprint, b.model.fingerprint
     identical, stage = not reasons and fingerprints[0] == fingerprints[1], None

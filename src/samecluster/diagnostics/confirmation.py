@@ -33,6 +33,7 @@ _ENOUGH_COVERAGE = 0.9
 # A model is plainly poor past this many times the extra cost that ε asks for, plus sampling noise.
 _POOR_EXCESS = 3.5
 _NOISE_PER_CLUSTER = 12  # over the rows: centres fit their own sample about this much better
+_LEAST_GROUPS = 10
 _LEAST_ROWS_PER_CLUSTER = 10
 
 
@@ -143,7 +144,10 @@ def confirm_source(
         )
     if fitted is None:
         fewest = min(n_rows, claim.n_rows)
-        verdict = "not confirmed"
+        verdict, n_groups = "not confirmed", listing.pool.source_groups
+        if n_groups is not None and n_groups < _LEAST_GROUPS:
+            verdict = "too few rows to tell"
+            reason += f" There are too few groups, {n_groups}, to tell how others would differ."
         if (
             fewest < _LEAST_ROWS_PER_CLUSTER * claim.settings.n_clusters
             or coverage < _ENOUGH_COVERAGE
@@ -173,6 +177,7 @@ def confirm(
     X: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     effort: float = 1.0,
     weight_kind: str | None = None,
     oracle: Any = None,
@@ -185,7 +190,8 @@ def confirm(
     ----------
     claim : Claim, fitted estimator, or the path of a claim or model file
         Of a model, only its claim is read.
-    X, sample_weight : as in `fit`
+    X, sample_weight, groups : as in `fit`
+        The first site's rows are taken to be grouped as these are.
     effort : float, default=1
         How long a list to make. The time to give up grows in proportion. Fix it beforehand.
     weight_kind, oracle, n_jobs : as in the estimators. A claim holds none of them.
@@ -195,8 +201,8 @@ def confirm(
     asserted = claim_of(claim)
     options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
     wanted = Wanted.of(asserted.settings, asserted.columns or asserted.n_columns)
-    with open_rows(X, sample_weight, n_jobs, wanted, "the claim") as rows:
-        found = confirm_source(asserted, rows.source, options, effort, progress)
+    with open_rows(X, sample_weight, n_jobs, wanted, "the claim", groups) as rows:
+        found = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
         if found.fitted is None:
             return found
         return replace(found, fitted=replace(with_names(found.fitted, rows), found_at=found.rank))

@@ -5,23 +5,25 @@ about as much. The true ratio lies between the two, give or take their sampling 
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.stats import norm
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.pool import Pool
-from samecluster.exact.distances import nearest
+from samecluster.exact.screening import Screen
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options
-from samecluster.passes.tally import Data, tally
+from samecluster.passes.extents import survey_any
+from samecluster.passes.survey import with_whole_weights
+from samecluster.passes.tally import Data, Tally
 from samecluster.protocols.fitting import fit_quietly
-from samecluster.protocols.v1.preparation import prepare
+from samecluster.protocols.v2.preparation import seen_in
+from samecluster.protocols.v2.reporting import quick_tally
 from samecluster.sources.base import Source
 
 _FOLDS = 5
-_Z = float(norm.isf(0.025))
 _DESCENT_STEPS = 3  # enough to follow a shift, and too few to outdo the fit that set the ratio
 _SMOOTHING = 0.01  # of the typical squared distance; below p = 2 a row at a centre pulls infinitely
 
@@ -36,12 +38,19 @@ class Contest:
     options: Options
 
     def _placed(self, source: Source) -> Data:
-        # One cluster, since a survey for k of them would refuse fewer rows than that.
-        settings = replace(self.model.settings, n_clusters=1)
-        return prepare(source, settings, self.options, self.model.space).data
+        space, width = self.model.space, self.model.points.shape[1]
+        placed = seen_in(source, space, width, space.fills_blanks)
+        facts = survey_any(placed)
+        return Data(with_whole_weights(placed, facts), facts.low, facts.high)
+
+    def _tally(self, data: Data, points: Floats, smoothing: float = 0.0) -> Tally:
+        return quick_tally(data, points, self.model.settings, smoothing)
+
+    def _nearest(self, pool: Pool, points: Floats) -> tuple[Labels, Floats]:
+        return Screen(points).nearest(self.model.space.apply(pool.rows))
 
     def _squared(self, pool: Pool, points: Floats) -> Floats:
-        return nearest(self.model.space.apply(pool.rows), points)[1]
+        return self._nearest(pool, points)[1]
 
     def on_all_rows(self, points: Floats) -> tuple[float, Floats]:
         """The typical distance to these centres, and the sizes of their clusters.
@@ -50,11 +59,15 @@ class Contest:
         """
         pool, settings = self.pool, self.model.settings
         if pool.is_complete or not settings.goal.is_mean:
-            labels, squared = nearest(self.model.space.apply(pool.rows), points)
+            labels, squared = self._nearest(pool, points)
             sizes = np.bincount(labels, pool.weights, len(points)).astype(np.float64)
             return settings.goal.typical_distance(squared, pool.weights), sizes
-        found = tally(self._placed(self.source), points, settings.power)
+        found = self._tally(self._everything, points)
         return float(np.sqrt(found.typical_square)), found.weights
+
+    @cached_property
+    def _everything(self) -> Data:
+        return self._placed(self.source)
 
     def _rivals(self, pool: Pool, refit: Model | None = None) -> list[Floats]:
         """An ordinary refit, and the model after a few Lloyd steps.
@@ -67,10 +80,12 @@ class Contest:
         if not settings.goal.is_mean:
             return [refit.points]
         data, points = self._placed(source), model.points
-        smoothing = _SMOOTHING * tally(data, points, settings.power).typical_square
+        smoothing = _SMOOTHING * self._tally(data, points).typical_square
         for _ in range(_DESCENT_STEPS):
-            pulls = tally(data, points, settings.power, smoothing).pulls
-            points = points + pulls / max(1.0, settings.power - 1)
+            points = points + self._tally(data, points, smoothing).pulls / max(
+                1.0, settings.power - 1
+            )
+            points = unit_rows(points) if model.space.is_spherical else points
         return [refit.points, points]
 
     def _against(self, pool: Pool, rivals: list[Floats]) -> list[tuple[float, float]]:
@@ -88,17 +103,13 @@ class Contest:
     def _cross_fitted(self) -> list[tuple[float, float]]:
         """The ratios with each row scored by rivals that have not seen it."""
         pool = self.pool
-        folds = pool.split(_FOLDS, np.random.default_rng(0))
-        held_out, squared = [pool.with_counts(fold) for fold in folds], []
-        for fold, unseen in zip(folds, held_out, strict=True):
+        folds = pool.split(min(_FOLDS, pool.n_units), np.random.default_rng(0))
+        squared = []
+        for fold in folds:
             rivals = self._rivals(pool.with_counts(pool.counts - fold))
-            squared.append([self._squared(unseen, rival) for rival in rivals])
-        joined = replace(
-            pool,
-            rows=np.concatenate([part.rows for part in held_out]),
-            counts=np.concatenate([part.counts for part in held_out]),
-            importance=np.concatenate([part.importance for part in held_out]),
-        )
+            squared.append([self._squared(pool.with_counts(fold), rival) for rival in rivals])
+        joined = pool.take(np.concatenate([np.flatnonzero(fold) for fold in folds]))
+        joined = replace(joined, counts=np.concatenate([fold[fold > 0] for fold in folds]))
         return self._against(joined, list(np.concatenate(squared, axis=1)))
 
     def ratio(self, distance: float, refit: Model) -> tuple[float, tuple[float, float]]:
@@ -113,7 +124,7 @@ class Contest:
             if not self.pool.is_complete and 0 < seen < np.inf:
                 unseen *= overall / seen
             ends = np.array([overall, unseen])
-            margins = np.exp(_Z * np.array([seen_error, unseen_error]))
+            margins = np.exp(self.pool.critical(0.025) * np.array([seen_error, unseen_error]))
             estimates.append(float(np.sqrt(overall * unseen)))
             lows.append(float((ends / margins).min()))
             highs.append(float((ends * margins).max()))

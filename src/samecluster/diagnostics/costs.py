@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from samecluster.arrays import Floats
+from samecluster.arrays import is_sparse
 from samecluster.diagnostics.pool import Pool
-from samecluster.exact.distances import nearest
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.objectives import K_MEANS
+from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.model.space import Space
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly
 
@@ -32,48 +32,47 @@ class Yardstick:
     """Ordinary fits to a whole pool, which the cost of a replicable one is measured against."""
 
     pool: Pool
-    candidates: list[Floats]  # centres, in the user's units
+    candidates: list[Model]
+
+    def _distance(self, model: Model) -> float:
+        return model.settings.goal.typical_distance(
+            model.nearest(self.pool.rows)[1], self.pool.weights
+        )
 
     def distance(self, fit: Fit) -> float:
         """The typical distance of the best ordinary centres, in the space that `fit` chose."""
-        space, settings = fit.model.space, fit.model.settings
-        placed, weights = space.apply(self.pool.rows), self.pool.weights
-        return min(
-            settings.goal.typical_distance(nearest(placed, points)[1], weights)
-            for points in [fit.unrounded.points, *map(space.apply, self.candidates)]
-        )
+        rivals = (fit.model.with_centers_of(each) for each in [fit.unrounded, *self.candidates])
+        return min(map(self._distance, rivals))
 
     def own_distance(self, fit: Fit) -> float:
-        squared = fit.model.nearest(self.pool.rows)[1]
-        return fit.model.settings.goal.typical_distance(squared, self.pool.weights)
+        return self._distance(fit.model)
 
     def cost(self, fit: Fit) -> float:
         return fit.model.settings.goal.cost_over(self.own_distance(fit), self.distance(fit))
 
 
-def _kmeans_centers(pool: Pool, settings: Settings) -> Floats:
-    rows = Space(settings.box).clip(pool.rows)
-    scales = np.ones(1) if settings.scale in (None, "std") else np.array(settings.scale)
-    if settings.scale == "std":
+def _scikit_learn(pool: Pool, own: Model) -> Model:
+    """`KMeans` in the space of `own`, with exact deviations if that is standardised."""
+    space, settings = own.space, own.settings
+    if settings.scale == "std" and not space.is_spherical and not is_sparse(pool.rows):
+        rows = space.apply(pool.rows)
         offsets = rows - np.average(rows, axis=0, weights=pool.weights)
         deviations = np.sqrt(np.average(offsets * offsets, axis=0, weights=pool.weights))
-        scales = np.where(np.ptp(rows, axis=0) > 0, deviations, 1.0)
+        varies = own.layout.is_numeric & (np.ptp(rows, axis=0) > 0)
+        space = replace(space, scales=np.where(varies, deviations, 1.0) * own.scales)
     ordinary = KMeans(settings.n_clusters, n_init=_ORDINARY_RESTARTS, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # few distinct rows
-        ordinary.fit(rows / scales, sample_weight=pool.weights)
-    return np.asarray(ordinary.cluster_centers_ * scales)
+        points = ordinary.fit(space.apply(pool.rows), sample_weight=pool.weights).cluster_centers_
+    return replace(own, centers=space.lift(unit_rows(points) if space.is_spherical else points))
 
 
 def yardstick(pool: Pool, settings: Settings, options: Options) -> Yardstick:
     """scikit-learn's k-means where that is the objective; else the best of several own fits."""
-    if len(pool.rows) <= settings.n_clusters:
-        return Yardstick(pool, [pool.rows])
-    if settings.goal == K_MEANS:
-        return Yardstick(pool, [_kmeans_centers(pool, settings)])
-    source, quick = pool.source(options.n_jobs), replace(options, estimate_rho=False)
-    fits = (
-        fit_quietly(source, replace(settings, seed=seed, n_components=None), quick)
-        for seed in range(_ORDINARY_SEEDS)
-    )
-    return Yardstick(pool, [fit.unrounded.centers for fit in fits])
+    source, quick = pool.source(options.n_jobs), replace(options, estimate_rho=False, grouped=False)
+    uses_kmeans = settings.goal == K_MEANS and len(pool) > settings.n_clusters
+    fits = [
+        fit_quietly(source, replace(settings, seed=seed, n_components=None), quick).unrounded
+        for seed in range(1 if uses_kmeans else _ORDINARY_SEEDS)
+    ]
+    return Yardstick(pool, [_scikit_learn(pool, fits[0])] if uses_kmeans else fits)

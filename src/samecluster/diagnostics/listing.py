@@ -13,7 +13,8 @@ import numpy as np
 
 from samecluster.arrays import Words
 from samecluster.diagnostics.beams import Beam, own_beams, pooled_beams
-from samecluster.diagnostics.pool import Pool, gather_pool, streamed_resample
+from samecluster.diagnostics.gathering import gather_pool, streamed_resample
+from samecluster.diagnostics.pool import Pool
 from samecluster.errors import InputError
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
@@ -80,7 +81,7 @@ class Listing:
 
     @cached_property
     def pool(self) -> Pool:
-        return gather_pool(self.source, self.options.weight_kind)
+        return gather_pool(self.source, self.options, self.settings)
 
     @property
     def _share(self) -> float:
@@ -90,12 +91,14 @@ class Listing:
     @cached_property
     def _refit_work(self) -> float:
         rows = self.pool.source_draws * (self._share if self._is_pooled else 1.0)
-        rows = min(rows, len(self.pool.rows)) if self._is_pooled else rows
+        rows = min(rows, len(self.pool)) if self._is_pooled else rows
         return _fit_work(rows, self.source.n_columns, self.settings.n_clusters)
 
     @property
     def _is_pooled(self) -> bool:
-        return self.pool.is_complete or 10 * self._share * self.pool.source_draws < self.pool.draws
+        pool = self.pool
+        is_small = 10 * self._share * pool.source_draws < pool.draws
+        return pool.is_complete or is_small or pool.groups is not None
 
     @property
     def _budget(self) -> float:

@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 
 from samecluster.diagnostics.arguments import Progress, data_and_settings
 from samecluster.diagnostics.costs import Yardstick, yardstick
-from samecluster.diagnostics.pool import gather_pool
+from samecluster.diagnostics.gathering import gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
@@ -169,7 +169,7 @@ def _plan_source(
     if not isinstance(sweep, Iterable):
         raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
     others = [replace(settings, n_clusters=k) for k in sweep]
-    pool = gather_pool(source, options.weight_kind, _PILOT_ROWS)
+    pool = gather_pool(source, options, settings, _PILOT_ROWS)
     if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
         raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
     fits = count(1)
@@ -210,6 +210,7 @@ def plan(
     estimator: Any = None,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     n_rows: float | None = None,
     sweep: Iterable[int] = (),
     n_seeds: int = 20,
@@ -220,7 +221,7 @@ def plan(
 
     Parameters
     ----------
-    X, sample_weight : the pilot, as in `fit`
+    X, sample_weight, groups : the pilot, as in `fit`
     estimator, **parameters : as in `audit`. `rho` is the mismatch rate to plan for.
     n_rows : number, default=None
         The rows that each site has at hand. By default, as many as the pilot.
@@ -232,7 +233,13 @@ def plan(
         Called with the number of fits done.
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
-    with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
+    with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
         return _plan_source(
-            rows.source, rows.settle(settings), options, n_rows, sweep, n_seeds, progress
+            rows.source,
+            rows.settle(settings),
+            rows.options(options),
+            n_rows,
+            sweep,
+            n_seeds,
+            progress,
         )

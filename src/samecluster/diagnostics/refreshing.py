@@ -52,7 +52,7 @@ def _refresh_rows(
     if verification.verdict != "does not hold" or refit is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
         return Refresh(True, previous, previous, 1.0, verification, same, content)
-    _, order = match_centers(old.model.points, old.model.space.apply(refit.model.centers))
+    _, order = match_centers(old.model.points, old.model.with_centers_of(refit.model).points)
     sample = replace(
         refit.sample,
         cluster_sizes=refit.sample.cluster_sizes[order],
@@ -64,6 +64,7 @@ def _refresh_rows(
         model=refit.model.reordered(order),
         sample=sample,
         ancestors=ancestors,
+        names=old.names,
     )
     same_id = same_id_share(migration_table(rows.source, old.model, new.model))
     if isinstance(model, ReplicableEstimator):
@@ -79,6 +80,7 @@ def refresh(
     X: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     tolerance: float = 0.1,
     weight_kind: str | None = None,
     n_jobs: int | None = None,
@@ -90,5 +92,5 @@ def refresh(
     """
     old = fitted_model(model)
     options = options_of(model, old, weight_kind, n_jobs)
-    with open_like(old, X, sample_weight, options.n_jobs) as rows:
-        return _refresh_rows(model, old, rows, tolerance, options)
+    with open_like(old, X, sample_weight, options.n_jobs, groups) as rows:
+        return _refresh_rows(model, old, rows, tolerance, rows.options(options))

@@ -11,6 +11,7 @@ from samecluster.protocols.engine import Fit
 
 # Two samples move k means by a mean square of 2k/n of the cost. Allow five times that distance.
 _NOISE_PER_CLUSTER = 2 * 5**2
+_SPACE_STAGES = ("categories", "scale")
 _SEARCH_STAGES = ("summary", "start", "path")
 
 
@@ -23,12 +24,18 @@ def parting_stage(a: Fit, b: Fit) -> str | None:
     if a.model.fingerprint == b.model.fingerprint:
         return None
     ours, theirs, settings = a.sample.trace, b.sample.trace, a.model.settings
-    if not same_space(a.model, b.model):
-        return "scale"
+    for stage in _SPACE_STAGES:
+        if ours.get(stage) != theirs.get(stage):
+            return stage
     if "start" not in ours or "start" not in theirs:
         return first_different_stage(ours, theirs) or "rounding"
-    _, partners = match_centers(a.unrounded.points, b.unrounded.points)
-    squared = np.square(a.unrounded.points - b.unrounded.points[partners]).sum(axis=1)
+    other = (
+        b.unrounded
+        if same_space(a.unrounded, b.unrounded)
+        else a.unrounded.with_centers_of(b.unrounded)
+    )
+    _, partners = match_centers(a.unrounded.points, other.points)
+    squared = np.square(a.unrounded.points - other.points[partners]).sum(axis=1)
     moved = np.average(squared, weights=a.sample.cluster_sizes)
     unit = recorded_distance(FittedModel(a.model, a.sample)) ** 2
     if moved > unit * _NOISE_PER_CLUSTER * settings.n_clusters / a.sample.effective_rows:

@@ -66,7 +66,7 @@ class ReplicableEstimator(
     def options(self) -> Options:
         return Options(self.rho, self.weight_kind, self.n_jobs, self.oracle)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Find the centres.
 
         Parameters
@@ -76,11 +76,17 @@ class ReplicableEstimator(
         y : ignored
         sample_weight : array of shape (n_samples,), or a column's name, default=None
             A whole number stands for that many copies of its row.
+        groups : labels of shape (n_samples,), or a column's name, default=None
+            Each row's subject, for repeated measures. It corrects `rho_`, and never the model.
         """
         settings, options = self.settings(), self.options()
-        with open_rows(X, sample_weight, options.n_jobs, Wanted.of(settings)) as rows:
+        with open_rows(
+            X, sample_weight, options.n_jobs, Wanted.of(settings), groups=groups
+        ) as rows:
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
-            fit = fit_source(self._watched(rows.source), rows.settle(settings), options)
+            fit = fit_source(
+                self._watched(rows.source), rows.settle(settings), rows.options(options)
+            )
             labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
             fitted = with_names(fit, rows)
         self._adopt_fit(fit, fitted)

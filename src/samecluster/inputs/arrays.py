@@ -31,7 +31,25 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return np.ascontiguousarray(weights)
 
 
-def array_source(X: Any, sample_weight: Any, n_jobs: int | None) -> ArraySource:
+def group_codes(groups: Any, n_rows: int) -> Floats | None:
+    if groups is None:
+        return None
+    if isinstance(groups, str):
+        raise InputError(f"groups names the column {groups!r}, but X has no names.")
+    labels = np.asarray(groups)
+    if labels.shape != (n_rows,):
+        raise InputError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
+    if labels.dtype.kind == "f":
+        codes = labels.astype(np.float64)
+    else:  # by their text, since a float cannot hold a long whole number
+        texts, places = distinct_texts(labels.tolist())
+        codes = codes_of(texts)[places]
+    if np.isnan(codes).any():
+        raise InputError("Some rows have a blank in groups. Give each row its subject, or drop it.")
+    return codes
+
+
+def array_source(X: Any, sample_weight: Any, groups: Any, n_jobs: int | None) -> ArraySource:
     if np.ma.is_masked(X):
         raise InputError("X has masked values. Drop those rows or fill them.")
     # Finite values are checked chunk by chunk, in a pass that is made anyway.
@@ -40,7 +58,8 @@ def array_source(X: Any, sample_weight: Any, n_jobs: int | None) -> ArraySource:
         raise InputError(f"X must hold real numbers, but its type is {array.dtype}.")
     if array.shape[0] == 0:
         raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
-    return ArraySource(array, checked_weights(sample_weight, array.shape[0]), n_jobs)
+    weights = checked_weights(sample_weight, array.shape[0])
+    return ArraySource(array, weights, n_jobs, group_codes(groups, array.shape[0]))
 
 
 def coded_array(X: Any, categorical: Any) -> tuple[Any, dict[int, list[str]]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
-from samecluster.inputs.arrays import checked_weights
+from samecluster.inputs.arrays import checked_weights, group_codes
 from samecluster.inputs.frames import FrameColumns, column_names, texts_in
 from samecluster.inputs.partitions import (
     Columns,
@@ -118,16 +118,19 @@ def _lazy_weights(sample_weight: Any, n_rows: int) -> Any:
     return weights.as_weights()
 
 
-def _source(rows: LazyRows, columns: Columns, weights: Any = None) -> DaskSource:
-    """The source of `rows`. `weights`, a NumPy or Dask vector, is cut to match their lengths."""
+def _source(rows: LazyRows, columns: Columns, weights: Any, groups: Any) -> DaskSource:
+    """`weights` and `groups`, NumPy or Dask vectors, are cut to match the blocks' lengths."""
     inputs = [rows.blocks]
-    if weights is not None:
-        cut = da.rechunk if isinstance(weights, da.Array) else partial(da.from_array, name=False)
-        inputs.append(list(cut(weights, (rows.lengths,)).to_delayed()))
-    read = partial(read_partition, columns)
-    return DaskSource(
-        [Partition(read, own) for own in zip(*inputs, strict=True)], width_of(columns)
+    for vector in (weights, groups):
+        cut = da.rechunk if isinstance(vector, da.Array) else partial(da.from_array, name=False)
+        absent = [delayed(None)] * len(rows.blocks)
+        inputs.append(absent if vector is None else list(cut(vector, (rows.lengths,)).to_delayed()))
+    read, count = (
+        partial(read_partition, columns),
+        3 if groups is not None else 1 + (weights is not None),
     )
+    parts = [Partition(read, own) for own in zip(*inputs[:count], strict=True)]
+    return DaskSource(parts, width_of(columns))
 
 
 def _texts(X: Any, names: Sequence[str], most: float) -> dict[str, set[str]]:
@@ -136,11 +139,11 @@ def _texts(X: Any, names: Sequence[str], most: float) -> dict[str, set[str]]:
     return {name: set().union(*(each[name] for each in found)) for name in names}
 
 
-def dask_rows(X: Any, sample_weight: Any, wanted: Wanted) -> Rows:
+def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: Wanted) -> Rows:
     _require_table(X)
     names, chosen, texts = column_names(getattr(X, "_meta", None)), None, partial(_texts, X)
     if names is not None:
-        chosen = FrameColumns.choose(X._meta, sample_weight, wanted, texts)
+        chosen = FrameColumns.choose(X._meta, sample_weight, groups, wanted, texts)
         X, names = X[chosen.used], chosen.clustered
     coded = [chosen.clustered[place] for place in chosen.categorical] if chosen else []
     width, named_weights = _checked_width(X, coded), chosen.weights if chosen else None
@@ -150,14 +153,15 @@ def dask_rows(X: Any, sample_weight: Any, wanted: Wanted) -> Rows:
             raise InputError("X has no rows.")
         check = _lazy_weights if is_dask_collection(sample_weight) else checked_weights
         weights = check(sample_weight, n_rows)
-    columns = chosen or width
-    source = _source(rows, columns, weights)
-    found = Rows(source, names, named_weights, partial(rows.map, columns=columns))
-    if chosen is None:
-        listed = () if wanted.categorical in (None, "auto") else wanted.categorical
-        is_sparse = hasattr(X._meta, "tocsr")
-        return replace(
-            found, categorical=places_of(listed, width, None, "categorical"), is_sparse=is_sparse
-        )
-    category_texts = cache(partial(chosen.category_texts, texts))
-    return replace(found, categorical=chosen.categorical, texts=category_texts)
+    columns, labels = chosen or width, None
+    if groups is not None and not (chosen and chosen.groups):
+        if is_dask_collection(groups):
+            raise InputError("With Dask, groups must be a column's name, or labels in memory.")
+        labels = group_codes(groups, rows.count_rows())
+    source, mapper = _source(rows, columns, weights, labels), partial(rows.map, columns=columns)
+    if chosen is not None:
+        is_grouped = labels is not None or chosen.groups is not None
+        return replace(chosen.rows(source, mapper, texts), is_grouped=is_grouped)
+    listed = () if wanted.categorical in (None, "auto") else wanted.categorical
+    found = Rows(source, None, None, mapper, places_of(listed, width, None, "categorical"))
+    return replace(found, is_sparse=hasattr(X._meta, "tocsr"), is_grouped=labels is not None)

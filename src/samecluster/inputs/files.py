@@ -96,14 +96,20 @@ def _rows_of(table: Table, n_jobs: int | None) -> FileRows:
         partial(_map_to_disk, source),
         table.categorical,
         table.category_texts.copy,
+        is_grouped=table.groups_column is not None,
+        groups_column=table.groups_column,
         table=table,
     )
 
 
-def table_rows(table: Table, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
+def table_rows(
+    table: Table, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted
+) -> Rows:
     """The rows of a table that the user opened."""
-    if sample_weight is not None:
-        raise InputError("A table takes its weights from ReadOptions(weights=...).")
+    if sample_weight is not None or groups is not None:
+        raise InputError(
+            "A table takes its weights and groups from ReadOptions(weights=, groups=)."
+        )
     in_order = list(range(len(table.columns)))
     if table.named and wanted.names and ColumnNames(table.columns).places(wanted.names) != in_order:
         raise InputError(f"The table must be opened with model_columns={wanted.names!r}.")
@@ -133,13 +139,16 @@ def _connected(address: str, listener: Listener) -> Iterator["Workers"]:
 
 @contextmanager
 def open_files(
-    files: Files, sample_weight: Any, n_jobs: int | None, wanted: Wanted
+    files: Files, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted
 ) -> Iterator[FileRows]:
-    if not isinstance(sample_weight, str | None):
-        raise InputError("With files, sample_weight must be the name of a column.")
+    for name, given in (("sample_weight", sample_weight), ("groups", groups)):
+        if not isinstance(given, str | None):
+            raise InputError(f"With files, {name} must be the name of a column.")
     options, listener, workers = files.options, files.listener, None
     if sample_weight is not None:
         options = replace(options, weights=sample_weight)
+    if groups is not None:
+        options = replace(options, groups=groups)
     if wanted.keeps_blanks and options.missing == "error":
         options = replace(options, missing="impute")
     elif options.missing == "impute" and not wanted.keeps_blanks:
@@ -155,6 +164,7 @@ def open_files(
                 options,
                 model_columns=wanted.columns,
                 model_weights=wanted.weights,
+                model_groups=wanted.groups,
                 categorical=wanted.categorical,
                 progress=on_rows,
                 run=run_here if workers is None else workers.run,

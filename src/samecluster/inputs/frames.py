@@ -4,7 +4,8 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -12,9 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.errors import DataWarning, InputError
-from samecluster.inputs.rows import Wanted
-from samecluster.model.categories import FEW_VALUES, codes_of, distinct_texts, has_few_values
-from samecluster.model.columns import ColumnNames, lacking_weights, places_of
+from samecluster.inputs.rows import RowFunction, Rows, Wanted
+from samecluster.model.categories import (
+    FEW_VALUES,
+    LONG_NUMBER,
+    codes_of,
+    distinct_texts,
+    has_few_values,
+)
+from samecluster.model.columns import ColumnNames, lacking, places_of
+from samecluster.sources.base import Chunk, Source
 
 Series = nw.Series[Any]
 
@@ -63,8 +71,14 @@ def _texts(column: Series) -> tuple[list[str], NDArray[np.intp]]:
     )
 
 
+def _is_own_code(column: Series) -> bool:
+    """A float cannot tell long whole numbers apart, so those go by their text, as in a file."""
+    is_long = column.dtype.is_integer() and (column.cast(nw.Float64).abs() >= LONG_NUMBER).any()
+    return column.dtype.is_numeric() and not is_long
+
+
 def codes(column: Series) -> NDArray[Any]:
-    if column.dtype.is_numeric():
+    if _is_own_code(column):
         return _numbers(column)
     texts, places = _texts(column)
     return codes_of(texts)[places]
@@ -80,7 +94,7 @@ def texts_in(names: Sequence[str], most: float, X: Any) -> dict[str, set[str]]:
     frame, found = _eager(X, names), {}
     for name in names:
         column = frame.get_column(name)
-        texts = [] if column.dtype.is_numeric() else _texts(column)[0]
+        texts = [] if _is_own_code(column) else _texts(column)[0]
         found[name] = set(texts[: int(min(2 * most, len(texts)))])
     return found
 
@@ -106,53 +120,72 @@ def _few_valued(X: Any, names: Sequence[str], texts: Texts) -> tuple[list[str], 
     return taken, left_out
 
 
+def _column_for(role: str, names: tuple[str, ...], given: Any, usual: str | None) -> str | None:
+    """The column that is named for this role, or else the one that had it in the model."""
+    if isinstance(given, str):
+        return _find(names, (given,), f"The {role} must be a column of X.")[0]
+    if given is None and usual is not None:
+        if places := ColumnNames(names).places([usual]):
+            return names[places[0]]
+        warnings.warn(lacking(role, usual), DataWarning, stacklevel=2)
+    return None
+
+
 @dataclass(frozen=True)
 class FrameColumns:
     """Which of a frame's columns to take, as the frame spells them."""
 
     clustered: tuple[str, ...]
     weights: str | None
-    categorical: tuple[int, ...] = ()
+    groups: str | None
+    categorical: tuple[int, ...]
 
     @classmethod
-    def choose(cls, X: Any, sample_weight: Any, wanted: Wanted, texts: Texts) -> Self:
+    def choose(cls, X: Any, sample_weight: Any, groups: Any, wanted: Wanted, texts: Texts) -> Self:
         """`X` need only have the frame's names and types, since `texts` looks at its values."""
-        names, weights = column_names(X) or (), None
-        if isinstance(sample_weight, str):
-            (weights,) = _find(names, (sample_weight,), "sample_weight must name a column of X.")
-        elif sample_weight is None and wanted.weights is not None:
-            if places := ColumnNames(names).places([wanted.weights]):
-                weights = names[places[0]]
-            else:
-                warnings.warn(lacking_weights(wanted.weights), DataWarning, stacklevel=2)
-        clustered = tuple(name for name in names if name != weights)
+        names = column_names(X) or ()
+        weights = _column_for("weights", names, sample_weight, wanted.weights)
+        subjects = _column_for("groups", names, groups, wanted.groups)
+        clustered = tuple(name for name in names if name not in (weights, subjects))
         if wanted.names is not None:
             problem = "The feature names should match those that were passed during fit."
             clustered = _find(names, wanted.names, problem)
-        if weights in clustered:
-            raise InputError(f"Column {weights!r} cannot be both clustered and the weights.")
+        for role, name in (("weights", weights), ("groups", subjects)):
+            if name in clustered:
+                raise InputError(f"Column {name!r} cannot be both clustered and the {role}.")
         listed = wanted.categorical or ()
         if listed == "auto":
             listed, left_out = _few_valued(X, clustered, texts)
             clustered = tuple(name for name in clustered if name not in left_out)
         if not clustered:
             raise InputError("X has no columns to cluster.")
-        return cls(clustered, weights, places_of(listed, len(clustered), clustered, "categorical"))
+        return cls(
+            clustered,
+            weights,
+            subjects,
+            places_of(listed, len(clustered), clustered, "categorical"),
+        )
 
     @property
     def used(self) -> list[str]:
-        return [name for name in (*self.clustered, self.weights) if name is not None]
+        return [name for name in (*self.clustered, self.weights, self.groups) if name is not None]
 
-    def category_texts(self, texts: Texts) -> dict[int, set[str]]:
+    def _category_texts(self, texts: Texts) -> dict[int, set[str]]:
         found = texts([self.clustered[place] for place in self.categorical], math.inf)
         return {place: found[self.clustered[place]] for place in self.categorical}
 
-    def read(self, X: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
-        """The rows, and the weights if a column holds them."""
+    def rows(self, source: Source, mapper: Callable[[RowFunction], Any], texts: Texts) -> Rows:
+        names = cache(partial(self._category_texts, texts))
+        found = Rows(source, self.clustered, self.weights, mapper, self.categorical, names)
+        return replace(found, groups_column=self.groups)
+
+    def read(self, X: Any) -> Chunk:
+        """The rows, with any weights and groups that columns hold."""
         frame = _eager(X, self.used)
         columns = [
             (codes if place in self.categorical else _numbers)(frame.get_column(name))
             for place, name in enumerate(self.clustered)
         ]
         weights = None if self.weights is None else _numbers(frame.get_column(self.weights))
-        return np.array(columns).T, weights
+        groups = None if self.groups is None else codes(frame.get_column(self.groups))
+        return Chunk(np.array(columns).T, weights, groups)

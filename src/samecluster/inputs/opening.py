@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from samecluster.arrays import is_sparse
@@ -29,42 +29,43 @@ def _is_paths(X: Any) -> bool:
     return all(isinstance(item, str | os.PathLike) for item in items)
 
 
-def _memory_rows(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
+def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
     from samecluster.inputs.arrays import array_source, coded_array
     from samecluster.inputs.frames import FrameColumns, column_names, texts_in
 
     if column_names(X) is None:
         array, known = coded_array(X, wanted.categorical)
-        source = array_source(array, sample_weight, n_jobs)
-        return Rows(
-            source, None, None, source.map_rows, tuple(known), known.copy, is_sparse(source.rows)
-        )
+        source = array_source(array, weights, groups, n_jobs)
+        rows = Rows(source, None, None, source.map_rows, tuple(known), known.copy)
+        return replace(rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None)
     texts = partial(texts_in, X=X)
-    chosen = FrameColumns.choose(X, sample_weight, wanted, texts)
-    rows, weights = chosen.read(X)
-    source = array_source(rows, sample_weight if weights is None else weights, n_jobs)
-    names = cache(partial(chosen.category_texts, texts))
-    return Rows(
-        source, chosen.clustered, chosen.weights, source.map_rows, chosen.categorical, names
+    chosen = FrameColumns.choose(X, weights, groups, wanted, texts)
+    own = chosen.read(X)
+    weights = weights if own.weights is None else own.weights
+    source = array_source(own.rows, weights, groups if own.groups is None else own.groups, n_jobs)
+    return replace(
+        chosen.rows(source, source.map_rows, texts), is_grouped=source.groups is not None
     )
 
 
-def _open(X: Any, sample_weight: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack) -> Rows:
+def _open(
+    X: Any, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack
+) -> Rows:
     if type(X).__module__.partition(".")[0] == "dask":
         from samecluster.inputs.dask import dask_rows
 
-        return dask_rows(X, sample_weight, wanted)
+        return dask_rows(X, sample_weight, groups, wanted)
     if not (_is_paths(X) or type(X).__module__.startswith("samecluster.")):
-        return _memory_rows(X, sample_weight, n_jobs, wanted)
+        return _memory_rows(X, sample_weight, groups, n_jobs, wanted)
     from samecluster.inputs.files import Files, open_files, table_rows
     from samecluster.tables.table import Table
 
     if isinstance(X, Table):
-        return table_rows(X, sample_weight, n_jobs, wanted)
+        return table_rows(X, sample_weight, groups, n_jobs, wanted)
     if not (isinstance(X, Files) or _is_paths(X)):
         raise InputError(f"X must be data, got a {type(X).__name__}.")
     files = X if isinstance(X, Files) else Files(X)
-    return stack.enter_context(open_files(files, sample_weight, n_jobs, wanted))
+    return stack.enter_context(open_files(files, sample_weight, groups, n_jobs, wanted))
 
 
 @contextmanager
@@ -74,10 +75,11 @@ def open_rows(
     n_jobs: int | None = None,
     wanted: Wanted = Wanted(),  # noqa: B008 (frozen)
     asker: str = "the model",
+    groups: Any = None,
 ) -> Iterator[Rows]:
     """Open an array, data frame, Dask collection, table or path, with the `wanted` columns."""
     with ExitStack() as stack:
-        rows = _open(X, sample_weight, n_jobs, wanted, stack)
+        rows = _open(X, sample_weight, groups, n_jobs, wanted, stack)
         if wanted.count not in (None, rows.source.n_columns):
             raise InputError(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "

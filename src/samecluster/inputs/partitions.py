@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Ints
 from samecluster.errors import InputError
+from samecluster.inputs.arrays import group_codes
 from samecluster.inputs.frames import FrameColumns
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
@@ -33,9 +34,10 @@ def _numbers(block: Any, name: str) -> Any:
         raise InputError(f"{name} must hold real numbers: {error}.") from None
 
 
-def _source(columns: Columns, block: Any, weights: Any = None) -> ArraySource:
+def _source(columns: Columns, block: Any, weights: Any = None, groups: Any = None) -> ArraySource:
     if isinstance(columns, FrameColumns):
-        block, own_weights = columns.read(block)
+        block, own_weights, own_groups = columns.read(block)
+        groups = groups if own_groups is None else own_groups
         weights = weights if own_weights is None else own_weights
     n_columns = width_of(columns)
     # Dask never checks a block against the shape that it declares, and the kernels trust theirs.
@@ -49,11 +51,15 @@ def _source(columns: Columns, block: Any, weights: Any = None) -> ArraySource:
                 f"A partition of X has {rows.shape[0]} rows, but its sample_weight has shape "
                 f"{weights.shape}. Persist both, so that every pass sees the same rows."
             )
-    return ArraySource(rows, weights, n_jobs=1)  # Dask runs the threads
+    return ArraySource(
+        rows, weights, 1, group_codes(groups, rows.shape[0])
+    )  # Dask runs the threads
 
 
-def read_partition(columns: Columns, block: Any, weights: Any = None) -> Iterator[Chunk]:
-    return _source(columns, block, weights).chunks()
+def read_partition(
+    columns: Columns, block: Any, weights: Any = None, groups: Any = None
+) -> Iterator[Chunk]:
+    return _source(columns, block, weights, groups).chunks()
 
 
 def map_partition(

@@ -12,7 +12,7 @@ from samecluster.errors import InputError
 from samecluster.model.categories import names_by_code
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Settings
+from samecluster.model.settings import Options, Settings
 from samecluster.sources.base import Source
 
 RowFunction = Callable[[Matrix], NDArray[Any]]
@@ -26,6 +26,7 @@ class Wanted:
     weights: str | None = None  # a column to weight by, unless other weights are given
     categorical: Any = None  # "auto", or columns by name or by place among the clustered ones
     keeps_blanks: bool = False
+    groups: str | None = None  # like `weights`, for the column that names each row's subject
 
     @classmethod
     def of(
@@ -33,13 +34,14 @@ class Wanted:
         settings: Settings,
         columns: tuple[str, ...] | int | None = None,
         weights: str | None = None,
+        groups: str | None = None,
     ) -> Self:
-        return cls(columns, weights, settings.categorical, settings.missing is not None)
+        return cls(columns, weights, settings.categorical, settings.missing is not None, groups)
 
     @classmethod
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
-        weights = fitted.weights_column if weighted else None
-        return cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, weights)
+        extras = (fitted.weights_column, fitted.groups_column) if weighted else ()
+        return cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -62,6 +64,8 @@ class Rows:
     # By categorical column, the texts that it holds. For Dask input this takes a pass.
     texts: Callable[[], Mapping[int, Iterable[str]]] = dict
     is_sparse: bool = False
+    is_grouped: bool = False
+    groups_column: str | None = None
 
     def settle(self, settings: Settings) -> Settings:
         """The settings for these columns, which they then give by index."""
@@ -72,6 +76,9 @@ class Rows:
                 "unless it is sparse."
             )
         return replace(settings, categorical=self.categorical).for_columns(n_columns, self.columns)
+
+    def options(self, options: Options) -> Options:
+        return replace(options, grouped=self.is_grouped)
 
     def categories(self, model: Model) -> dict[int, dict[float, str]]:
         """The text of each code in the model's vocabulary."""

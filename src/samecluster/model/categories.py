@@ -18,6 +18,7 @@ FEW_VALUES = 100  # categorical="auto" leaves out a column with more
 
 # What pandas, R, spreadsheets and databases write for no value. "None" and "-" stay categories.
 BLANK_SPELLINGS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N")
+LONG_NUMBER = 1e15  # from here on, a whole number is text
 _TRUTHS = {"false": 0.0, "true": 1.0}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|\.[0-9]*[1-9])?")
 

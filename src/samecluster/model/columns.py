@@ -39,8 +39,13 @@ class ColumnNames:
         return places if len(set(places)) == len(wanted) else None
 
 
-def lacking_weights(name: str) -> str:
-    """The warning for data without the column that weighted a model's rows."""
+def lacking(role: str, name: str) -> str:
+    """The warning for data without the column that held a model's "weights" or "groups"."""
+    if role == "groups":
+        return (
+            f"The model's rows were grouped by {name!r}, which this data lacks, so its rows count "
+            "as independent. Name another column with --group or groups."
+        )
     return (
         f"The model's rows were weighted by {name!r}, which this data lacks, so each row counts "
         "once. Name another column with --weights or sample_weight."

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -15,6 +15,17 @@ from samecluster.sources.base import Source
 
 _RESAMPLES = 100
 _Terms = list[tuple[int, Floats]]  # squared distances, with the sign of their cost's logarithm
+
+
+class Sample(Protocol):
+    """Weighted rows that know their own sampling noise."""
+
+    @property
+    def weights(self) -> Floats: ...
+
+    def error_of_total(self, influence: Floats) -> float: ...
+
+    def reweighted(self, rng: np.random.Generator) -> Floats: ...
 
 
 class Objective(ABC):
@@ -46,7 +57,7 @@ class Objective(ABC):
         """The share of extra cost that `epsilon` asks for."""
 
     @abstractmethod
-    def _log_error(self, counts: Ints, importance: Floats, terms: _Terms) -> float: ...
+    def _log_error(self, sample: Sample, terms: _Terms) -> float: ...
 
     def cost_over(self, distance: float, reference: float) -> float:
         """The ratio of two costs, given as typical distances."""
@@ -55,12 +66,10 @@ class Objective(ABC):
         with np.errstate(over="ignore"):
             return float(np.float64(distance / reference) ** self.exponent)
 
-    def log_cost_error(
-        self, counts: Ints, importance: Floats, squared: Floats, over: Floats | None = None
-    ) -> float:
+    def log_cost_error(self, sample: Sample, squared: Floats, over: Floats | None = None) -> float:
         """The standard error of the log of a cost, or of its ratio to another on the same rows."""
         terms = [(1, squared)] if over is None else [(1, squared), (-1, over)]
-        return self._log_error(counts, importance, [term for term in terms if term[1].max() > 0])
+        return self._log_error(sample, [term for term in terms if term[1].max() > 0])
 
 
 @dataclass(frozen=True)
@@ -93,13 +102,13 @@ class MeanPower(Objective):
     def usual_excess(self, epsilon: float) -> float:
         return epsilon
 
-    def _log_error(self, counts: Ints, importance: Floats, terms: _Terms) -> float:
-        weights = counts * importance
-        influence = np.zeros(len(counts))
+    def _log_error(self, sample: Sample, terms: _Terms) -> float:
+        weights = sample.weights
+        influence = np.zeros(len(weights))
         for sign, values in terms:
             costs = (values / values.max()) ** (self.power / 2)
             influence += sign * (costs / (costs @ weights) - 1 / weights.sum())
-        return float(np.sqrt(counts @ np.square(influence * importance)))
+        return sample.error_of_total(influence)
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,7 @@ class CoveringRadius(Objective):
     def usual_excess(self, epsilon: float) -> float:
         return 1.5 * math.sqrt(epsilon)
 
-    def _log_error(self, counts: Ints, importance: Floats, terms: _Terms) -> float:
+    def _log_error(self, sample: Sample, terms: _Terms) -> float:
         """A quantile's error depends on the density there, so it is found by resampling."""
         rng = np.random.default_rng(0)
         ranked: list[tuple[int, Ints, Floats]] = []
@@ -145,7 +154,7 @@ class CoveringRadius(Objective):
             ranked.append((sign, order, np.maximum(values[order], values.max() * 1e-12)))
         logs = np.zeros(_RESAMPLES)
         for replicate in range(_RESAMPLES):
-            weights = rng.poisson(counts) * importance
+            weights = sample.reweighted(rng)
             for sign, order, ascending in ranked:
                 logs[replicate] += sign * np.log(self._covering(ascending, weights[order]))
         return float(logs.std(ddof=1))

@@ -8,7 +8,7 @@ from samecluster.model.categories import name_of
 from samecluster.model.replicable import Model
 
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
-_REACH_SHARPNESS = 3.0  # fitted, like each `reach`, to measured confirmations
+_REACH_SHARPNESS = 4.0  # fitted, like each `reach`, to measured confirmations
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Risk:
     other: float = 0.0
     epsilon_exponent: float = 0.5
     # The number of flips at which `confirm` finds half of the models, if it lists by refits alone.
-    reach: float = 5.0
+    reach: float = 3.0
 
     def confirmation_rate(self, rows: float | None = None) -> float:
         """The chance that `confirm` finds the model, between two samples of this size or `rows`."""
@@ -70,6 +70,8 @@ class SampleReport:
     n_iter: int | None = None  # Lloyd steps behind the centres
     # With a projection: the labels' cost in the unprojected columns, over an ordinary fit's there.
     partition_cost: float | None = None
+    n_groups: int | None = None
+    design_effect: float | None = None  # how many times noisier the groups make the centres
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,8 @@ class FittedModel:
     found_at: int | None = None
     # By column, the text of each code in the vocabulary that is no number.
     categories: dict[int, dict[float, str]] = field(default_factory=dict)
+    groups_column: str | None = None
+    names: tuple[str, ...] | None = None  # of the clusters
 
     @property
     def n_columns(self) -> int:

@@ -224,6 +224,7 @@ class Options:
     n_jobs: int | None = None
     oracle: Any = None
     estimate_rho: bool = True
+    grouped: bool = False  # whether the source's chunks carry groups
 
     def __post_init__(self) -> None:
         real_number("rho", self.rho, "above 0 and at most 1", lambda rho: 0 < rho <= 1)

@@ -33,6 +33,14 @@ def _hash_rows(
         hashes[i], sizes[i] = combined, size
 
 
+def row_hashes(rows: Matrix, key: int) -> tuple[Words, Ints]:
+    """A hash of each row's values, and its number of non-zeros."""
+    values, columns, starts = flat(rows)
+    hashes, sizes = np.empty(rows.shape[0], np.uint64), np.empty(rows.shape[0], np.int64)
+    _hash_rows(values.view(np.uint64), columns, starts, np.uint64(key), hashes, sizes)
+    return hashes, sizes
+
+
 @dataclass(frozen=True)
 class Subsample:
     """Distinct rows in the order of their hashes."""
@@ -64,9 +72,7 @@ class _SubsampleKernel:
         return _Kept([])
 
     def add(self, state: _Kept, chunk: Chunk) -> _Kept:
-        values, columns, starts = flat(chunk.rows)
-        hashes, sizes = np.empty(chunk.n_rows, np.uint64), np.empty(chunk.n_rows, np.int64)
-        _hash_rows(values.view(np.uint64), columns, starts, np.uint64(self.key), hashes, sizes)
+        hashes, sizes = row_hashes(chunk.rows, self.key)
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
         kept = np.flatnonzero((hashes < state.limit) & (weights > 0))
         rows = chunk.rows[kept]

@@ -11,6 +11,7 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
 from samecluster.protocols.engine import Engine, Fit, Sighting
+from samecluster.protocols.grouping import with_groups
 from samecluster.sources.base import Source
 
 
@@ -21,7 +22,8 @@ def engine_for(settings: Settings) -> Engine:
 def fit_source(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Fit:
-    return engine_for(settings).fit(source, settings, options, space)
+    fit = engine_for(settings).fit(source, settings, options, space)
+    return with_groups(source, fit) if options.grouped else fit
 
 
 def fit_quietly(
@@ -47,4 +49,13 @@ def sight_quietly(
 def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
     """A fit to `rows`, with what a model file says about their columns."""
     names = rows.categories(fit.model)
-    return FittedModel(fit.model, fit.sample, rows.columns, (), rows.weights_column, None, names)
+    return FittedModel(
+        fit.model,
+        fit.sample,
+        rows.columns,
+        (),
+        rows.weights_column,
+        None,
+        names,
+        rows.groups_column,
+    )

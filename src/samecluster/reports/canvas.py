@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#666666"
 _MAX_LABEL = 40
+_SKEWED = 5.0  # the upper half of the values spans this many times the lower
 
 
 def new_figure(
@@ -57,3 +58,15 @@ def whole_ticks(axes: "Axes", label: str) -> None:
 
     axes.set_xlabel(label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def spread_skewed(axes: "Axes", points: Floats) -> None:
+    """Give a long-tailed column a logarithmic axis, which is linear near zero if it must be."""
+    for set_scale, values in zip((axes.set_xscale, axes.set_yscale), points.T, strict=True):
+        values = values[np.isfinite(values)]
+        low, middle, high = np.quantile(values, [0.005, 0.5, 0.995]) if len(values) else (0, 0, 0)
+        if high - middle > _SKEWED * (middle - low) > 0:
+            if values.min() > 0:
+                set_scale("log")
+            else:
+                set_scale("symlog", linthresh=np.quantile(np.abs(values[values != 0]), 0.25))

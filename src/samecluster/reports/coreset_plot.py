@@ -7,7 +7,7 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import fitted_model, open_like
-from samecluster.diagnostics.pool import preview_rows
+from samecluster.diagnostics.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.model.replicable import Model
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def _cuts(model: Model, source: Source) -> Cuts | None:
     """The tree's cuts, if they lie in a plane of two columns."""
-    if source.n_columns != 2 or model.projection is not None:
+    if source.n_columns != 2 or model.projection is not None or model.space.encoding is not None:
         return None
     if schedule := proved_schedule(model.settings, model.space):
         return schedule.cuts
@@ -66,8 +66,8 @@ def plot_coreset(
         raise InputError("A picture of a coreset needs at least two columns.")
     figure, (axes,) = new_figure(1, height=4.8)
     with open_like(fitted, X, sample_weight, None) as opened:
-        rows, cuts = preview_rows(opened.source), _cuts(model, opened.source)
-    xs, ys = rows[:, shown].T
+        rows, cuts = preview_rows(opened.source, model.settings), _cuts(model, opened.source)
+    xs, ys = model.layout.with_indicators(rows)[:, shown].T
     axes.scatter(xs, ys, s=4, color="#bbbbbb", linewidths=0, rasterized=True)
     xs, ys = coreset.points[:, shown].T
     areas = 700 * coreset.weights / coreset.weights.max()

@@ -9,7 +9,7 @@ from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like
 from samecluster.diagnostics.auditing import Audit
 from samecluster.diagnostics.comparison import column_order
-from samecluster.diagnostics.pool import preview_rows
+from samecluster.diagnostics.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
 from samecluster.model.sample import FittedModel
@@ -21,6 +21,7 @@ from samecluster.reports.canvas import (
     name_axes,
     new_figure,
     percent_axis,
+    spread_skewed,
     whole_ticks,
 )
 
@@ -33,7 +34,7 @@ _MAX_NUMBERED = 30
 
 
 def column_names(fitted: FittedModel) -> tuple[str, ...]:
-    return fitted.columns or tuple(f"column {i}" for i in range(fitted.model.centers.shape[1]))
+    return fitted.center_names
 
 
 def _telling_columns(centers: Floats) -> list[int]:
@@ -52,7 +53,9 @@ def chosen_columns(fitted: FittedModel, columns: Columns) -> list[int]:
     """The columns asked for, or the two that best tell the centres apart."""
     names, model = column_names(fitted), fitted.model
     if columns is None:
-        return _telling_columns(model.centers / (1 if model.scales is None else model.scales))
+        points = model.space.unprojected.place(model.centers)
+        # An indicator's two values make a poor axis.
+        return _telling_columns(points * np.where(model.layout.is_numeric, 1.0, 1e-3))
     by_index: dict[int | str, str] = dict(enumerate(names))
     places = ColumnNames(names).places([by_index.get(each, str(each)) for each in columns])
     if places is None or len(places) != 2:
@@ -84,7 +87,8 @@ def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = N
         labels = model.label(rows.take(own, axis=1))
         # A projected centre need not lie among its rows.
         centers = model.centers if model.projection is None else fitted.sample.cluster_means
-        points, centers = rows[:, shown], centers[:, np.argsort(own)][:, shown]
+        points = a.model.layout.with_indicators(rows)[:, shown]
+        centers = a.model.in_layout(model, centers, own)[:, shown]
         if len(shown) == 1:  # a second axis only spreads the rows out
             points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
             centers = np.column_stack([centers, np.full(len(centers), 0.5)])
@@ -92,6 +96,7 @@ def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = N
         xs, ys = points.T
         axes.scatter(xs, ys, s=5, c=colours[labels], alpha=0.5, linewidths=0, rasterized=True)
         draw_centers(axes, centers)
+        spread_skewed(axes, points)
         axes.set_title(f"{name}: {model.fingerprint[:12]}")
         name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
     identical = a.model.fingerprint == b.model.fingerprint
@@ -108,7 +113,9 @@ def plot_fits(
     """
     first = fitted_model(a)
     with open_like(first, X, sample_weight, None) as rows:
-        return draw_fits(first, fitted_model(b), preview_rows(rows.source), columns)
+        return draw_fits(
+            first, fitted_model(b), preview_rows(rows.source, first.model.settings), columns
+        )
 
 
 def plot_audit(audit: Audit) -> "Figure":

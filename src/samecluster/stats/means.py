@@ -15,6 +15,8 @@ from samecluster.stats.inputs import batches, checked_box, numbers, positive, sa
 
 # Sums are exact to 2⁻⁴⁰ of the values' span, which must stay small beside the tolerance.
 _MAX_SPAN_IN_TOLERANCES = float(1 << 36)
+# The proof takes the grid as exact, so floats must be far finer than its steps.
+_LEAST_FLOATS_PER_STEP = 4096
 
 
 def mean_samples(
@@ -41,6 +43,12 @@ def mean_samples(
 def _exact_sums(low: Floats, high: Floats, tolerance: float) -> tuple[ExactSums, Floats, Floats]:
     origin = low / 2 + high / 2
     reach = np.maximum(high - origin, origin - low)
+    largest = float(np.maximum(np.abs(low), np.abs(high)).max())
+    if _LEAST_FLOATS_PER_STEP * np.spacing(largest) > tolerance:
+        raise InputError(
+            f"tolerance={tolerance:g} is too fine for values near {largest:g}, where floats lie "
+            f"{np.spacing(largest):g} apart. Subtract a constant that both sites agree on."
+        )
     if reach.max() / _MAX_SPAN_IN_TOLERANCES > tolerance:
         raise InputError(
             f"tolerance={tolerance:g} is too fine for values from {low.min():g} to "

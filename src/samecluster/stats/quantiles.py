@@ -1,12 +1,13 @@
 """The replicable quantile: bisect the values, and stop when the rank is within a shared margin."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.errors import InputError
+from samecluster.errors import DataWarning, InputError
 from samecluster.exact.randomness import SharedRandom
 from samecluster.model.parameters import probability
 from samecluster.sources.sampler import MAX_SAMPLES
@@ -83,8 +84,21 @@ def quantile(
         return float(np.copysign(np.array(abs(key)).view(np.float64), float(key)))
     (low,), (high,) = checked_box(bounds, 1)
     ticks = np.append(low + (high - low) * (np.arange(last) / last), high)
-    counts = np.zeros(last + 1)
+    counts, between = np.zeros((2, last + 1))
     for values, weights in draws:
-        np.add.at(counts, np.searchsorted(ticks, np.clip(numbers(values, 1), low, high)), weights)
+        clipped = np.clip(numbers(values, 1), low, high)
+        places = np.searchsorted(ticks, clipped)
+        np.add.at(counts, places, weights)
+        np.add.at(between, places, weights * (clipped != ticks[places]))
     ranks = np.cumsum(counts) / counts.sum()
-    return float(ticks[_bisect(lambda key: ranks[key] - q, 0, last, tolerance, random)])
+    key = _bisect(lambda key: ranks[key] - q, 0, last, tolerance, random)
+    # Raising values to the next step moves ranks by the share that lies strictly inside it.
+    if between[key] > tolerance * counts.sum() and ranks[key] > q + tolerance:
+        warnings.warn(
+            f"The bounds are too wide for these values: {between[key] / counts.sum():.0%} of them "
+            f"lie within the one step of {ticks[1] - ticks[0]:.4g} below the result, so its rank "
+            "misses the tolerance. Tighten the bounds, or leave them out.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return float(ticks[key])

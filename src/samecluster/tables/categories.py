@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from samecluster import limits
 from samecluster.arrays import Floats
-from samecluster.model.categories import FEW_VALUES, codes_of, has_few_values
+from samecluster.model.categories import FEW_VALUES, LONG_NUMBER, codes_of, has_few_values
 from samecluster.model.columns import name_key
 from samecluster.passes.categories import too_many_values
 from samecluster.tables import arrow
@@ -20,7 +20,9 @@ from samecluster.tables.reader import Reader
 def coded(column: pa.Array, name: str, seen: set[str] | None = None) -> Floats:
     """The cells' codes. Their texts are added to `seen`."""
     if is_numeric(column.type):
-        return typed_floats(column)
+        numbers = typed_floats(column)
+        if not (pa.types.is_integer(column.type) and (np.abs(numbers) >= LONG_NUMBER).any()):
+            return numbers
     encoded = pc.dictionary_encode(as_strings(column))
     texts = encoded.dictionary.to_pylist()
     if seen is not None:

@@ -19,6 +19,7 @@ class ReadOptions:
     columns : these columns in this order, matched ignoring case and padding. By default,
         every numeric column.
     weights : the column that holds row weights.
+    groups : the column that names each row's subject.
     missing : whether a row with a missing value is an "error", to "drop" it, or to keep it
         for a model to "impute".
     delimiter, decimal, thousands : the characters between cells, before decimals and
@@ -46,6 +47,7 @@ class ReadOptions:
     sheet: str | None = None
     format: str | None = None
     spool_dir: str | os.PathLike[str] | None = None
+    groups: str | None = None
 
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):
@@ -70,6 +72,11 @@ class ReadOptions:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
                 ) from None
+
+    @property
+    def n_extras(self) -> int:
+        """The columns that follow the clustered ones: groups, then weights."""
+        return (self.groups is not None) + (self.weights is not None)
 
     @property
     def decimal_mark(self) -> str | None:

@@ -109,10 +109,11 @@ class _ArrayBlocks:
 
 @dataclass(frozen=True)
 class TablePart:
-    """Turns blocks into chunks: incomplete rows go, and a last column of weights is split off."""
+    """Turns blocks into chunks: incomplete rows go, and any groups and weights are split off."""
 
     blocks: Blocks
     weighted: bool
+    grouped: bool
     has_missing: bool
 
     def __call__(self) -> Iterator[Chunk]:
@@ -120,10 +121,12 @@ class TablePart:
             rows = block[~np.isnan(block).any(axis=1)] if self.has_missing else block
             if not len(rows):
                 continue
-            if self.weighted:
-                yield Chunk(np.ascontiguousarray(rows[:, :-1]), np.ascontiguousarray(rows[:, -1]))
-            else:
-                yield Chunk(rows)
+            width = rows.shape[1] - self.weighted - self.grouped
+            yield Chunk(
+                np.ascontiguousarray(rows[:, :width]),
+                np.ascontiguousarray(rows[:, -1]) if self.weighted else None,
+                np.ascontiguousarray(rows[:, width]) if self.grouped else None,
+            )
 
 
 def label_part(label: Callable[[Floats], Labels], part: Part) -> Labels:

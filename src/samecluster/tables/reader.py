@@ -34,6 +34,7 @@ class Context:
     options: ReadOptions
     workspace: Workspace
     notes: Notes
+    named: tuple[str, ...] = ()  # the columns that the user or a model asks for
 
 
 class Batch(NamedTuple):
@@ -60,6 +61,7 @@ class Reader(ABC):
     has_layout = False  # whether titles, a header and a footer are rows among the others
     delimiter: str | None = None
     index_columns: frozenset[int] = frozenset()  # row labels that pandas or R saved
+    derived = range(0)  # the last columns, if they are items of a list column
 
     def __init__(self, name: str, header: Sequence[str] | None, n_columns: int) -> None:
         check_width(name, n_columns)

@@ -26,7 +26,7 @@ class ScannedFile:
     """A checked file. Its blocks hold every row, the dropped ones too."""
 
     reader: Reader
-    columns: list[int]  # the clustered ones, then the weights
+    columns: list[int]  # the clustered ones, then the groups and weights
     blocks: list[Blocks]
     n_rows: int
     n_dropped: int
@@ -53,7 +53,7 @@ def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
         n_dropped = int(refused.any(axis=1).sum())
         refused = np.isinf(values)
     elif options.missing == "impute":
-        clustered = slice(None if options.weights is None else -1)
+        clustered = slice(values.shape[1] - options.n_extras)
         refused[:, clustered] = np.isinf(values[:, clustered])
     if options.weights is not None:
         refused[:, -1] |= values[:, -1] < 0
@@ -138,7 +138,9 @@ class Scanner:
         values[:, self._numeric] = self._parser.parse(batch)
         for place, seen in self._texts.items():
             index = self._columns[place]
-            values[:, place] = coded(batch.columns[index], self._reader.names[index], seen)
+            is_group = place >= len(self._columns) - self._context.options.n_extras
+            name = self._reader.names[index]
+            values[:, place] = coded(batch.columns[index], name, None if is_group else seen)
         return values
 
     def _spool(self, parsed: Iterator[Floats]) -> list[Blocks]:

@@ -24,6 +24,13 @@ class NameIndex:
     def candidates(self, name: str) -> list[int]:
         return self._names.candidates(name if self._reader.named else _by_number(name))
 
+    def expanded(self, names: Sequence[str]) -> list[str]:
+        """The names, with each list column replaced by its items."""
+        items: dict[str, list[str]] = {}
+        for item in (self._reader.names[index] for index in self._reader.derived):
+            items.setdefault(name_key(item.rpartition("[")[0]), []).append(item)
+        return [each for name in names for each in items.get(name_key(name), [name])]
+
     def find(self, names: Sequence[str], wanted_by: str, advice: str = "") -> list[int]:
         reader = self._reader
         found = [self.candidates(name) for name in names]
@@ -69,7 +76,7 @@ class Selection:
         self.named = False
 
     def choose(self, reader: Reader, sample: Batch) -> list[int]:
-        """Return the indices of the chosen columns, followed by that of the weights."""
+        """Return the indices of the chosen columns, followed by those of the groups and weights."""
         if self._first and not reader.named and len(reader.names) == len(self._first[0].names):
             if self.named:
                 self._notes.notice("no header, so columns are matched by position.", reader.name)
@@ -78,7 +85,7 @@ class Selection:
             chosen = self._match(reader, sample)
         if self._first is None or (reader.named and not self.named):
             self._first = reader, chosen
-            values = chosen[:-1] if self._options.weights is not None else chosen
+            values = chosen[: len(chosen) - self._options.n_extras]
             self.names = tuple(reader.names[index] for index in values)
             self.named = reader.named
             self.categorical = tuple(
@@ -87,9 +94,14 @@ class Selection:
                 if {place, place - len(values), name_key(name)} & self._categories
             )
         for place, index in enumerate(chosen):
-            if place not in self.categorical:
+            if place not in self.coded:
                 _check_type(reader, index)
         return chosen
+
+    @property
+    def coded(self) -> tuple[int, ...]:
+        """The places of the columns that are read as categories: these, and the groups."""
+        return self.categorical + (() if self._options.groups is None else (len(self.names),))
 
     def watched(self, reader: Reader) -> list[tuple[int, CellCounts]]:
         """The columns that were left out on the look of their first rows."""
@@ -112,30 +124,29 @@ class Selection:
 
     def _match(self, reader: Reader, sample: Batch) -> list[int]:
         options, model, index = self._options, self._model, NameIndex(reader)
-        weights = (
-            [] if options.weights is None else index.find([options.weights], "--weights names")
-        )
+        roles = {"--group names": options.groups, "--weights names": options.weights}
+        extras = [index.find([name], role)[0] for role, name in roles.items() if name is not None]
         if options.columns is not None:
-            chosen = index.find(options.columns, "--columns names")
+            chosen = index.find(index.expanded(options.columns), "--columns names")
         elif isinstance(model, tuple) and reader.named:
             advice = " If they go by other names, list those in the model's order with --columns."
             chosen = index.find(model, "the model needs", advice)
         elif self._first and self.named and reader.named:
             advice = " Choose the columns that the files share with --columns."
             chosen = index.find(self.names, f"{self._first[0].name} has", advice)
-            self._warn_of_extras(reader, sample, {*chosen, *weights})
+            self._warn_of_extras(reader, sample, {*chosen, *extras})
         else:
-            chosen = self._numeric_columns(reader, sample, weights)
+            chosen = self._numeric_columns(reader, sample, extras)
         self._check_count(reader, chosen)
-        self._check_repeats(reader, chosen, weights)
-        return chosen + weights
+        self._check_repeats(reader, chosen, extras)
+        return chosen + extras
 
-    def _numeric_columns(self, reader: Reader, sample: Batch, weights: list[int]) -> list[int]:
+    def _numeric_columns(self, reader: Reader, sample: Batch, extras: list[int]) -> list[int]:
         chosen, left_out = [], []
         for index, name in enumerate(reader.names):
             column = sample.columns[index]
             tally = CellCounts.of(column)
-            if index in weights:
+            if index in extras:
                 continue
             if _is_saved_index(reader, index):
                 if tally.filled or reader.typed:
@@ -208,14 +219,16 @@ class Selection:
                 f"{expected:,}. List the right ones in order with --columns."
             )
 
-    def _check_repeats(self, reader: Reader, chosen: list[int], weights: list[int]) -> None:
+    def _check_repeats(self, reader: Reader, chosen: list[int], extras: list[int]) -> None:
         if len(set(chosen)) < len(chosen):
             raise InputError(f"{reader.name}: one column is named twice in --columns or the model.")
-        if weights and weights[0] in chosen:
-            name = quoted(reader.names[weights[0]])
-            raise InputError(f"Column {name} cannot be both clustered and the --weights.")
+        for index in set(extras) & set(chosen):
+            name = quoted(reader.names[index])
+            raise InputError(
+                f"Column {name} cannot be both clustered and the --weights or --group."
+            )
         written = [cell.strip() for cell in reader.header]
-        used = {written[index] for index in chosen + weights}
+        used = {written[index] for index in chosen + extras}
         for cell, name in zip(written, reader.names, strict=True):
             if cell and cell != name and cell in used:
                 self._notes.warn(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from samecluster.errors import InputError
-from samecluster.model.columns import Column, lacking_weights, name_key, places_of
+from samecluster.model.columns import Column, lacking, name_key, places_of
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.categories import few_valued
 from samecluster.tables.formats import open_reader
@@ -63,8 +63,10 @@ class Table:
         self.notices = context.notes.notices
         self.warnings = context.notes.warnings
         self.weights_column = context.options.weights
+        self.groups_column = context.options.groups
+        extras = self.weights_column is not None, self.groups_column is not None
         self.parts: list[Part] = [
-            TablePart(blocks, self.weights_column is not None, file.n_dropped > 0)
+            TablePart(blocks, *extras, file.n_dropped > 0)
             for file in files
             for blocks in file.blocks
         ]
@@ -95,6 +97,7 @@ def open_table(
     *,
     model_columns: tuple[str, ...] | int | None = None,
     model_weights: str | None = None,
+    model_groups: str | None = None,
     categorical: str | Sequence[Column] | None = None,
     progress: Progress | None = None,
     run: Runner = run_here,
@@ -105,7 +108,8 @@ def open_table(
     ----------
     model_columns : the names of a model's columns, or their count if it has no names.
         Where either side has no names, columns match by position.
-    model_weights : the column that weighted the model's rows, used here too if the files have it.
+    model_weights, model_groups : the columns that had these roles for the model. They have them
+        here too, if the files have them.
     categorical : "auto", or the columns that hold categories, by name or by place among the chosen.
     progress : called with the number of rows read so far.
     run : yields the results of picklable jobs in order. They check the files read in place.
@@ -117,12 +121,14 @@ def open_table(
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     if model_columns is not None and not isinstance(model_columns, int):
         model_columns = tuple(model_columns)
-    context = Context(options, Workspace(options.spool_dir), Notes())
+    named = options.columns or (model_columns if isinstance(model_columns, tuple) else ())
+    context = Context(options, Workspace(options.spool_dir), Notes(), tuple(named))
     try:
         finder = InputFinder(context.workspace, context.notes)
         readers = _open_readers(finder.find([os.fspath(path) for path in given]), context)
-        if options.weights is None and model_weights is not None:
-            context = _with_model_weights(context, readers, model_weights)
+        for role, name in (("weights", model_weights), ("groups", model_groups)):
+            if getattr(options, role) is None and name is not None:
+                context = _with_model_column(context, readers, role, name)
         categories = _categories(readers, categorical)
         files, selection = _scan_all(readers, context, model_columns, categories, progress, run)
         if categorical != "auto":
@@ -141,11 +147,14 @@ def open_table(
     return table
 
 
-def _with_model_weights(context: Context, readers: list[Reader], name: str) -> Context:
+def _with_model_column(context: Context, readers: list[Reader], role: str, name: str) -> Context:
     if any(NameIndex(reader).candidates(name) for reader in readers):
-        context.notes.notice(f"Rows are weighted by {quoted(name)}, as they were for the model.")
-        return replace(context, options=replace(context.options, weights=name))
-    context.notes.warn(lacking_weights(name))
+        given: dict[str, Any] = {role: name}
+        context.notes.notice(
+            f"Rows are {role[:-1]}ed by {quoted(name)}, as they were for the model."
+        )
+        return replace(context, options=replace(context.options, **given))
+    context.notes.warn(lacking(role, name))
     return context
 
 
@@ -194,7 +203,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        scanners.append(Scanner(reader, columns, selection.categorical, context, advance))
+        scanners.append(Scanner(reader, columns, selection.coded, context, advance))
         scanners[-1].scan(selection.watched(reader))
     if not scanners:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"

@@ -128,6 +128,8 @@ class _OutputColumns:
             names = first.names if _same_shape(file, table.files[0]) else reader.names
             sources = {}
             for index, key in enumerate(distinct([name_key(name) for name in names])):
+                if index in reader.derived:
+                    continue
                 place = places.setdefault(roles.get(index, key), len(columns))
                 if place == len(columns):
                     columns.append(_Column(reader.header[index], []))

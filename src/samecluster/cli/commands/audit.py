@@ -6,7 +6,7 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import require_drawable
-from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
+from samecluster.cli.output import json_option, note, progress, say, say_json, say_table, yes_or_no
 from samecluster.cli.settings_options import (
     SettingsRequest,
     effort_option,
@@ -41,12 +41,13 @@ def _say_audit(result: "Audit") -> None:
     say(f"\n{result.note}\n")
     sizes = result.fitted.sample.cluster_sizes
     say_table(
-        ["cluster", "share", "Jaccard"],
+        ["cluster", "share", "Jaccard", "separated"],
         (
-            (j, f"{size / sizes.sum():.1%}", f"{score:.3f}")
+            (j, f"{size / sizes.sum():.1%}", f"{score:.3f}", yes_or_no(result.separated[j]))
             for j, (size, score) in enumerate(zip(sizes, result.jaccard, strict=True))
         ),
     )
+    say("\nA high Jaccard index shows a stable cut. Only `separated` tests for a gap.")
 
 
 @click.command()

@@ -52,7 +52,7 @@ def fit(
     )
     with open_rows(files, None, reading.jobs, wanted) as rows:
         assert isinstance(rows, FileRows)
-        result = fit_source(rows.source, rows.settle(request.settings), options)
+        result = fit_source(rows.source, rows.settle(request.settings), rows.options(options))
         fitted = with_names(result, rows)
     if output is not None:
         write_model(fitted, output)

@@ -13,7 +13,7 @@ from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
 
 MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read}, ("model", "settings"))
-_SINCE_FORMAT_2 = {"fills", "vocabulary", "n_iter", "partition_cost"}
+_SINCE_FORMAT_2 = {"fills", "vocabulary", "n_iter", "partition_cost", "n_groups", "design_effect"}
 
 
 def _plain(value: Any) -> Any:
@@ -32,13 +32,17 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "ancestors": fitted.ancestors,
     }
     later = {
+        "groups_column": fitted.groups_column,
+        "cluster_names": fitted.names,
         "found_at": fitted.found_at,
         "categories": {str(c): list(names.values()) for c, names in fitted.categories.items()},
     }
     arrays = {name: _plain(getattr(model, name)) for name in ARRAY_FIELDS}
     facts = {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)}
     settings = model.settings.covered
-    if settings.keys() == {*v1.SETTINGS, "protocol"} and not any(later.values()):
+    if settings.keys() == {*v1.SETTINGS, "protocol"} and not any(
+        [*later.values(), sample.n_groups]
+    ):
         version = 1
         for part in (arrays, facts):
             for name in part.keys() & _SINCE_FORMAT_2:

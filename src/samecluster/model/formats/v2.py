@@ -50,11 +50,17 @@ def read(document: dict[str, Any]) -> FittedModel:
     columns = _optional(document, "columns", texts, "columns")
     if columns is not None and len(columns) != model.n_columns:
         raise InputError(f"there should be {model.n_columns} column names")
-    if not isinstance(document["weights_column"], str | None):
-        raise InputError("weights_column should be text")
+    for name in ("weights_column", "groups_column"):
+        if not isinstance(document[name], str | None):
+            raise InputError(f"{name} should be text")
+    cluster_names = _optional(document, "cluster_names", texts, "cluster_names")
+    if cluster_names is not None and len(cluster_names) != len(model.centers):
+        raise InputError(f"there should be {len(model.centers)} cluster names")
     part = document["sample"]
     sample = replace(
         sample_from(part, *model.centers.shape),
+        n_groups=_optional(part, "n_groups", int),
+        design_effect=_optional(part, "design_effect", float),
         n_iter=_optional(part, "n_iter", int),
         partition_cost=_optional(part, "partition_cost", float),
     )
@@ -69,4 +75,6 @@ def read(document: dict[str, Any]) -> FittedModel:
             int(column): {code_of(name): name for name in texts(names, "categories")}
             for column, names in document["categories"].items()
         },
+        document["groups_column"],
+        cluster_names,
     )

@@ -120,7 +120,9 @@ def _proved_fit(prepared: Prepared, schedule: "Schedule") -> Fit:
     fit = _solved_fit(prepared, solution, prepared.whole_model, ordinary)
     warn_if_poor(prepared, fit.sample, is_proved=True)
     are_counts = not (facts.fractional or facts.weight_exponent)
-    if not are_counts or prepared.options.weight_kind == "importance":
+    # Whole weights may still be importance weights, so only the user can vouch for them.
+    kind, is_unweighted = prepared.options.weight_kind, facts.squared_weight == facts.weight
+    if not are_counts or not (kind == "counts" or (kind == "auto" and is_unweighted)):
         return fit
     bound = schedule.rho_bound(float(facts.weight))
     return replace(fit, sample=replace(fit.sample, rho_bound=bound))

@@ -19,7 +19,7 @@ from samecluster.protocols.v1.reporting import warn_if_poor
 from samecluster.protocols.v2.joint import JointCode
 from samecluster.protocols.v2.lifting import lifted
 from samecluster.protocols.v2.preparation import Setup, prepare
-from samecluster.protocols.v2.reporting import describe, is_wide, tally_of
+from samecluster.protocols.v2.reporting import describe, is_wide, quick_tally
 from samecluster.protocols.v2.search import search_cells
 from samecluster.protocols.v2.wide import solve_wide
 from samecluster.sources.base import Source
@@ -62,7 +62,7 @@ def _solve(setup: Setup) -> _Found:
     if setup.settings.method != "direct":
         solution = v1.solve(problem)
         return _Found(setup.model(solution.centers), solution)
-    if is_wide(setup) and (wide := solve_wide(setup, problem)):
+    if is_wide(setup.settings, setup.data) and (wide := solve_wide(setup, problem)):
         return _Found(setup.model(wide[0].centers), *wide)
     return _solve_on_cells(setup, problem)
 
@@ -98,7 +98,8 @@ def fit(source: Source, settings: Settings, options: Options, space: Space | Non
     if setup.moments is not None:  # costs compare only within one space
         own = prepare(source, settings, options, model.space)
     if setup.moments is not None or settings.is_spherical:
-        square = tally_of(own, model.with_centers_of(unrounded).points).typical_square
+        points = model.with_centers_of(unrounded).points
+        square = quick_tally(own.data, points, settings).typical_square
     model, sample = _described(own, model, square)
     risk = solution.risk if settings.epsilon else Risk(setup.effective_rows, other=_NEVER)
     coreset = solution.coreset

@@ -54,6 +54,13 @@ def _keep_columns(keep: Ints, chunk: Chunk) -> Chunk:
     return chunk._replace(rows=rows[:, keep] if is_sparse(rows) else rows.take(keep, axis=1))
 
 
+def _as_shares(values: Floats) -> Floats:
+    """The nearest rows that add up to 1 with no negative value."""
+    descending = -np.sort(-values, axis=1)
+    surplus = (np.add.accumulate(descending, axis=1) - 1) / np.arange(1, values.shape[1] + 1)
+    return np.asarray(np.maximum(values - surplus.max(axis=1, keepdims=True), 0.0))
+
+
 @dataclass(frozen=True)
 class Setup(Prepared):
     """`clipped` holds the raw rows, and `facts` describes them encoded, before any scaling."""
@@ -106,6 +113,9 @@ class Setup(Prepared):
         """Centres from points that are encoded, and neither scaled nor projected."""
         layout, space = self.layout, self.space
         centers = replace(space, scales=None, projection=None).lift(encoded)
+        for column in () if space.is_spherical else layout.categorical:
+            told_apart = np.flatnonzero(layout.sources == column)[: len(layout.levels(column))]
+            centers[:, told_apart] = _as_shares(centers[:, told_apart])
         centers = self.like_rows(centers, layout.sources, layout.is_numeric)
         if space.is_spherical:
             return space.lift(unit_rows(space.place(centers))) + 0.0

@@ -8,25 +8,27 @@ from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
+from samecluster.model.settings import Settings
 from samecluster.passes.clusters import resolution, sums_by, wide_tally
-from samecluster.passes.tally import Tally, tally
+from samecluster.passes.tally import Data, Tally, tally
 from samecluster.protocols.v1.reporting import report_of
 from samecluster.protocols.v2 import constants
 from samecluster.protocols.v2.learning import KnownValues
 from samecluster.protocols.v2.preparation import Setup
 
 
-def is_wide(setup: Setup) -> bool:
-    numbers = setup.settings.n_clusters * len(setup.data.low)
-    return setup.settings.goal == K_MEANS and numbers > constants.MOST_CELL_NUMBERS
+def is_wide(settings: Settings, data: Data) -> bool:
+    numbers = settings.n_clusters * len(data.low)
+    return settings.goal == K_MEANS and numbers > constants.MOST_CELL_NUMBERS
 
 
-def tally_of(setup: Setup, points: Floats) -> Tally:
-    if is_wide(setup):
-        found = wide_tally(setup.data, points)
-        if resolution(setup.data) <= constants.WIDE_PRECISION * found.typical_square:
+def quick_tally(data: Data, points: Floats, settings: Settings, smoothing: float = 0.0) -> Tally:
+    """`tally`, by the sums for wide rows where those are quicker and fine enough."""
+    if is_wide(settings, data):
+        found = wide_tally(data, points)
+        if resolution(data) <= constants.WIDE_PRECISION * found.typical_square:
             return found
-    return tally(setup.data, points, setup.settings.power)
+    return tally(data, points, settings.power, smoothing)
 
 
 def _true_means(setup: Setup, model: Model, found: Tally) -> Floats:
@@ -51,5 +53,5 @@ def _labelled(model: Model, rows: Matrix) -> tuple[Labels, Matrix]:
 
 def describe(setup: Setup, model: Model, unrounded_square: float | None) -> SampleReport:
     """`setup` must be in the model's own space."""
-    found = tally_of(setup, model.points)
+    found = quick_tally(setup.data, model.points, setup.settings)
     return report_of(setup, model, found, _true_means(setup, model, found), unrounded_square)

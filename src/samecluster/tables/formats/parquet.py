@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 
 from samecluster.arrays import Floats
 from samecluster.sources.base import chunk_rows
+from samecluster.tables.formats.lists import item_columns, list_widths, with_items
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.parsing import is_string, typed_floats
@@ -21,28 +23,39 @@ _BUFFER_BYTES = 1 << 16
 
 
 def read(file: Input, context: Context) -> Reader:
-    return ParquetReader(PinnedFile.pin(file.name, file.plain_path(context.workspace)))
+    return ParquetReader(PinnedFile.pin(file.name, file.plain_path(context.workspace)), context)
 
 
 class ParquetReader(Reader):
     typed = True
 
-    def __init__(self, file: PinnedFile) -> None:
+    def __init__(self, file: PinnedFile, context: Context) -> None:
         self._file = file
         with _open(file) as parquet:
             self.schema = parquet.schema_arrow
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             self._group_rows = [group.num_rows for group in groups]
+        self._n_stored = len(self.schema)
+        self._widths = list_widths(
+            self.schema, context.named, partial(_records, file, None, size=64)
+        )
+        self.schema = with_items(self.schema, self._widths)
         super().__init__(file.name, self.schema.names, len(self.schema))
+        self.derived = range(self._n_stored, len(self.schema))
         self.index_columns = _pandas_index(self.schema)
 
     def batches(self) -> Iterator[Batch]:
         first = 1
         for record in _records(self._file, None, None, chunk_rows(len(self.names))):
-            yield Batch(record.columns, np.arange(first, first + len(record), dtype=np.int64))
+            items = item_columns(record, self._widths, self.name, first)
+            yield Batch(
+                record.columns + items, np.arange(first, first + len(record), dtype=np.int64)
+            )
             first += len(record)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
+        if set(columns) & set(self.derived):
+            return None
         fields = [self.schema.field(index) for index in columns]
         if len(set(self.header)) < len(self.header) or any(is_string(f.type) for f in fields):
             return None

@@ -24,7 +24,6 @@ _TREE_RATE = 0.68
 # for its chance to scale as 1/√rows.
 _LINEAR_ROWS = 50
 _MAX_MISS = 0.8  # one replicate that parts for good says little about how often that happens
-TREE_REACH = 12.0  # see `Risk.reach`
 
 
 def _resampled(cells: Cells, rows: float, rng: np.random.Generator) -> Cells:
@@ -42,6 +41,11 @@ def miss_rate(shape: ErrorShape) -> float:
     if shape.factor.ndim == 2:
         return _TREE_RATE * max(1.0, (size / 80) ** 0.25)
     return 1.1 * float((size / 400) ** 0.45)
+
+
+def _reach(size: int) -> float:
+    """`Risk.reach` for the tree code, fitted to measured confirmations."""
+    return max(3.8, 26 / float(size**0.42))
 
 
 def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk:
@@ -92,4 +96,4 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     growth = float(np.sqrt(rows / problem.effective_rows))
     hazard = -float(np.log1p(-min(rounding, _MAX_MISS)))
     risk = Risk(problem.effective_rows, hazard * growth, (parted + choice) * growth)
-    return replace(risk, reach=TREE_REACH) if shape.factor.ndim == 2 else risk
+    return replace(risk, reach=_reach(size)) if shape.factor.ndim == 2 else risk

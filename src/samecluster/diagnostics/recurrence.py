@@ -1,0 +1,129 @@
+"""A verdict on each cluster of a model: does it recur in new rows, has it moved, or is it gone?"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.separation import separation
+from samecluster.exact.screening import squared_lengths
+from samecluster.exact.sparse import dense
+from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel
+
+Status = Literal["recurs", "moved", "absent", "too few rows to tell"]
+
+_ABSENT = 0.2  # of its recorded share, with both intervals against it
+_ABSENT_UNRECORDED = 0.02  # of an equal share, for centres that came without their sizes
+_MOVED = 0.25  # of the cluster's RMS radius, beyond the interval
+_LEAST_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterVerdict:
+    """Intervals are at 95%, and conditional on the rows seen."""
+
+    cluster: int
+    name: str | None
+    status: Status
+    separated: bool | None  # None if the rows are too few, or are those of the fit
+    recorded_share: float
+    share: float
+    share_interval: tuple[float, float]
+    shift: float  # of its mean, in its own RMS radius
+    shift_interval: tuple[float, float]
+
+    def cells(self) -> tuple[str, ...]:
+        """Its label, status, share then and now, and shift, as a table shows them."""
+        (low, high), (least, most) = self.share_interval, self.shift_interval
+        return (
+            f"{self.cluster} {self.name or ''}".strip(),
+            self.status,
+            "unknown" if np.isnan(self.recorded_share) else f"{self.recorded_share:.1%}",
+            f"{self.share:.1%} ({low:.1%} to {high:.1%})",
+            "" if np.isnan(self.shift) else f"{self.shift:.2f} ({least:.2f} to {most:.2f})",
+        )
+
+
+def wilson(share: float, rows: float, z: float) -> tuple[float, float]:
+    middle, widening = share + z * z / (2 * rows), 1 + z * z / rows
+    margin = z * np.sqrt(share * (1 - share) / rows + z * z / (4 * rows * rows))
+    return max(0.0, float(middle - margin) / widening), min(1.0, float(middle + margin) / widening)
+
+
+def mean_points(fitted: FittedModel) -> Floats:
+    """The clusters' recorded means, in the model's space."""
+    return fitted.model.space.place(fitted.sample.cluster_means)
+
+
+def _means(rows: Matrix, labels: Labels, weights: Floats, k: int) -> Floats:
+    members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), (k, len(labels)))
+    return np.asarray(dense(members @ rows) / np.maximum(members.sum(axis=1), 1e-300)[:, None])
+
+
+def _mean_points_now(model: Model, pool: Pool, labels: Labels, placed_means: Floats) -> Floats:
+    """Measured as the recorded ones were: plain means of the known values, then placed."""
+    if not (model.layout.transforms or model.space.fills_blanks):
+        return placed_means
+    rows, k = model.layout.with_indicators(dense(model.space.clip(pool.rows))), len(placed_means)
+    known = _means(1.0 * ~np.isnan(rows), labels, pool.weights, k)
+    means = _means(np.nan_to_num(rows), labels, pool.weights, k) / np.maximum(known, 1e-300)
+    return model.space.place(np.where(known > 0, means, model.centers))
+
+
+def _mean_noise(pool: Pool, placed: Matrix, member: Floats, mean: Floats, squared: Floats) -> float:
+    """The squared error of one cluster's mean, summed over the columns."""
+    shares = pool.weights * member / (pool.weights @ member)
+    alone = float((shares * shares / pool.counts) @ squared)
+    if pool.groups is None:
+        return alone
+    groups = np.unique(pool.groups, return_inverse=True)[1].astype(np.int32)
+    n = pool.n_units
+    pulls = (_means(placed, groups, shares, n) - mean) * np.bincount(groups, shares, n)[:, None]
+    return max(alone, float(np.square(pulls).sum()) * n / max(n - 1, 1))
+
+
+def cluster_verdicts(
+    fitted: FittedModel, pool: Pool, sizes: Floats, is_new: bool
+) -> tuple[ClusterVerdict, ...]:
+    """`sizes` are the clusters' on all of the rows that the pool stands for."""
+    model, sample, k, z = fitted.model, fitted.sample, len(sizes), pool.critical(0.025)
+    placed, (labels, squared) = model.space.apply(pool.rows), model.nearest(pool.rows)
+    then, means = mean_points(fitted), _means(placed, labels, pool.weights, k)
+    moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
+    # From the mean, not the rounded centre; exact on average, which is all that is used.
+    squared = np.maximum(squared - squared_lengths(means - model.points)[labels], 0.0)
+    separated = separation(model, then, pool) if is_new else [None] * k
+    shares, recorded = sizes / sizes.sum(), sample.cluster_sizes / sample.cluster_sizes.sum()
+    is_first = np.isin(np.arange(k), np.unique(model.points, axis=0, return_index=True)[1])
+    found = []
+    for j in range(k):
+        member = 1.0 * (labels == j)
+        effect = pool.design_effect(member)
+        rows = pool.source_rows / effect if member.any() else pool.source_groups or pool.source_rows
+        interval, shift, margin = wilson(float(shares[j]), rows, z), np.nan, np.nan
+        if np.isnan(recorded[j]):
+            is_absent = is_first[j] and interval[1] < _ABSENT_UNRECORDED / k
+        else:
+            least = wilson(float(recorded[j]), max(sample.effective_rows / effect, 1.0), z)[0]
+            is_absent = interval[1] < _ABSENT * least
+        status: Status = "absent" if is_absent else "too few rows to tell"
+        if pool.counts @ member >= _LEAST_ROWS:
+            radius = np.sqrt(np.average(squared, weights=pool.weights * member))
+            noise = _mean_noise(pool, placed, member, means[j], squared)
+            noise *= 1 + np.nan_to_num(min(pool.source_rows, pool.draws) / sample.effective_rows)
+            unit = max(radius, 1e-6 * np.sqrt(squared_lengths(then - then[j]).max()), 1e-150)
+            shift, margin = moves[j] / unit, z * np.sqrt(noise) / unit
+            if not is_absent:
+                status = "moved" if shift - margin > _MOVED else "recurs"
+        found.append(
+            ClusterVerdict(
+                j, fitted.names[j] if fitted.names else None, status, separated[j],
+                float(recorded[j]), float(shares[j]), interval, float(shift),
+                (float(np.maximum(shift - margin, 0.0)), float(shift + margin)),
+            )
+        )  # fmt: skip
+    return tuple(found)
