@@ -13,7 +13,7 @@ LAYERS = [
     r"protocols\.(advice|sampling)", r"protocols\.fitting", r"protocols\.grouping",
     r"protocols\.v\d", "protocols",
     "stats", "inputs", "tables", "model", TERMS, "passes", "sources", "exact", "atomic", "arrays",
-    "limits", "errors", "version",
+    "numerals", "limits", "errors", "version",
 ]  # fmt: skip
 
 

@@ -8,9 +8,11 @@ from samecluster.version import __version__
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.auditing import Audit, audit
+    from samecluster.diagnostics.certification import Certificate, certify
     from samecluster.diagnostics.comparison import Comparison, compare
     from samecluster.diagnostics.confirmation import Confirmation, confirm
     from samecluster.diagnostics.planning import Plan, plan
+    from samecluster.diagnostics.profiling import Profile, profile
     from samecluster.diagnostics.refreshing import Refresh, refresh
     from samecluster.diagnostics.verification import Verification, verify
     from samecluster.estimators import (
@@ -27,6 +29,8 @@ _HOMES = {
     "diagnostics.auditing": ["Audit", "audit"],
     "diagnostics.comparison": ["Comparison", "compare"],
     "diagnostics.confirmation": ["Confirmation", "confirm"],
+    "diagnostics.certification": ["Certificate", "certify"],
+    "diagnostics.profiling": ["Profile", "profile"],
     "model.claim": ["Claim"],
     "diagnostics.planning": ["Plan", "plan"],
     "diagnostics.refreshing": ["Refresh", "refresh"],
@@ -42,6 +46,7 @@ _HOMES = {
 
 __all__ = [
     "Audit",
+    "Certificate",
     "Claim",
     "Comparison",
     "Confirmation",
@@ -49,6 +54,7 @@ __all__ = [
     "InputError",
     "ModelFileError",
     "Plan",
+    "Profile",
     "Refresh",
     "ReplicabilityWarning",
     "ReplicableClustering",
@@ -58,10 +64,12 @@ __all__ = [
     "Verification",
     "__version__",
     "audit",
+    "certify",
     "compare",
     "confirm",
     "load",
     "plan",
+    "profile",
     "refresh",
     "verify",
 ]

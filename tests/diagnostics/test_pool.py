@@ -32,7 +32,7 @@ def test_a_large_source_is_sampled_evenly_and_keeps_its_true_size():
     rows = np.random.default_rng(0).normal(size=(40_000, 1))
     rows[::2] = 0
     pool, threaded = (
-        gather_pool(chunked(rows, 500, jobs), Options(), None, 2000) for jobs in (1, 3)
+        gather_pool(chunked(rows, 500, jobs), Options(), max_rows=2000) for jobs in (1, 3)
     )
     assert not pool.is_complete
     assert pool.source_draws == 40_000

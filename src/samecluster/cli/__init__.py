@@ -14,13 +14,17 @@ from typing import Any
 import click
 
 from samecluster.cli.commands.audit import audit
+from samecluster.cli.commands.certify import certify
 from samecluster.cli.commands.claim import claim
 from samecluster.cli.commands.compare import compare
 from samecluster.cli.commands.confirm import confirm
 from samecluster.cli.commands.demo import demo
+from samecluster.cli.commands.export import export
 from samecluster.cli.commands.fit import fit
+from samecluster.cli.commands.name import name
 from samecluster.cli.commands.plan import plan
 from samecluster.cli.commands.predict import predict
+from samecluster.cli.commands.profile import profile
 from samecluster.cli.commands.refresh import refresh
 from samecluster.cli.commands.selftest import selftest
 from samecluster.cli.commands.show import show
@@ -66,6 +70,9 @@ class _Commands(click.Group):
         fit,
         predict,
         show,
+        name,
+        profile,
+        export,
         claim,
         confirm,
         compare,
@@ -73,6 +80,7 @@ class _Commands(click.Group):
         refresh,
         audit,
         plan,
+        certify,
         demo,
         selftest,
     ],

@@ -40,13 +40,13 @@ class DataRequest:
     jobs: int | None
     scheduler: str | None = None
 
-    def files(
-        self, paths: Sequence[str], work: str | None = None, output: str | None = None
-    ) -> "Files":
+    def files(self, paths: Sequence[str], work: str | None = None, *outputs: str | None) -> "Files":
         """What to pass as `X`. With a name for the `work`, a bar counts its passes."""
         from samecluster.inputs.files import Files
 
-        return Files(paths, self.read, self.scheduler, output, _Terminal(work))
+        return Files(
+            paths, self.read, self.scheduler, tuple(filter(None, outputs)), _Terminal(work)
+        )
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:

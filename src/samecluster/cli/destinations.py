@@ -1,8 +1,17 @@
-"""Find out before long work that its result could not be written."""
+"""Where results go. Checks come before the long work whose result could not be written."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import click
+
+from samecluster.cli.output import note
 from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.diagnostics.results import Reportable
+
+report_option = click.option("--report", metavar="FILE", help="Write a self-contained HTML page.")
 
 
 def require_writable(output: str | None, *models: str | None) -> None:
@@ -30,3 +39,9 @@ def require_drawable(output: str | None, *models: str | None) -> None:
         new_figure(1)
     except ImportError as error:
         raise InputError(str(error)) from None
+
+
+def write_report(result: "Reportable", report: str | None) -> None:
+    if report is not None:
+        result.save_report(report)
+        note(f"Wrote {report}.")

@@ -9,11 +9,11 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
 
 from samecluster.arrays import Floats
+from samecluster.diagnostics.confirmation import confirm
+from samecluster.estimators import ReplicableKMeans
 from samecluster.exact.distances import nearest
-from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
-from samecluster.sources.arrays import ArraySource
 
+_FEW_PIXELS = 5_000
 Palette = tuple[str, Floats]  # a fingerprint and its centres
 
 
@@ -28,17 +28,29 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Confirmed:
+    n_rows: int  # at each site
+    matches: int
+    confirmed: int
+    cost: float
+
+
+@dataclass(frozen=True)
 class PhotographResult:
     n_rows: int  # in each half
     n_pairs: int
     samecluster: Outcome
     scikit_learn: Outcome
+    few_pixels: Confirmed
+
+
+def _fitted(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
+    return ReplicableKMeans(k, random_state=seed, bounds=(0, 255), rho=1).fit(rows)
 
 
 def _replicable(rows: Floats, k: int, seed: int) -> Palette:
-    settings = Settings(k, seed=seed, bounds=((0.0,), (255.0,)))
-    model = fit_source(ArraySource(rows), settings, Options(estimate_rho=False)).model
-    return model.fingerprint, model.centers
+    model = _fitted(rows, k, seed)
+    return model.fingerprint_, model.cluster_centers_
 
 
 def _ordinary(rows: Floats, k: int, seed: int) -> Palette:
@@ -62,11 +74,16 @@ def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> P
     """Fit both tools to both halves, for seeds 0 to `n_pairs` − 1."""
     pixels = load_sample_image("china.jpg").reshape(-1, 3).astype(np.float64)
     best_cost = KMeans(k, n_init=10, random_state=0).fit(pixels).inertia_
-    ours, theirs = [], []
+    ours, theirs, small, costs = [], [], [], []
     for seed in range(n_pairs):
         a, b = np.array_split(pixels[np.random.default_rng(seed).permutation(len(pixels))], 2)
         ours.append((_replicable(a, k, seed), _replicable(b, k, seed)))
         theirs.append((_ordinary(a, k, seed), _ordinary(b, k, seed)))
+        first = _fitted(a[:_FEW_PIXELS], k, seed)
+        small.append(confirm(first.claim(), b[:_FEW_PIXELS]))
+        costs.append(-first.score(pixels) / best_cost)
         progress(seed + 1)
-    outcomes = (_outcome(pairs, pixels, best_cost) for pairs in (ours, theirs))
-    return PhotographResult(len(pixels) // 2, n_pairs, *outcomes)
+    replicable, ordinary = (_outcome(pairs, pixels, best_cost) for pairs in (ours, theirs))
+    counts = sum(each.rank == 1 for each in small), sum(each.confirmed for each in small)
+    few = Confirmed(_FEW_PIXELS, *counts, float(np.mean(costs)))
+    return PhotographResult(len(pixels) // 2, n_pairs, replicable, ordinary, few)

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from samecluster.cli.output import say, say_table, yes_or_no
+from samecluster.numerals import readable
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.verification import Verification
@@ -26,20 +27,10 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
         "scales": model.scales,
         "settings": asdict(model.settings),
         "ancestors": fitted.ancestors,
+        "cluster_names": fitted.names,
         "found_at": fitted.found_at,
         **asdict(sample),
     }
-
-
-def _readable(values: list[float]) -> list[str]:
-    """One column of centres, with enough digits to tell them apart whatever their offset."""
-    span, largest = max(values) - min(values), max(map(abs, values))
-    if span == 0:
-        return [f"{value:.15g}" for value in values]
-    if largest >= 1e15 or span < 1e-4:
-        digits = min(17, 4 + max(0, math.ceil(math.log10(largest / span))))
-        return [f"{value:.{digits}g}" for value in values]
-    return [f"{value:.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
 
 
 def settings_line(settings: "Settings") -> str:
@@ -71,8 +62,20 @@ def say_model(fitted: "FittedModel") -> None:
     say()
     names = list(fitted.center_names)[:_MAX_SHOWN_COLUMNS]
     shares = [f"{share:.1%}" for share in sample.cluster_sizes / (sample.cluster_sizes.sum() or 1)]
-    columns = [_readable(values) for values in model.centers.T[:_MAX_SHOWN_COLUMNS].tolist()]
-    say_table(["cluster", "share", *names], zip(range(len(shares)), shares, *columns, strict=True))
+    both = [
+        values for pair in zip(model.centers, sample.cluster_means, strict=True) for values in pair
+    ]
+    columns = [readable([row[i] for row in both]) for i in range(len(names))]
+    headings = [
+        heading
+        for label, share in zip(fitted.cluster_labels, shares, strict=True)
+        for heading in ((label, share, "centre"), ("", "", "mean"))
+    ]
+    say_table(
+        ["cluster", "share", "", *names],
+        ((*heading, *cells) for heading, *cells in zip(headings, *columns, strict=True)),
+    )
+    say("\nA centre is rounded, so that sites agree on it. A mean is the true one of this sample.")
     if d > len(names):
         say(f"{d - len(names)} more columns are in the --json output.")
 

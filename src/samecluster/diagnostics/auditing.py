@@ -20,9 +20,8 @@ from samecluster.diagnostics.confirmation import confirm_source
 from samecluster.diagnostics.costs import Yardstick, yardstick
 from samecluster.diagnostics.gathering import gather_pool, streamed_halves
 from samecluster.diagnostics.pool import Pool
-from samecluster.diagnostics.recurrence import mean_points
+from samecluster.diagnostics.recurrence import held_out_separation
 from samecluster.diagnostics.results import Reportable
-from samecluster.diagnostics.separation import separation
 from samecluster.diagnostics.stages import parting_stage
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
@@ -135,22 +134,6 @@ def _note(pool: Pool, scheme: str) -> str:
     )
 
 
-def _held_out_separation(
-    pool: Pool, audited: Labels, settings: Settings, options: Options
-) -> tuple[bool | None, ...]:
-    """Fit one half and test on the other. Each audited cluster takes its closest one's answer."""
-    seen, unseen = (pool.with_counts(half) for half in pool.split(2, np.random.default_rng(0)))
-    k = settings.n_clusters
-    if min(seen.draws, unseen.draws) < k:
-        return (None,) * k
-    fit = fit_quietly(seen.source(options.n_jobs), settings, options)
-    found = separation(fit.model, mean_points(FittedModel(fit.model, fit.sample)), unseen)
-    overlap = jaccard_table(cross_table(audited, fit.model.label(pool.rows), pool.weights, (k, k)))
-    return tuple(
-        found[row.argmax()] if row.max() > 0.5 else found[row.argmax()] and None for row in overlap
-    )
-
-
 def _interval(successes: int, trials: int) -> tuple[float, float]:
     low, high = binomtest(successes, trials).proportion_ci(method="wilson")
     return float(low), float(high)
@@ -171,7 +154,7 @@ def _audit_rows(
     source = rows.source
     whole = fit_source(source, settings, options)
     settings, options = whole.model.settings, replace(options, estimate_rho=False)
-    pool = gather_pool(source, options, settings)
+    pool = gather_pool(source, options, settings.fills_blanks)
     parts = 2 if scheme == "halves" else 1
     if pool.source_draws < parts * settings.n_clusters:
         raise InputError(
@@ -211,7 +194,7 @@ def _audit_rows(
         same_id=float(np.mean([trial.same_id for trial in trials])),
         ari=float(np.mean([trial.ari for trial in trials])),
         jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
-        separated=_held_out_separation(pool, audited, settings, options),
+        separated=held_out_separation(pool, audited, settings, options),
         n_groups=pool.source_groups,
         stages=dict(Counter(trial.stage for trial in trials if trial.stage).most_common()),
         scheme=scheme,

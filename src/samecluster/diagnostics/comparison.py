@@ -1,6 +1,6 @@
 """Are two models identical, and if not, why not?"""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from samecluster.diagnostics.agreement import (
 )
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.costs import recorded_distance
-from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.gathering import preview_rows
+from samecluster.diagnostics.results import Reportable
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
 from samecluster.model.replicable import Model
@@ -34,8 +35,10 @@ class ClusterMatch:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Result):
-    """What `compare` found. The last four fields need data."""
+class Comparison(Reportable):
+    """What `compare` found. `migration` and the three fields after it need data."""
+
+    _page = "replication_page"
 
     identical: bool
     fingerprints: tuple[str, str]
@@ -48,6 +51,8 @@ class Comparison(Result):
     same_id: float | None = None
     same_cluster: float | None = None  # the share that stays within matched clusters
     ari: float | None = None
+    models: tuple[FittedModel, FittedModel] | None = field(default=None, repr=False)
+    preview: Floats | None = field(default=None, repr=False)  # a few rows to draw
 
 
 def column_order(a: FittedModel, b: FittedModel) -> Ints | None:
@@ -170,10 +175,18 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
         stage = first_different_stage(a.sample.trace, b.sample.trace)
     found = identical, fingerprints, tuple(reasons), settings, stage, _lineage(a, b), matches
     if source is None or order is None:
-        return Comparison(*found)
+        return Comparison(*found, models=(a, b))
     table = migration_table(source, a.model, b.model, order)
     stayed = float(sum(table[match.a, match.b] for match in matches) / table.sum())
-    return Comparison(*found, table, same_id_share(table), stayed, adjusted_rand(table))
+    return Comparison(
+        *found,
+        table,
+        same_id_share(table),
+        stayed,
+        adjusted_rand(table),
+        (a, b),
+        preview_rows(source),
+    )
 
 
 def compare(

@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model
+from samecluster.diagnostics.gathering import preview_rows
 from samecluster.diagnostics.listing import Listing
-from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.results import Reportable
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.opening import open_rows
@@ -21,6 +23,7 @@ from samecluster.model.parameters import real_number
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.model.settings import Options
+from samecluster.passes.groups import count_groups
 from samecluster.protocols.advice import two_digits_up
 from samecluster.protocols.fitting import engine_for, fit_quietly, with_names
 from samecluster.sources.base import Source
@@ -38,8 +41,10 @@ _LEAST_ROWS_PER_CLUSTER = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Confirmation(Result):
+class Confirmation(Reportable):
     """What `confirm` found. `model` is the first site's, if it was confirmed."""
+
+    _page = "replication_page"
 
     verdict: Verdict
     confirmed: bool
@@ -51,11 +56,13 @@ class Confirmation(Result):
     coverage: float  # the share of resamples whose model was listed; NaN if the model was found
     rows_needed: int | None  # at each site, if there are too few to tell
     n_rows: float  # the effective size here
+    n_groups: int | None
     claimed_rows: int
     effort: float
     fingerprint: str
     claim: Claim = field(repr=False)
     fitted: FittedModel | None = field(repr=False)
+    preview: Floats = field(default_factory=lambda: np.empty((0, 0)), repr=False)  # rows to draw
 
     @cached_property
     def model(self) -> ReplicableEstimator | None:
@@ -164,6 +171,7 @@ def confirm_source(
         coverage=coverage,
         rows_needed=needed,
         n_rows=n_rows,
+        n_groups=count_groups(source) if options.grouped else None,
         claimed_rows=claim.n_rows,
         effort=effort,
         fingerprint=claim.fingerprint,
@@ -205,4 +213,6 @@ def confirm(
         found = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
         if found.fitted is None:
             return found
+        found = replace(found, preview=preview_rows(rows.source))
+        assert found.fitted is not None
         return replace(found, fitted=replace(with_names(found.fitted, rows), found_at=found.rank))

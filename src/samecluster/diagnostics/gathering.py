@@ -9,11 +9,11 @@ import numpy as np
 from samecluster.arrays import Floats, Ints, is_sparse
 from samecluster.diagnostics.pool import PREVIEW_ROWS, Pool, stacked
 from samecluster.errors import InputError
-from samecluster.exact.sparse import flat
-from samecluster.model.settings import Options, Settings
+from samecluster.exact.sparse import dense, flat
+from samecluster.model.settings import Options
 from samecluster.passes.extents import survey_any
 from samecluster.passes.groups import count_groups, group_noise
-from samecluster.passes.subsample import row_hashes
+from samecluster.passes.subsample import row_hashes, subsample
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.views import MappedSource
 
@@ -122,10 +122,10 @@ class _GatherKernel:
 
 
 def gather_pool(
-    source: Source, options: Options, settings: Settings | None = None, max_rows: int | None = None
+    source: Source, options: Options, allow_blanks: bool = False, max_rows: int | None = None
 ) -> Pool:
     """Every distinct observation with its count, or a uniform sample if there are too many."""
-    facts = survey_any(source, allow_blanks=settings is not None and settings.missing is not None)
+    facts = survey_any(source, allow_blanks=allow_blanks)
     are_counts, most = facts.are_counts(options.weight_kind), max_rows or MAX_ROWS
     if are_counts and facts.weight > _MAX_DRAWS:
         raise InputError(
@@ -154,8 +154,12 @@ def gather_pool(
     )
 
 
-def preview_rows(source: Source, settings: Settings) -> Floats:
-    return gather_pool(source, Options(), settings, 5 * PREVIEW_ROWS).preview()
+def preview_rows(source: Source) -> Floats:
+    """A few distinct rows to draw, from one quick pass."""
+    kept = subsample(source, 5 * PREVIEW_ROWS, _MAX_VALUES // 4, 0)
+    picked = np.random.default_rng(0).multinomial(PREVIEW_ROWS, kept.weights / kept.weights.sum())
+    shown = np.flatnonzero((picked > 0) | (len(picked) <= PREVIEW_ROWS))
+    return dense(kept.rows[shown[: max(50, _MAX_VALUES // source.n_columns)]])
 
 
 def _half(are_counts: bool, key: int, side: int, chunk: Chunk) -> Chunk:

@@ -81,7 +81,7 @@ class Listing:
 
     @cached_property
     def pool(self) -> Pool:
-        return gather_pool(self.source, self.options, self.settings)
+        return gather_pool(self.source, self.options, self.settings.fills_blanks)
 
     @property
     def _share(self) -> float:

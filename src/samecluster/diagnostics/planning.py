@@ -9,12 +9,17 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
+from sklearn.metrics import silhouette_score
 
+from samecluster.arrays import is_sparse
 from samecluster.diagnostics.arguments import Progress, data_and_settings
 from samecluster.diagnostics.costs import Yardstick, yardstick
 from samecluster.diagnostics.gathering import gather_pool
+from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.recurrence import held_out_separation, means_by
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
+from samecluster.exact.screening import squared_lengths
 from samecluster.inputs.opening import open_rows
 from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.sample import Risk
@@ -26,9 +31,10 @@ from samecluster.sources.base import Source
 EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
 _PILOT_ROWS = 200_000
 _MAX_ROWS = 1e30
+_SILHOUETTE_ROWS = 2_000
 K_NOTE = (
     "Match rate is no way to find the true k: fewer clusters usually match more often, and data "
-    "with no clusters at all matches too. Choose k by cost and by purpose."
+    "with no clusters at all matches too. Choose k by the other columns, and by purpose."
 )
 
 
@@ -45,6 +51,10 @@ class Forecast:
     cost: float  # on the pilot, over that of an ordinary fit with this k
     mean_cost: float  # on the pilot, per row; for k-centers, the radius
     risks: tuple[Risk, ...] = field(repr=False)
+    # In a sweep, for the first seed's fit:
+    explained: float | None = None  # the share of the variance that lies between the clusters
+    silhouette: float | None = None  # on a sample of the pilot
+    n_separated: int | None = None  # on held-out rows
 
     def match_rate_at(self, rows: float, epsilon: float | None = None) -> float:
         """The estimate for another sample size, and more roughly for another ε."""
@@ -154,6 +164,33 @@ class _Forecaster:
         return None if epsilon is None else at(epsilon, guess)
 
 
+def _with_structure(
+    forecast: Forecast, pool: Pool, settings: Settings, options: Options
+) -> Forecast:
+    """Add the usual aids to choosing k."""
+    options = replace(options, estimate_rho=False, grouped=False)
+    model = fit_quietly(pool.source(options.n_jobs), settings, options).model
+    placed, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
+    if not is_sparse(placed):
+        placed = placed - placed[0]  # large offsets would cancel below
+    shares, k = pool.weights / pool.weights.sum(), settings.n_clusters
+    middle = squared_lengths((shares @ placed)[None])[0]
+    whole = float(shares @ squared_lengths(placed) - middle)
+    between = np.bincount(labels, shares, k) @ squared_lengths(means_by(placed, labels, shares, k))
+    size = min(len(pool), _SILHOUETTE_ROWS)
+    is_even = np.ptp(shares) == 0  # then no row need be drawn twice
+    picked = np.random.default_rng(0).choice(len(pool), size, replace=not is_even, p=shares)
+    has_silhouette = 1 < len(np.unique(labels[picked])) < size
+    return replace(
+        forecast,
+        explained=float(np.clip((between - middle) / whole, 0, 1)) if whole > 0 else 0.0,
+        silhouette=float(silhouette_score(placed[picked], labels[picked]))
+        if has_silhouette
+        else None,
+        n_separated=held_out_separation(pool, labels, settings, options).count(True),
+    )
+
+
 def _plan_source(
     source: Source,
     settings: Settings,
@@ -169,7 +206,7 @@ def _plan_source(
     if not isinstance(sweep, Iterable):
         raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
     others = [replace(settings, n_clusters=k) for k in sweep]
-    pool = gather_pool(source, options, settings, _PILOT_ROWS)
+    pool = gather_pool(source, options, settings.fills_blanks, _PILOT_ROWS)
     if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
         raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
     fits = count(1)
@@ -183,7 +220,14 @@ def _plan_source(
     given = forecaster.forecast(settings, ordinary)
     alternative = forecaster.cheapest(given, settings, ordinary)
     swept = tuple(
-        given if each == settings else forecaster.forecast(each, yardstick(pool, each, options))
+        _with_structure(
+            given
+            if each == settings
+            else forecaster.forecast(each, yardstick(pool, each, options)),
+            pool,
+            each,
+            options,
+        )
         for each in others
     )
     return Plan(

@@ -7,12 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.diagnostics.agreement import cross_table, jaccard_table
 from samecluster.diagnostics.pool import Pool
 from samecluster.diagnostics.separation import separation
 from samecluster.exact.screening import squared_lengths
 from samecluster.exact.sparse import dense
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_quietly
 
 Status = Literal["recurs", "moved", "absent", "too few rows to tell"]
 
@@ -59,7 +62,7 @@ def mean_points(fitted: FittedModel) -> Floats:
     return fitted.model.space.place(fitted.sample.cluster_means)
 
 
-def _means(rows: Matrix, labels: Labels, weights: Floats, k: int) -> Floats:
+def means_by(rows: Matrix, labels: Labels, weights: Floats, k: int) -> Floats:
     members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), (k, len(labels)))
     return np.asarray(dense(members @ rows) / np.maximum(members.sum(axis=1), 1e-300)[:, None])
 
@@ -69,8 +72,8 @@ def _mean_points_now(model: Model, pool: Pool, labels: Labels, placed_means: Flo
     if not (model.layout.transforms or model.space.fills_blanks):
         return placed_means
     rows, k = model.layout.with_indicators(dense(model.space.clip(pool.rows))), len(placed_means)
-    known = _means(1.0 * ~np.isnan(rows), labels, pool.weights, k)
-    means = _means(np.nan_to_num(rows), labels, pool.weights, k) / np.maximum(known, 1e-300)
+    known = means_by(1.0 * ~np.isnan(rows), labels, pool.weights, k)
+    means = means_by(np.nan_to_num(rows), labels, pool.weights, k) / np.maximum(known, 1e-300)
     return model.space.place(np.where(known > 0, means, model.centers))
 
 
@@ -82,7 +85,7 @@ def _mean_noise(pool: Pool, placed: Matrix, member: Floats, mean: Floats, square
         return alone
     groups = np.unique(pool.groups, return_inverse=True)[1].astype(np.int32)
     n = pool.n_units
-    pulls = (_means(placed, groups, shares, n) - mean) * np.bincount(groups, shares, n)[:, None]
+    pulls = (means_by(placed, groups, shares, n) - mean) * np.bincount(groups, shares, n)[:, None]
     return max(alone, float(np.square(pulls).sum()) * n / max(n - 1, 1))
 
 
@@ -92,7 +95,7 @@ def cluster_verdicts(
     """`sizes` are the clusters' on all of the rows that the pool stands for."""
     model, sample, k, z = fitted.model, fitted.sample, len(sizes), pool.critical(0.025)
     placed, (labels, squared) = model.space.apply(pool.rows), model.nearest(pool.rows)
-    then, means = mean_points(fitted), _means(placed, labels, pool.weights, k)
+    then, means = mean_points(fitted), means_by(placed, labels, pool.weights, k)
     moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
     # From the mean, not the rounded centre; exact on average, which is all that is used.
     squared = np.maximum(squared - squared_lengths(means - model.points)[labels], 0.0)
@@ -127,3 +130,19 @@ def cluster_verdicts(
             )
         )  # fmt: skip
     return tuple(found)
+
+
+def held_out_separation(
+    pool: Pool, audited: Labels, settings: Settings, options: Options
+) -> tuple[bool | None, ...]:
+    """Fit one half and test on the other. Each audited cluster takes its closest one's answer."""
+    seen, unseen = (pool.with_counts(half) for half in pool.split(2, np.random.default_rng(0)))
+    k = settings.n_clusters
+    if min(seen.draws, unseen.draws) < k:
+        return (None,) * k
+    fit = fit_quietly(seen.source(options.n_jobs), settings, options)
+    found = separation(fit.model, mean_points(FittedModel(fit.model, fit.sample)), unseen)
+    overlap = jaccard_table(cross_table(audited, fit.model.label(pool.rows), pool.weights, (k, k)))
+    return tuple(
+        found[row.argmax()] if row.max() > 0.5 else found[row.argmax()] and None for row in overlap
+    )

@@ -33,7 +33,7 @@ _MIN_GROUPS = 4
 class Verification(Reportable):
     """What `verify` found. Ratios are NaN when there are too few rows to refit."""
 
-    _page = "verification_page"
+    _page = "replication_page"
 
     verdict: Verdict
     holds: bool
@@ -88,7 +88,7 @@ def verify_source(
         fitted.model.settings,
         replace(options, estimate_rho=False, grouped=False),
     )
-    pool = gather_pool(source, options, settings)
+    pool = gather_pool(source, options, settings.fills_blanks)
     contest = Contest(model, source, pool, quick)
     distance, sizes = contest.on_all_rows(model.points)
     enough = pool.source_rows >= max(_MIN_ROWS, _MIN_ROWS_PER_CLUSTER * settings.n_clusters)

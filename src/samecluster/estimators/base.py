@@ -1,12 +1,14 @@
 """What all the estimators share."""
 
+import inspect
 import os
 import secrets
 import sys
 import warnings
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import count
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import (
@@ -17,13 +19,16 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted
 
+from samecluster.arrays import Floats, Matrix
 from samecluster.errors import InputError, ReplicabilityWarning
 from samecluster.inputs.opening import open_rows, require_column_order
 from samecluster.inputs.rows import Rows, Wanted
 from samecluster.model.claim import Claim
 from samecluster.model.formats import read_model, write_model
+from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
+from samecluster.model.sql import to_sql
 from samecluster.protocols.advice import replicability_advice
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_source, with_names
@@ -37,6 +42,7 @@ _SHAPING = (
     "opt", "outlier_fraction", "protocol", "transforms", "categorical", "missing", "metric",
     "n_init", "max_iter",
 )  # fmt: skip
+Class = TypeVar("Class", bound=type)
 
 
 def resolve_seed(random_state: Any) -> Any:
@@ -48,6 +54,20 @@ def resolve_seed(random_state: Any) -> Any:
     return random_state
 
 
+def _named_labels(model: Model, names: Any, rows: Matrix) -> Any:
+    return names[model.label(rows)]
+
+
+def unqualified(cls: Class) -> Class:
+    """Python names a method's class in a TypeError, and this one is no class of the user's."""
+    for member in vars(cls).values():
+        function = inspect.unwrap(getattr(member, "__func__", member))
+        if inspect.isfunction(function) and function.__module__ == cls.__module__:
+            function.__qualname__ = function.__name__
+    return cls
+
+
+@unqualified
 class ReplicableEstimator(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
@@ -136,7 +156,7 @@ class ReplicableEstimator(
         self.fitted_model_ = fitted
         self.fingerprint_ = model.fingerprint
         self.seed_ = model.settings.seed
-        self.cluster_centers_ = model.centers.copy()
+        self._centers = model.centers.copy()
         self.scale_ = None if model.scales is None else model.scales.copy()
         self.components_ = None if model.projection is None else model.projection.copy()
         self.ancestors_ = fitted.ancestors
@@ -150,9 +170,22 @@ class ReplicableEstimator(
         self._n_features_out, self.n_features_in_ = len(model.centers), model.n_columns
         self.centers_fingerprint_ = model.centers_fingerprint
         self.partition_cost_ = sample.partition_cost
-        self.n_iter_ = sample.n_iter
+        self.n_iter_ = sample.n_iter if model.settings.method == "direct" else 1  # one oracle call
+        self.cluster_names_ = fitted.names
         if fitted.columns is not None:
             self.feature_names_in_ = np.array(fitted.columns, dtype=object)
+
+    @property
+    def cluster_centers_(self) -> Floats:
+        check_is_fitted(self)
+        return self._centers
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, _: Any) -> None:
+        raise AttributeError(
+            "cluster_centers_ cannot be assigned: the fingerprint vouches for the fitted centres. "
+            "To test other centres, pass them to verify()."
+        )
 
     @property
     def center_names_(self) -> tuple[str, ...]:
@@ -169,6 +202,24 @@ class ReplicableEstimator(
         """The id of each row's nearest centre. A data frame's columns are matched by name."""
         with self._open_like_fit(X) as rows:
             return rows.map(self.fitted_model_.model.label)
+
+    def predict_names(self, X: Any) -> Any:
+        """Like `predict`, with each cluster's name in place of its id."""
+        with self._open_like_fit(X) as rows:
+            names = np.array(self.fitted_model_.required_names())
+            return rows.map(partial(_named_labels, self.fitted_model_.model, names))
+
+    def set_cluster_names(self, names: Any) -> Self:
+        """Store a name for each id, as a list or {id: name}. The fingerprint stays as it is."""
+        check_is_fitted(self)
+        self.fitted_model_ = self.fitted_model_.named(names)
+        self.cluster_names_ = self.fitted_model_.names
+        return self
+
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """One expression for the cluster id, in "sqlite", "duckdb" or "postgresql"."""
+        check_is_fitted(self)
+        return to_sql(self.fitted_model_, dialect)
 
     def transform(self, X: Any) -> Any:
         """Distances of shape (n_samples, n_clusters), after clipping, scaling and projection."""

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.base import ReplicableEstimator, unqualified
 
 
+@unqualified
 class PowerEstimator(ReplicableEstimator):
     """The parameters of every power objective. `ReplicableKMeans` describes them."""
 

@@ -61,7 +61,7 @@ class Files:
     paths: PathName | Sequence[PathName]
     options: ReadOptions = field(default_factory=ReadOptions)
     scheduler: str | None = None
-    output: PathName | None = None  # will be written later, so it must not be one of the paths
+    outputs: tuple[str, ...] = ()  # will be written later, so none may be one of the paths
     listener: Listener = field(default_factory=_Warner)
 
 
@@ -149,7 +149,8 @@ def open_files(
         options = replace(options, weights=sample_weight)
     if groups is not None:
         options = replace(options, groups=groups)
-    if wanted.keeps_blanks and options.missing == "error":
+    drops = wanted.others and options.missing == "drop"
+    if wanted.others or (wanted.keeps_blanks and options.missing == "error"):
         options = replace(options, missing="impute")
     elif options.missing == "impute" and not wanted.keeps_blanks:
         raise InputError(
@@ -166,6 +167,7 @@ def open_files(
                 model_weights=wanted.weights,
                 model_groups=wanted.groups,
                 categorical=wanted.categorical,
+                others=wanted.others and wanted.names is not None,
                 progress=on_rows,
                 run=run_here if workers is None else workers.run,
             )
@@ -174,11 +176,14 @@ def open_files(
             listener.notice(notice)
         for warning in table.warnings:
             listener.warning(warning)
-        if files.output is not None:
-            table.refuse_overwrite(files.output)
+        for output in files.outputs:
+            table.refuse_overwrite(output)
         rows = _rows_of(table, n_jobs)
         source = rows.source if workers is None else workers.source(table.parts, len(table.columns))
         on_pass, done = stack.enter_context(listener.passes_made()), count(1)
         yield replace(
-            rows, source=WatchedSource(source, lambda: on_pass(next(done))), workers=workers
+            rows,
+            source=WatchedSource(source, lambda: on_pass(next(done))),
+            workers=workers,
+            drops_blanks=drops,
         )

@@ -109,15 +109,7 @@ def _few_valued(X: Any, names: Sequence[str], texts: Texts) -> tuple[list[str], 
     others = [name for name in names if not schema[name].is_numeric()]
     found = texts([name for name in others if not schema[name].is_temporal()], FEW_VALUES)
     taken = [name for name, values in found.items() if has_few_values(values)]
-    left_out = [name for name in others if name not in taken]
-    if left_out:
-        warnings.warn(
-            f"Left out {', '.join(map(repr, left_out))}: categorical='auto' takes no dates, and no "
-            f"column with more than {FEW_VALUES} values.",
-            DataWarning,
-            stacklevel=2,
-        )
-    return taken, left_out
+    return taken, [name for name in others if name not in taken]
 
 
 def _column_for(role: str, names: tuple[str, ...], given: Any, usual: str | None) -> str | None:
@@ -157,6 +149,18 @@ class FrameColumns:
         if listed == "auto":
             listed, left_out = _few_valued(X, clustered, texts)
             clustered = tuple(name for name in clustered if name not in left_out)
+            if left_out:
+                warnings.warn(
+                    f"Left out {', '.join(map(repr, left_out))}: categorical='auto' takes no "
+                    f"dates, and no column with more than {FEW_VALUES} values.",
+                    DataWarning,
+                    stacklevel=2,
+                )
+        if wanted.others and wanted.names:
+            rest = [name for name in names if name not in (*clustered, weights, subjects)]
+            taken, left_out = _few_valued(X, rest, texts)
+            clustered += tuple(name for name in rest if name not in left_out)
+            listed = [*listed, *taken]
         if not clustered:
             raise InputError("X has no columns to cluster.")
         return cls(

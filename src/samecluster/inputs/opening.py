@@ -80,13 +80,16 @@ def open_rows(
     """Open an array, data frame, Dask collection, table or path, with the `wanted` columns."""
     with ExitStack() as stack:
         rows = _open(X, sample_weight, groups, n_jobs, wanted, stack)
-        if wanted.count not in (None, rows.source.n_columns):
+        others = (
+            rows.columns[wanted.count :] if wanted.others and wanted.names and rows.columns else ()
+        )
+        if wanted.count not in (None, rows.source.n_columns - len(others)):
             raise InputError(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "
                 f"{wanted.count} features as input."
             )
         try:
-            yield replace(rows, columns=wanted.names or rows.columns)
+            yield replace(rows, columns=wanted.names + others if wanted.names else rows.columns)
         except ColumnError as error:
             if rows.columns is None:
                 raise

@@ -27,6 +27,8 @@ class Wanted:
     categorical: Any = None  # "auto", or columns by name or by place among the clustered ones
     keeps_blanks: bool = False
     groups: str | None = None  # like `weights`, for the column that names each row's subject
+    # Also take the other columns of numbers or of few values, after the model's, blanks and all.
+    others: bool = False
 
     @classmethod
     def of(
@@ -66,6 +68,7 @@ class Rows:
     is_sparse: bool = False
     is_grouped: bool = False
     groups_column: str | None = None
+    drops_blanks: bool = False  # with `Wanted.others`: the reader must drop incomplete rows itself
 
     def settle(self, settings: Settings) -> Settings:
         """The settings for these columns, which they then give by index."""

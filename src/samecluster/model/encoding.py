@@ -44,6 +44,10 @@ class Encoding:
     def is_numeric(self) -> Mask:
         return np.asarray(np.isnan(self.outputs[:, 1]))
 
+    def is_logged(self, output: int) -> bool:
+        """Whether an output's transform is, for large values, a logarithm."""
+        return dict(self.transforms).get(int(self.sources[output]), "sqrt") != "sqrt"
+
     def levels(self, column: int) -> Floats:
         """The codes that a categorical column tells apart."""
         assert self.vocabulary is not None

@@ -1,9 +1,11 @@
 """The sample state: what one sample says about a model. The fingerprint covers none of it."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from samecluster.arrays import Floats
+from samecluster.errors import InputError
 from samecluster.model.categories import name_of
 from samecluster.model.replicable import Model
 
@@ -94,6 +96,34 @@ class FittedModel:
     @property
     def n_columns(self) -> int:
         return self.model.n_columns
+
+    @property
+    def cluster_labels(self) -> list[str]:
+        """Each id, with its name if it has one."""
+        names = self.names or [""] * len(self.model.centers)
+        return [f"{j} {name}".strip() for j, name in enumerate(names)]
+
+    def required_names(self) -> tuple[str, ...]:
+        if self.names is None:
+            raise InputError(
+                "The clusters have no names. Give them with name, or set_cluster_names."
+            )
+        return self.names
+
+    def named(self, names: Iterable[str] | None) -> "FittedModel":
+        if names is None:
+            return replace(self, names=None)
+        k = len(self.model.centers)
+        given: tuple[object, ...] = () if isinstance(names, str) else tuple(names)
+        if isinstance(names, Mapping):
+            given = tuple(names.get(j) for j in range(max(k, len(names))))
+        if len(given) != k or not all(isinstance(name, str) and name.strip() for name in given):
+            raise InputError(
+                f"Give {k} names, as text, one for each cluster in the order of its id."
+            )
+        if len(set(given)) < k:
+            raise InputError("Two clusters have the same name.")
+        return replace(self, names=tuple(map(str, given)))
 
     @property
     def column_names(self) -> tuple[str, ...]:

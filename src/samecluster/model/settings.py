@@ -96,8 +96,8 @@ class Settings:
             "metric": _unless_usual("metric", self.metric, "euclidean", "cosine"),
         }
         for name in ("n_init", "max_iter"):
-            if (count := getattr(self, name)) is not None:
-                checked[name] = whole_number(name, count, 1, limits.MAX_REPEATS)
+            is_open = (count := getattr(self, name)) is None or str(count) == "auto"
+            checked[name] = None if is_open else whole_number(name, count, 1, limits.MAX_REPEATS)
         if isinstance(self.n_components, str):
             one_of("n_components, if not a number,", self.n_components, "auto")
         elif self.n_components is not None:
@@ -131,6 +131,10 @@ class Settings:
             "open bounds": self.bounds is not None and None in self.bounds[0] + self.bounds[1],
         }
         return used | {name for name, is_used in special.items() if is_used}
+
+    @property
+    def fills_blanks(self) -> bool:
+        return self.missing is not None
 
     @property
     def is_spherical(self) -> bool:

@@ -1,10 +1,12 @@
 """What the pictures share. Matplotlib is optional, so it is imported only to draw."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from samecluster.arrays import Floats
+from samecluster.numerals import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,12 +34,15 @@ def new_figure(
     return figure, panels
 
 
+def plain_label(name: str) -> str:
+    shown = "".join(letter if letter.isprintable() else " " for letter in name)
+    return shown if len(shown) <= _MAX_LABEL else shown[: _MAX_LABEL - 1] + "…"
+
+
 def name_axes(axes: "Axes", names: tuple[str, str]) -> None:
     """Label the axes with column names, which are text even if they hold dollar signs."""
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
-        shown = "".join(letter if letter.isprintable() else " " for letter in name)
-        shown = shown if len(shown) <= _MAX_LABEL else shown[: _MAX_LABEL - 1] + "…"
-        axis.set_label_text(shown, parse_math=False, usetex=False)
+        axis.set_label_text(plain_label(name), parse_math=False, usetex=False)
 
 
 def cluster_colours(n_clusters: int) -> Floats:
@@ -60,13 +65,18 @@ def whole_ticks(axes: "Axes", label: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def spread_skewed(axes: "Axes", points: Floats) -> None:
-    """Give a long-tailed column a logarithmic axis, which is linear near zero if it must be."""
-    for set_scale, values in zip((axes.set_xscale, axes.set_yscale), points.T, strict=True):
+def spread_skewed(axes: "Axes", points: Floats, logged: Sequence[bool]) -> None:
+    """Give a logged or long-tailed column a logarithmic axis, linear near zero if it must be."""
+    setters = axes.set_xscale, axes.set_yscale
+    for set_scale, axis, values, is_logged in zip(
+        setters, (axes.xaxis, axes.yaxis), points.T, logged, strict=False
+    ):
         values = values[np.isfinite(values)]
         low, middle, high = np.quantile(values, [0.005, 0.5, 0.995]) if len(values) else (0, 0, 0)
-        if high - middle > _SKEWED * (middle - low) > 0:
+        if high > middle and (is_logged or high - middle > _SKEWED * (middle - low)):
             if values.min() > 0:
                 set_scale("log")
             else:
                 set_scale("symlog", linthresh=np.quantile(np.abs(values[values != 0]), 0.25))
+            axis.set_major_formatter(lambda value, _: short(value))
+            axis.set_minor_formatter("")

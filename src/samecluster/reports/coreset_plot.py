@@ -17,7 +17,7 @@ from samecluster.protocols.v1.coreset.practical import shared_tree
 from samecluster.protocols.v1.fitting import proved_schedule
 from samecluster.protocols.v1.preparation import prepare
 from samecluster.reports.canvas import BLUE, GREY, name_axes, new_figure
-from samecluster.reports.fit_plots import Columns, chosen_columns, column_names, draw_centers
+from samecluster.reports.fit_plots import Columns, chosen_columns, draw_centers
 from samecluster.sources.base import Source
 
 if TYPE_CHECKING:
@@ -61,12 +61,12 @@ def plot_coreset(
         raise InputError(
             "This model has no coreset_. Fit with method='coreset'; a model file does not hold one."
         )
-    shown, names = chosen_columns(fitted, columns), column_names(fitted)
+    shown, names = chosen_columns(fitted, columns), fitted.center_names
     if len(shown) < 2:
         raise InputError("A picture of a coreset needs at least two columns.")
     figure, (axes,) = new_figure(1, height=4.8)
     with open_like(fitted, X, sample_weight, None) as opened:
-        rows, cuts = preview_rows(opened.source, model.settings), _cuts(model, opened.source)
+        rows, cuts = preview_rows(opened.source), _cuts(model, opened.source)
     xs, ys = model.layout.with_indicators(rows)[:, shown].T
     axes.scatter(xs, ys, s=4, color="#bbbbbb", linewidths=0, rasterized=True)
     xs, ys = coreset.points[:, shown].T

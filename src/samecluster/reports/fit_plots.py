@@ -33,10 +33,6 @@ Columns = Sequence[int | str] | None
 _MAX_NUMBERED = 30
 
 
-def column_names(fitted: FittedModel) -> tuple[str, ...]:
-    return fitted.center_names
-
-
 def _telling_columns(centers: Floats) -> list[int]:
     """The column in which the centres differ most, and the one that adds most to it."""
     offsets = centers - centers.mean(axis=0)
@@ -51,7 +47,7 @@ def _telling_columns(centers: Floats) -> list[int]:
 
 def chosen_columns(fitted: FittedModel, columns: Columns) -> list[int]:
     """The columns asked for, or the two that best tell the centres apart."""
-    names, model = column_names(fitted), fitted.model
+    names, model = fitted.center_names, fitted.model
     if columns is None:
         points = model.space.unprojected.place(model.centers)
         # An indicator's two values make a poor axis.
@@ -74,31 +70,41 @@ def draw_centers(axes: "Axes", points: Floats) -> None:
         axes.text(x, y, str(j), ha="center", va="center_baseline", fontsize=8, zorder=5)
 
 
-def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = None) -> "Figure":
-    order = column_order(a, b)
+def _draw_panel(
+    axes: "Axes", frame: FittedModel, fitted: FittedModel, rows: Floats, shown: list[int]
+) -> None:
+    """`rows` and `shown` are in the columns of `frame`."""
+    model, names, order = fitted.model, frame.center_names, column_order(frame, fitted)
     if order is None:
         raise InputError("The models have different columns, so they cannot share a picture.")
-    shown, names = chosen_columns(a, columns), column_names(a)
+    colours = cluster_colours(len(model.centers))[model.label(rows.take(order, axis=1))]
+    # A projected centre need not lie among its rows.
+    centers = model.centers if model.projection is None else fitted.sample.cluster_means
+    points = frame.model.layout.with_indicators(rows)[:, shown]
+    centers = frame.model.in_layout(model, centers, order)[:, shown]
+    if len(shown) == 1:  # a second axis only spreads the rows out
+        points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
+        centers = np.column_stack([centers, np.full(len(centers), 0.5)])
+        axes.set_yticks([])
+    xs, ys = points.T
+    axes.scatter(xs, ys, s=5, c=colours, alpha=0.5, linewidths=0, rasterized=True)
+    draw_centers(axes, centers)
+    spread_skewed(axes, points, [frame.model.layout.is_logged(column) for column in shown])
+    name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
+
+
+def draw_model(fitted: FittedModel, rows: Floats) -> "Figure":
+    figure, (axes,) = new_figure(1, height=4.2)
+    _draw_panel(axes, fitted, fitted, rows, chosen_columns(fitted, None))
+    return figure
+
+
+def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = None) -> "Figure":
+    shown = chosen_columns(a, columns)
     figure, panels = new_figure(2, height=4.2, sharex=True, sharey=True)
-    colours = cluster_colours(max(len(a.model.centers), len(b.model.centers)))
-    sides = (("A", a, np.arange(len(order))), ("B", b, order))
-    for axes, (name, fitted, own) in zip(panels, sides, strict=True):
-        model = fitted.model
-        labels = model.label(rows.take(own, axis=1))
-        # A projected centre need not lie among its rows.
-        centers = model.centers if model.projection is None else fitted.sample.cluster_means
-        points = a.model.layout.with_indicators(rows)[:, shown]
-        centers = a.model.in_layout(model, centers, own)[:, shown]
-        if len(shown) == 1:  # a second axis only spreads the rows out
-            points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
-            centers = np.column_stack([centers, np.full(len(centers), 0.5)])
-            axes.set_yticks([])
-        xs, ys = points.T
-        axes.scatter(xs, ys, s=5, c=colours[labels], alpha=0.5, linewidths=0, rasterized=True)
-        draw_centers(axes, centers)
-        spread_skewed(axes, points)
-        axes.set_title(f"{name}: {model.fingerprint[:12]}")
-        name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
+    for axes, name, fitted in zip(panels, "AB", (a, b), strict=True):
+        _draw_panel(axes, a, fitted, rows, shown)
+        axes.set_title(f"{name}: {fitted.model.fingerprint[:12]}")
     identical = a.model.fingerprint == b.model.fingerprint
     figure.suptitle("Identical models" if identical else "Different models", fontweight="bold")
     return figure
@@ -113,9 +119,7 @@ def plot_fits(
     """
     first = fitted_model(a)
     with open_like(first, X, sample_weight, None) as rows:
-        return draw_fits(
-            first, fitted_model(b), preview_rows(rows.source, first.model.settings), columns
-        )
+        return draw_fits(first, fitted_model(b), preview_rows(rows.source), columns)
 
 
 def plot_audit(audit: Audit) -> "Figure":

@@ -250,3 +250,18 @@ def _check_type(reader: Reader, index: int) -> None:
             f"{reader.name}, column {quoted(reader.names[index])} holds {kind}, not numbers. "
             "Choose others with --columns."
         )
+
+
+def describable(reader: Reader, sample: Batch, few_valued: frozenset[str]) -> list[str]:
+    """The columns that hold numbers and nothing else, or few values."""
+
+    def holds_numbers(index: int) -> bool:
+        counts = CellCounts.of(column := sample.columns[index])
+        return is_numeric(column.type) or (not reader.typed and counts.numbers >= counts.filled > 0)
+
+    return [
+        name
+        for index, name in enumerate(reader.names)
+        if name_key(name) in few_valued
+        or (holds_numbers(index) and not _is_saved_index(reader, index))
+    ]

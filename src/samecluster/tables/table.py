@@ -18,7 +18,7 @@ from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
 from samecluster.tables.scan import ScannedFile, Scanner
-from samecluster.tables.selection import NameIndex, Selection
+from samecluster.tables.selection import NameIndex, Selection, describable
 from samecluster.tables.workspace import Workspace
 
 PathName = str | os.PathLike[str]
@@ -99,6 +99,7 @@ def open_table(
     model_weights: str | None = None,
     model_groups: str | None = None,
     categorical: str | Sequence[Column] | None = None,
+    others: bool = False,
     progress: Progress | None = None,
     run: Runner = run_here,
 ) -> Table:
@@ -111,6 +112,7 @@ def open_table(
     model_weights, model_groups : the columns that had these roles for the model. They have them
         here too, if the files have them.
     categorical : "auto", or the columns that hold categories, by name or by place among the chosen.
+    others : also take the other columns of numbers or of few values, after the model's.
     progress : called with the number of rows read so far.
     run : yields the results of picklable jobs in order. They check the files read in place.
 
@@ -130,6 +132,9 @@ def open_table(
             if getattr(options, role) is None and name is not None:
                 context = _with_model_column(context, readers, role, name)
         categories = _categories(readers, categorical)
+        if others:
+            model_columns, categories = _with_others(readers, context, categories)
+            context = replace(context, options=replace(context.options, columns=None))
         files, selection = _scan_all(readers, context, model_columns, categories, progress, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
@@ -162,6 +167,21 @@ def _categories(readers: list[Reader], given: str | Sequence[Column] | None) -> 
     if given == "auto":
         return few_valued(readers)
     return frozenset(name_key(c) if isinstance(c, str) else c for c in given or ())
+
+
+def _with_others(
+    readers: list[Reader], context: Context, categories: frozenset[Column]
+) -> tuple[tuple[str, ...], frozenset[Column]]:
+    """The named columns, then those that every file could add to a description."""
+    options, few = context.options, few_valued(readers)
+    names = NameIndex(readers[0]).expanded(context.named) if readers else []
+    taken = {name_key(name) for name in (*names, options.weights, options.groups) if name}
+    shared = [set(map(name_key, reader.names)) for reader in readers if reader.named]
+    first = next(((r, batch) for r in readers if r.named for batch in islice(r.batches(), 1)), None)
+    for name in describable(*first, few) if first and len(shared) == len(readers) else ():
+        if (key := name_key(name)) not in taken and all(key in keys for keys in shared):
+            names.append(name)
+    return tuple(names), categories | (few - taken)
 
 
 def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +30,7 @@ def write_labelled(
     output: PathName | None,
     *,
     column: str = "cluster",
+    names: Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> int:
     """Write every input row with its label, and return how many were written.
@@ -43,12 +44,15 @@ def write_labelled(
         and in stretches of any length.
     output : a .csv, .tsv, .gz or .parquet file, replaced only on success. None or "-" is CSV on
         standard output.
+    names : to write in place of the clusters' ids.
     progress : called with the number of rows written so far.
     """
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target)
     plan = _OutputColumns(table, form.parquet)
-    schema = plan.schema.append(pa.field(_free_name(table, plan, column), pa.int32()))
+    schema = plan.schema.append(
+        pa.field(_free_name(table, plan, column), pa.int32() if names is None else pa.string())
+    )
     labeller = label if callable(label) else _handing_out(iter(label))
     n_written = 0
     if form.parquet:
@@ -60,7 +64,8 @@ def write_labelled(
             for batch, values in _with_values(file):
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                yield [*columns, _labels(values, len(table.columns), labeller, file.n_dropped > 0)]
+                ids = _labels(values, len(table.columns), labeller, file.n_dropped > 0)
+                yield [*columns, ids if names is None else arrow.from_strings(names).take(ids)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)

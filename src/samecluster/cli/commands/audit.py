@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_drawable
-from samecluster.cli.output import json_option, note, progress, say, say_json, say_table, yes_or_no
+from samecluster.cli.destinations import report_option, require_drawable, write_report
+from samecluster.cli.output import json_option, progress, say, say_json, say_table, yes_or_no
 from samecluster.cli.settings_options import (
     SettingsRequest,
     effort_option,
@@ -56,7 +56,7 @@ def _say_audit(result: "Audit") -> None:
     "--trials", type=click.IntRange(1), default=50, show_default=True, help="Pairs of fits."
 )
 @click.option("--halves", is_flag=True, help="Use disjoint halves, which describe half the rows.")
-@click.option("--report", metavar="FILE", help="Write a self-contained HTML page.")
+@report_option
 @effort_option(0.1)
 @settings_options
 @weight_kind_option
@@ -79,7 +79,7 @@ def audit(
     require_drawable(report, request.like_path)
     with progress("Fitting pairs", trials) as update:
         result = auditing.audit(
-            reading.files(data, output=report),
+            reading.files(data, None, report),
             request.estimator(weight_kind=weight_kind, n_jobs=reading.jobs),
             n_trials=trials,
             scheme="halves" if halves else "bootstrap",
@@ -90,6 +90,4 @@ def audit(
         say_json(result.to_dict())
     else:
         _say_audit(result)
-    if report is not None:
-        result.save_report(report)
-        note(f"Wrote {report}.")
+    write_report(result, report)

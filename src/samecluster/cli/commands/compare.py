@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.destinations import report_option, require_drawable, write_report
 from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -56,9 +57,12 @@ def _say_comparison(result: "Comparison") -> None:
 @click.argument("a")
 @click.argument("b")
 @click.argument("data", nargs=-1)
+@report_option
 @data_options
 @json_option
-def compare(a: str, b: str, data: tuple[str, ...], reading: DataRequest, as_json: bool) -> None:
+def compare(
+    a: str, b: str, data: tuple[str, ...], report: str | None, reading: DataRequest, as_json: bool
+) -> None:
     """Tell whether models A and B are identical, or why not.
 
     With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
@@ -66,11 +70,13 @@ def compare(a: str, b: str, data: tuple[str, ...], reading: DataRequest, as_json
     """
     from samecluster.diagnostics import comparison
 
-    files = reading.files(data, "Labelling") if data else None
+    require_drawable(report, a, b)
+    files = reading.files(data, "Labelling", report) if data else None
     result = comparison.compare(a, b, files, n_jobs=reading.jobs)
     if as_json:
         say_json(result.to_dict())
     else:
         _say_comparison(result)
+    write_report(result, report)
     if not result.identical:
         raise click.exceptions.Exit(DIFFERS)

@@ -1,11 +1,17 @@
 """`samecluster confirm`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import (
+    report_option,
+    require_drawable,
+    require_writable,
+    write_report,
+)
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
@@ -37,6 +43,7 @@ def _say_confirmation(result: "Confirmation") -> None:
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", help="Write the model here, if it is confirmed.")
 @effort_option(1.0)
+@report_option
 @weight_kind_option
 @data_options
 @json_option
@@ -45,6 +52,7 @@ def confirm(
     data: tuple[str, ...],
     output: str | None,
     effort: float,
+    report: str | None,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -57,10 +65,17 @@ def confirm(
     from samecluster.model.formats import write_model
 
     require_writable(output, claim)
+    require_drawable(report, claim)
+    if (
+        output is not None
+        and report is not None
+        and Path(output).resolve() == Path(report).resolve()
+    ):
+        raise click.UsageError("--output and --report must be two files.")
     with progress("Searching, % of the effort", 100) as update:
         result = confirmation.confirm(
             claim,
-            reading.files(data, output=output),
+            reading.files(data, None, output, report),
             effort=effort,
             weight_kind=weight_kind,
             n_jobs=reading.jobs,
@@ -72,4 +87,5 @@ def confirm(
         say_json(result.to_dict())
     else:
         _say_confirmation(result)
+    write_report(result, report)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

@@ -61,5 +61,21 @@ def demo(clusters: int, seeds: int, as_json: bool) -> None:
             for name, tool in tools.items()
         ],
     )
+    few = found.few_pixels
+    say(
+        f"\nWith only {few.n_rows:,} pixels at each site, a plain fit matches less often. Given the"
+    )
+    say("first site's fingerprint, the second can still find its palette, bit for bit:\n")
+    say_table(
+        ["", "identical pairs", "confirmed pairs", "cost"],
+        [
+            [
+                "samecluster",
+                f"{few.matches} of {seeds}",
+                f"{few.confirmed} of {seeds}",
+                f"{few.cost:.3f}",
+            ]
+        ],
+    )
     say("\nSame id is the share of all pixels that the two palettes label alike.")
     say("Cost is the squared error on all pixels over that of KMeans(n_init=10) fitted on all.")

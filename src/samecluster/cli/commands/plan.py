@@ -64,7 +64,17 @@ def _say_plan(result: "Plan") -> None:
     if result.sweep:
         say()
         say_table(
-            ["k", "match", "confirm", "cost × ordinary", "cost per row", "rows needed"],
+            [
+                "k",
+                "match",
+                "confirm",
+                "cost × ordinary",
+                "cost per row",
+                "rows needed",
+                "explained",
+                "silhouette",
+                "separated",
+            ],
             (
                 (
                     f.n_clusters,
@@ -73,6 +83,9 @@ def _say_plan(result: "Plan") -> None:
                     f"{f.cost:.3f}",
                     f"{f.mean_cost:.4g}",
                     f"{f.rows_needed:,}",
+                    f"{f.explained:.0%}",
+                    "" if f.silhouette is None else f"{f.silhouette:.2f}",
+                    f"{f.n_separated} of {f.n_clusters}",
                 )
                 for f in result.sweep
             ),
@@ -118,7 +131,7 @@ def plan(
     require_drawable(plot, request.like_path)
     with progress("Fitting the pilot") as update:
         result = planning.plan(
-            reading.files(data, output=plot),
+            reading.files(data, None, plot),
             request.estimator(rho=rho, weight_kind=weight_kind, n_jobs=reading.jobs),
             n_rows=rows,
             sweep=sweep,

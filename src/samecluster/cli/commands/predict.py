@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 @click.option(
     "--label-column", default="cluster", show_default=True, help="Name of the new column."
 )
+@click.option(
+    "--names", "with_names", is_flag=True, help="Write the clusters' names, not their ids."
+)
 @data_options
 @json_option
 def predict(
@@ -29,6 +32,7 @@ def predict(
     data: tuple[str, ...],
     output: str | None,
     label_column: str,
+    with_names: bool,
     reading: DataRequest,
     as_json: bool,
 ) -> None:
@@ -47,6 +51,7 @@ def predict(
     fitted = read_model(model)
     output = None if output == "-" else output
     require_writable(output, model)
+    names = fitted.required_names() if with_names else None
     counts = np.zeros(len(fitted.model.centers), np.int64)
 
     def counted(stretches: Iterable["Labels"]) -> Iterator["Labels"]:
@@ -65,10 +70,14 @@ def predict(
         }
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
-            say_json(result | {"cluster_sizes": counts, "labels": np.concatenate(list(labels))})
+            ids = np.concatenate(list(labels))
+            answers = ids if names is None else [names[j] for j in ids]
+            say_json(result | {"cluster_sizes": counts, "labels": answers})
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
-            written = write_labelled(table, labels, output, column=label_column, progress=update)
+            written = write_labelled(
+                table, labels, output, column=label_column, names=names, progress=update
+            )
         for notice in table.notices[shown:]:
             note(notice, "Note")
     if as_json:

@@ -1,0 +1,22 @@
+"""Numbers as people read them."""
+
+import math
+
+
+def readable(values: list[float]) -> list[str]:
+    """One column of centres, with enough digits to tell them apart whatever their offset."""
+    span, largest = max(values) - min(values), max(map(abs, values))
+    if span == 0:
+        return [f"{value:.15g}" for value in values]
+    if largest >= 1e15 or span < 1e-4:
+        digits = min(17, 4 + max(0, math.ceil(math.log10(largest / span))))
+        return [f"{value:.{digits}g}" for value in values]
+    comma = "," if largest >= 1e4 else ""
+    return [f"{value:{comma}.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
+
+
+def short(value: float) -> str:
+    """Four significant digits, with no exponent at everyday sizes."""
+    if math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -1,0 +1,110 @@
+"""What the HTML pages share. A page has no scripts, holds its pictures, and keeps text as text."""
+
+import base64
+import io
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from samecluster.atomic import atomic_write
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
+from samecluster.numerals import readable
+from samecluster.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
+SEPARATED = (
+    "A cluster is <em>separated</em> if the density of rows falls between it and each of its "
+    "neighbours, tested on rows that the model was not fitted to."
+)
+_MAX_SHOWN_COLUMNS = 40
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
+       max-width: 56rem; margin: 2rem auto; padding: 0 1rem; }
+h2 { margin-top: 2.2rem; font-size: 1.25rem; }
+.figures { display: flex; flex-wrap: wrap; gap: 1rem; }
+.figures div { flex: 1 1 12rem; background: #f1f5f9; border-radius: 6px; padding: .8rem 1rem; }
+.figures b { display: block; font-size: 1.9rem; }
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right; }
+.words th, .words td, th:first-child, td:first-child { text-align: left; }
+figure { margin: 1rem 0; }
+figcaption, footer { color: #555; font-size: .9rem; }
+footer { margin-top: 2rem; }
+img { max-width: 100%; }
+code, .words td { overflow-wrap: anywhere; }
+summary { cursor: pointer; margin: 1rem 0; }
+"""
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], style: str = "") -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>\n"
+
+    body = line("th", headers) + "".join(line("td", row) for row in rows)
+    return f'<div class="scroll"><table class="{style}">\n{body}</table></div>'
+
+
+def picture(figure: "Figure", description: str, caption: str) -> str:
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tables show any column name that the picture's font cannot.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="png", metadata={"Software": None})
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return (
+        f'<figure><img alt="{description}" src="data:image/png;base64,{encoded}">\n'
+        f"<figcaption>{caption}</figcaption></figure>"
+    )
+
+
+def figures(*boxes: tuple[str, str]) -> str:
+    """Headline numbers, each with a line that says what it is."""
+    cells = "".join(f"<div><b>{escape(big)}</b>{escape(text)}</div>\n" for big, text in boxes)
+    return f'<div class="figures">\n{cells}</div>'
+
+
+def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None = None) -> str:
+    """One column for each cluster."""
+    names, sizes = fitted.center_names, fitted.sample.cluster_sizes
+    lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if sizes.sum() > 0 else []
+    lines += [[heading, *cells] for heading, cells in (extra or {}).items()]
+    shown = zip(names[:_MAX_SHOWN_COLUMNS], fitted.model.centers.T, strict=False)
+    lines += [[name, *readable(values.tolist())] for name, values in shown]
+    hidden = len(names) - _MAX_SHOWN_COLUMNS
+    more = f"<p>The centres have {hidden:,} more columns.</p>" if hidden > 0 else ""
+    return table(["Centre of cluster", *fitted.cluster_labels], lines) + more
+
+
+def settings_table(settings: Settings) -> str:
+    given = [pair for pair in settings.covered.items() if pair[1] is not None]
+    lines = table(["Setting", "Value"], given, "words")
+    return f"<details><summary>Settings</summary>{lines}</details>"
+
+
+def write_page(
+    path: str | os.PathLike[str], title: str, sections: Iterable[str], note: str = ""
+) -> None:
+    body = "\n".join(sections)
+    page = f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{_STYLE}</style>
+</head>
+<body>
+{body}
+<footer>Made by samecluster {__version__}. {note}</footer>
+</body>
+</html>
+"""
+    with atomic_write(path) as stream:
+        stream.write(page.encode("utf-8", "backslashreplace"))

@@ -1,0 +1,82 @@
+"""A profile of the clusters as a page, for a reader who does not know the library."""
+
+import os
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from samecluster.diagnostics.profiling import Profile
+from samecluster.reports.canvas import cluster_colours, new_figure, plain_label
+from samecluster.reports.fit_plots import draw_model
+from samecluster.reports.page import picture, table, write_page
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_DRAWN = 16  # columns
+_WIDEST = 2.0  # deviations; the colours end here
+
+
+def _sizes_and_means(profile: Profile) -> "Figure":
+    clusters = profile.clusters
+    names = [name for name in profile.shown_columns() if profile.deviations.get(name, 0) > 0][
+        :_MOST_DRAWN
+    ]
+    figure, (sizes, means) = new_figure(2, height=min(2.2 + 0.3 * len(clusters), 14), sharey=True)
+    places = range(len(clusters))
+    sizes.barh(places, [each.share for each in clusters], color=cluster_colours(len(clusters)))
+    sizes.set_yticks(places, [plain_label(each.label) for each in clusters], parse_math=False)
+    sizes.xaxis.set_major_formatter("{x:.0%}")
+    sizes.set_title("Share of the rows")
+    if names:
+        scores = [
+            [(each.means[n] - profile.means[n]) / profile.deviations[n] for n in names]
+            for each in clusters
+        ]
+        image = means.imshow(
+            np.array(scores), cmap="RdBu_r", vmin=-_WIDEST, vmax=_WIDEST, aspect="auto"
+        )
+        means.set_xticks(
+            range(len(names)), map(plain_label, names), rotation=40, ha="right", parse_math=False
+        )
+        means.set_title("Mean, against all rows")
+        figure.colorbar(image, label="deviations")
+    return figure
+
+
+def write_report(profile: Profile, path: str | os.PathLike[str]) -> None:
+    clusters = profile.clusters
+    traits = (
+        (
+            each.label,
+            f"{each.share:.1%}",
+            "; ".join(map(str, each.distinctive)) or "close to the average",
+        )
+        for each in clusters
+    )
+    sampled = "" if profile.medians_exact else " Medians are from a large random sample."
+    sections = [
+        f"<h1>The {len(clusters)} clusters</h1>",
+        table(["Cluster", "Share", "What sets it apart"], traits, "words"),
+        picture(
+            _sizes_and_means(profile),
+            "Each cluster's size and means",
+            "Red is above the mean of all rows, and blue below.",
+        ),
+        "<h2>Column by column</h2>",
+        table(["Cluster", *(each.label for each in clusters)], profile.table()),
+        f"<p>Numbers are the mean, with the median in brackets. A * marks a column "
+        f"that was not clustered.{sampled}</p>",
+        picture(
+            draw_model(profile.fitted, profile.preview),
+            "The rows by cluster",
+            "Some of the rows, coloured by cluster. Markers are the model's centres.",
+        ),
+    ]
+    write_page(
+        path,
+        "Cluster profile",
+        sections,
+        f"The model is <code>{escape(profile.fingerprint)}</code>.",
+    )
