@@ -71,8 +71,8 @@ def fit_pair(case: Case, n: int, seed: int, with_rho: bool = False, **changes: A
     ]
 
 
-def replicable_pair(case: Case, n: int, seed: int) -> Pair:
-    first, second = fit_pair(case, n, seed, with_rho=True)
+def replicable_pair(case: Case, n: int, seed: int, protocol: int | None = None) -> Pair:
+    first, second = fit_pair(case, n, seed, with_rho=True, protocol=protocol)
     models = [first.model, second.model]
     match = first.model.fingerprint == second.model.fingerprint
     labels = [model.label(case.rows) for model in models]
@@ -96,9 +96,14 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--scikit-learn", action="store_true", help="measure seeded KMeans instead")
+    parser.add_argument("--protocol", type=int)
     parser.add_argument("--processes", type=int)
     arguments = parser.parse_args()
-    one_pair = ordinary_pair if arguments.scikit_learn else replicable_pair
+    one_pair = (
+        ordinary_pair
+        if arguments.scikit_learn
+        else partial(replicable_pair, protocol=arguments.protocol)
+    )
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.pairs)
 
     print_header(

@@ -30,11 +30,12 @@ MEMORY_PROBE = """
 import re, sys, warnings
 from pathlib import Path
 import numpy as np
+from scipy.sparse import load_npz
 from samecluster import ReplicableKMeans
 def status(name):
     return 1024 * int(re.search(name + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
 warnings.simplefilter("ignore")
-rows = np.load(sys.argv[1])
+rows = (load_npz if sys.argv[1].endswith("z") else np.load)(sys.argv[1])
 ReplicableKMeans(3).fit(rows[:200])
 Path("/proc/self/clear_refs").write_text("5")
 before = status("VmRSS")
@@ -73,7 +74,7 @@ def ordinary(rows: Floats, k: int, n_init: int, seed: int) -> KMeans:
 
 def with_faiss(rows: Floats, k: int, seed: int) -> None:
     peer = faiss.Kmeans(rows.shape[1], k, niter=25, seed=seed, max_points_per_centroid=len(rows))
-    peer.train(rows.astype(np.float32))
+    peer.train(rows.astype(np.float32, copy=False))
 
 
 def against(peer: float, own: float) -> str:

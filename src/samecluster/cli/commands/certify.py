@@ -44,8 +44,6 @@ def certify(
     if as_json:
         say_json(result.to_dict())
         return
-    say(
-        f"Bound        cost ≤ {result.ratio_bound:.3f} × the optimum, with confidence {confidence:g}"
-    )
+    say(f"Bound        cost ≤ {result.ratio_bound:.3f} × the optimum, at confidence {confidence:g}")
     say(f"Cost         {result.cost:.6g} a row; the optimum is at least {result.optimum_bound:.6g}")
     say(f"\nThe bound is for these {result.n_rows:,} rows. A large one may just be loose.")

@@ -43,9 +43,11 @@ def miss_rate(shape: ErrorShape) -> float:
     return 1.1 * float((size / 400) ** 0.45)
 
 
-def _reach(size: int) -> float:
-    """`Risk.reach` for the tree code, fitted to measured confirmations."""
-    return max(3.8, 26 / float(size**0.42))
+def _with_reach(risk: Risk, shape: ErrorShape) -> Risk:
+    """The tree code's reach, fitted to measured confirmations."""
+    if shape.factor.ndim == 1:
+        return risk
+    return replace(risk, reach=max(3.8, 26 / float(len(shape.sequence) ** 0.42)))
 
 
 def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk:
@@ -96,4 +98,4 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     growth = float(np.sqrt(rows / problem.effective_rows))
     hazard = -float(np.log1p(-min(rounding, _MAX_MISS)))
     risk = Risk(problem.effective_rows, hazard * growth, (parted + choice) * growth)
-    return replace(risk, reach=_reach(size)) if shape.factor.ndim == 2 else risk
+    return _with_reach(risk, shape)
