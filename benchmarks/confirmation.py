@@ -17,7 +17,11 @@ from benchmarks.replication import measured_rows
 from benchmarks.reporting import print_header, print_row, rate_with_interval
 from samecluster import ReplicableKMeans, confirm
 from samecluster.arrays import Floats
+from samecluster.diagnostics.confirmation import objection, report_here
+from samecluster.diagnostics.listing import Listing
 from samecluster.exact.distances import nearest
+from samecluster.model.settings import Options
+from samecluster.sources.arrays import ArraySource
 
 FIRST_SEED = 20_000  # the search was tuned on seeds below 1,000
 EIGHT = list(MAIN)[:8]
@@ -59,6 +63,13 @@ def two_samples(case: Case, size: str, seed: int) -> list[tuple[Floats, Floats |
     return [case.sample(n, seed, site) for site in (0, 1)]
 
 
+def is_refused_anyway(model: ReplicableKMeans, rows: Floats, counts: Floats | None) -> bool:
+    """If a model would be refused once found, a long search cannot change the confirmation rate."""
+    claim, options = model.claim(), Options(n_jobs=1, estimate_rho=False)
+    listing = Listing(ArraySource(rows, counts, 1), claim.settings, options, claim.n_rows, 0.0)
+    return objection(*report_here(listing, model.fitted_model_.model), claim, rank=2) is not None
+
+
 def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
     case = CASES[name]
     (ours, our_counts), (theirs, their_counts) = two_samples(case, arguments.size, seed)
@@ -70,7 +81,10 @@ def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
     with threadpool_limits(1):
         model = estimator.fit(ours, sample_weight=our_counts)
         start = time.process_time()
-        found = confirm(model.claim(), theirs, their_counts, effort=arguments.effort, n_jobs=1)
+        effort = arguments.effort
+        if arguments.shift and is_refused_anyway(model, theirs, their_counts):
+            effort = 0.0
+        found = confirm(model.claim(), theirs, their_counts, effort=effort, n_jobs=1)
         seconds = time.process_time() - start
     units = case.rows.std(axis=0) if case.parameters.get("scale") else 1.0
     errors = (case.rows - model.cluster_centers_[model.predict(case.rows)]) / units

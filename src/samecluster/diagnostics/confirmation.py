@@ -86,7 +86,7 @@ def _seek(listing: Listing, fingerprint: str) -> tuple[Model | None, int]:
     return None, seen
 
 
-def _report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
+def report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
     source, goal = listing.source, model.settings.goal
     model, sample = engine_for(model.settings).adopt(source, model, listing.options)
     # The first site's scales may differ, and costs compare only within one space.
@@ -97,7 +97,7 @@ def _report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
     return model, replace(sample, rounding_cost=cost)
 
 
-def _objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
+def objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
     """Why a model that was listed still does not describe these rows."""
     settings, fewest = model.settings, min(sample.effective_rows, claim.n_rows)
     # A repeated centre is empty at every site.
@@ -132,11 +132,11 @@ def confirm_source(
     verdict: Verdict = "confirmed"
     fitted, cost, coverage, needed = None, math.nan, math.nan, None
     if model is not None:
-        model, sample = _report_here(listing, model)
+        model, sample = report_here(listing, model)
         n_rows, cost, reason = (
             sample.effective_rows,
             sample.rounding_cost,
-            _objection(model, sample, claim, seen),
+            objection(model, sample, claim, seen),
         )
         if reason is None:
             fitted = FittedModel(model, sample, claim.columns, found_at=seen)

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels, Matrix, is_sparse
+from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.distances import nearest
-from samecluster.exact.sparse import dense, dense_slices
+from samecluster.exact.sparse import dense, dense_slices, flat, row_range
 
 LEAST_COLUMNS = 24  # below this, the exact kernel is as quick
 _SCORES_AT_ONCE = 1 << 18
@@ -29,20 +29,43 @@ def two_best(products: NDArray[Any], norms: Floats, labels: Labels, scores: Floa
         best, second, label = np.inf, np.inf, 0
         for j in range(len(norms)):
             score = norms[j] - 2.0 * products[i, j]
-            if score < second:
-                if score < best:
-                    best, second, label = score, best, j
-                else:
-                    second = score
+            # Arithmetic instead of branches, which few centres would make unpredictable.
+            label = j if score < best else label
+            second, best = min(second, max(best, score)), min(best, score)
         labels[i], scores[0, i], scores[1, i] = label, best, second
+
+
+@compiled
+def _sparse_products(
+    values: Floats,
+    columns: Labels,
+    starts: Ints,
+    transposed: Floats,
+    products: Floats,
+    sizes: Floats,
+) -> None:
+    """Also each row's sum of squares, and of sizes, which bounds its length even with repeats."""
+    for i in range(len(products)):
+        squares = whole = 0.0
+        for entry in range(starts[i], starts[i + 1]):
+            value, column = values[np.uint64(entry)], np.uint64(columns[np.uint64(entry)])
+            squares, whole = squares + value * value, whole + abs(value)
+            for j in range(products.shape[1]):
+                products[i, j] += value * transposed[column, j]
+        sizes[0, i], sizes[1, i] = squares, whole
+
+
+def _multiplied(rows: Matrix, transposed: Floats) -> tuple[Floats, Floats, Floats]:
+    products, sizes = np.zeros((rows.shape[0], transposed.shape[1])), np.empty((2, rows.shape[0]))
+    _sparse_products(*flat(rows), transposed, products, sizes)
+    return products, sizes[0], sizes[1]
 
 
 def squared_lengths(rows: Matrix) -> Floats:
     """Approximate, unless the values are small whole numbers."""
-    found = (
-        rows.multiply(rows).sum(axis=1) if is_sparse(rows) else np.einsum("ij,ij->i", rows, rows)
-    )
-    return np.asarray(found, dtype=np.float64).ravel()
+    if not is_sparse(rows):
+        return np.asarray((rows[:, None, :] @ rows[:, :, None]).ravel(), dtype=np.float64)
+    return _multiplied(rows, np.empty((rows.shape[1], 0)))[1]
 
 
 class _Product:
@@ -52,7 +75,7 @@ class _Product:
         with np.errstate(all="ignore"):
             self.shift = None if shift is None else shift.astype(kind)
             moved = centers if self.shift is None else centers - self.shift
-            self.transposed = np.ascontiguousarray(moved.T, dtype=kind)
+            self.transposed: NDArray[Any] = np.ascontiguousarray(moved.T, dtype=kind)
             self.norms = squared_lengths(moved)
         self.longest = float(np.sqrt(self.norms.max()))
         self.roundoff, self.tiny = float(np.finfo(kind).eps) / 2, float(np.finfo(kind).tiny)
@@ -64,9 +87,12 @@ class _Product:
         labels, scores = np.empty(count, np.int32), np.empty((2, count))
         with np.errstate(all="ignore"):
             rows = rows if self.shift is None else rows - self.shift
-            two_best(frozen(rows @ self.transposed), self.norms, labels, scores)
-            squared = squared_lengths(rows)
-            lengths = np.sqrt(squared + terms * self.tiny)
+            if is_sparse(rows):
+                products, squared, lengths = _multiplied(rows, self.transposed)
+            else:
+                products, squared = rows @ self.transposed, squared_lengths(rows)
+                lengths = np.sqrt(squared + terms * self.tiny)
+            two_best(frozen(products), self.norms, labels, scores)
             reach = lengths + self.longest
             error = 2 * self.roundoff * lengths * self.longest + 2.0**-53 * reach * reach
             error = terms * (error + 4 * self.tiny * (1 + reach))  # the last part is underflow
@@ -111,7 +137,7 @@ class Screen:
         labels, squared, certain = np.empty(count, np.int32), np.empty(count), np.empty(count, bool)
         for start in range(0, count, size):
             part = slice(start, start + size)
-            labels[part], squared[part], certain[part] = product.screen(rows[part])
+            labels[part], squared[part], certain[part] = product.screen(row_range(rows, part))
         if len(doubtful := np.flatnonzero(~certain)):
             for part, block in dense_slices(rows[doubtful]):
                 labels[doubtful[part]], squared[doubtful[part]] = nearest(block, self.centers)

@@ -23,9 +23,33 @@ def dense_slices(rows: Matrix) -> Iterator[tuple[slice, Floats]]:
         yield slice(start, start + size), dense(rows[start : start + size])
 
 
+def canonical(rows: Matrix) -> Matrix:
+    """Float64 rows. Sparse ones have their entries in order, with repeats added up."""
+    if not is_sparse(rows):
+        return dense(rows)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()  # in their own type, as their dense twin would
+    return rows.astype(np.float64, copy=False)
+
+
 def with_values(rows: Matrix, values: Floats) -> Matrix:
     """A sparse matrix like `rows`, with other stored values."""
     return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape)
+
+
+def row_range(rows: Matrix, part: slice) -> Matrix:
+    """`rows[part]`, without the copy that SciPy would make."""
+    if not is_sparse(rows):
+        return rows[part]
+    starts = rows.indptr[part.start : part.stop + 1]
+    entries, found = slice(starts[0], starts[-1]), type(rows)((len(starts) - 1, rows.shape[1]))
+    found.data, found.indices, found.indptr = (
+        rows.data[entries],
+        rows.indices[entries],
+        starts - starts[0],
+    )
+    return found
 
 
 def flat(rows: Matrix) -> tuple[Floats, NDArray[np.int32], NDArray[np.int64]]:
@@ -33,7 +57,7 @@ def flat(rows: Matrix) -> tuple[Floats, NDArray[np.int32], NDArray[np.int64]]:
     if is_sparse(rows):
         parts: tuple[Any, ...] = (
             rows.data,
-            rows.indices.astype(np.int32),
+            rows.indices.astype(np.int32, copy=False),
             rows.indptr.astype(np.int64),
         )
     else:

@@ -12,7 +12,7 @@ from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.errors import InputError
 from samecluster.exact.distances import pairwise
 from samecluster.exact.screening import LEAST_COLUMNS, Screen, squared_lengths
-from samecluster.exact.sparse import dense
+from samecluster.exact.sparse import canonical
 from samecluster.model.categories import OTHER
 from samecluster.model.encoding import Encoding
 from samecluster.model.settings import Settings
@@ -120,7 +120,7 @@ class Model:
 
     def nearest(self, rows: Matrix) -> tuple[Labels, Floats]:
         """Each row's cluster, and its squared distance to that cluster's centre."""
-        placed = self._placed(rows if is_sparse(rows) else dense(rows))
+        placed = self._placed(canonical(rows))
         labels, squared = self._assigned(placed)
         self._require_measurable(rows, squared)
         if not is_sparse(placed) and placed.shape[1] >= LEAST_COLUMNS:
@@ -138,12 +138,12 @@ class Model:
 
     def distances(self, rows: Matrix) -> Floats:
         """Distances of shape (rows, clusters)."""
-        placed, points = self._placed(rows), self.points
+        placed, points = self._placed(canonical(rows)), self.points
         if is_sparse(placed):
             squared = squared_lengths(placed)[:, None] - 2 * (placed @ points.T)
             squared = np.maximum(squared + squared_lengths(points), 0.0)
         else:
-            squared = pairwise(dense(placed), points)
+            squared = pairwise(placed, points)
         self._require_measurable(rows, squared)
         return np.asarray(np.sqrt(squared))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.exact.linalg import matmul
-from samecluster.exact.sparse import dense, dense_slices, unit_rows, with_values
+from samecluster.exact.sparse import canonical, dense, dense_slices, unit_rows, with_values
 from samecluster.model.encoding import Encoding
 
 
@@ -50,7 +50,7 @@ class Space:
         """Raw rows in this space. Sparse ones stay sparse where their zeros stay zero."""
         if self.is_plain:
             return rows
-        rows = self.clip(rows if is_sparse(rows) else dense(rows))
+        rows = self.clip(canonical(rows))
         rows = self._scaled(rows if self.encoding is None else self.encoding.apply(rows))
         return self._projected(unit_rows(rows) if self.is_spherical else rows)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.exact.sparse import canonical, dense, row_range
 from samecluster.sources.base import (
     Chunk,
     Kernel,
@@ -18,6 +19,8 @@ from samecluster.sources.base import (
     thread_count,
 )
 from samecluster.sources.blas import one_blas_thread
+
+_MAPPED_CHUNKS = 4
 
 
 class ArraySource(Source):
@@ -39,16 +42,15 @@ class ArraySource(Source):
     def _slices(self, size: int) -> list[slice]:
         return [slice(start, start + size) for start in range(0, self.n_rows, size)]
 
-    def _part(self, part: slice, keep_single: bool = False) -> Matrix:
-        rows = self.rows[part]
+    def _part(self, part: slice, as_stored: bool = False) -> Matrix:
+        """`as_stored` spares float32 rows a conversion, and float64 sparse ones their sorting."""
+        rows = row_range(self.rows, part)
         if is_sparse(rows):
             from scipy.sparse import csr_array
 
-            rows = csr_array(rows, copy=True)
-            rows.sum_duplicates()  # in its own type, as its dense twin would
-            return rows.astype(np.float64, copy=False)
-        is_kept = keep_single and rows.dtype == np.float32
-        return np.ascontiguousarray(rows, dtype=np.float32 if is_kept else np.float64)
+            rows = csr_array(rows)
+            return rows if as_stored and rows.dtype == np.float64 else canonical(rows)
+        return np.ascontiguousarray(rows) if as_stored and rows.dtype == np.float32 else dense(rows)
 
     def chunks(self) -> Iterator[Chunk]:
         for part in self._slices(self._chunk_rows):
@@ -59,15 +61,16 @@ class ArraySource(Source):
         return reduce_chunks(kernel, self.chunks(), self._threads)
 
     def map_rows(self, function: Callable[[Matrix], NDArray[Any]]) -> NDArray[Any]:
-        """Apply `function` to each chunk of rows, which may be sparse or float32, in order."""
+        """Apply `function` to each chunk of rows, as stored or as float64, in order."""
         template = function(self._part(slice(0, 0)))
         out = np.empty((self.n_rows, *template.shape[1:]), template.dtype)
 
         def fill(part: slice) -> None:
-            out[part] = function(self._part(part, keep_single=True))
+            out[part] = function(self._part(part, as_stored=True))
 
         # One kernel reads each row once, so chunks need not stay in the cache.
-        parts = self._slices(min(4 * self._chunk_rows, chunk_rows(1)))
+        each = -(-self.n_rows // self._threads)
+        parts = self._slices(max(1, min(_MAPPED_CHUNKS * self._chunk_rows, chunk_rows(1), each)))
         if self._threads == 1:
             for part in parts:
                 fill(part)
