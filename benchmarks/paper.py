@@ -109,9 +109,9 @@ def simulate_bound(name: str, n: int, seeds: range) -> tuple[int, float, list[An
     misses, models = 0, []
     for seed in seeds:
         first, second = (
-            ReplicableKMeans(2, random_state=seed, **PROVED, **parameters).fit(
-                atoms, sample_weight=counts
-            )
+            ReplicableKMeans(
+                2, random_state=seed, weight_kind="counts", **PROVED, **parameters
+            ).fit(atoms, sample_weight=counts)
             for counts in np.random.default_rng([n, seed]).multinomial(n, masses, size=2)
         )
         misses += first.fingerprint_ != second.fingerprint_

@@ -5,13 +5,16 @@ from importlib.metadata import PackageNotFoundError, distribution
 import pandas as pd
 
 
-def _read(package: str, name: str, columns: list[str]) -> pd.DataFrame:
+def path_of(package: str, name: str) -> str:
     try:
         # Importing these packages would be slow, and only their files are needed.
-        path = distribution(package).locate_file(f"{package}/data/{name}")
+        return str(distribution(package).locate_file(f"{package}/data/{name}"))
     except PackageNotFoundError:
         raise SystemExit(f"{package} is missing: pip install 'samecluster[data]'") from None
-    return pd.read_csv(str(path), usecols=columns)[columns].dropna()
+
+
+def _read(package: str, name: str, columns: list[str]) -> pd.DataFrame:
+    return pd.read_csv(path_of(package, name), usecols=columns)[columns].dropna()
 
 
 def flights(columns: list[str]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Two large sites confirm a clustering by exchanging a fingerprint, and no rows."""
+"""Two large sites get one model from plain fits, and only compare fingerprints."""
 
 from tables import flights
 
@@ -14,10 +14,10 @@ matches, costs = 0, []
 for seed in SEEDS:
     agreed = {"n_clusters": 4, "scale": "std", "random_state": seed, "rho": 1}
     a, b = (ReplicableKMeans(**agreed).fit(site) for site in (site_a, site_b))
-    confirmed = a.fingerprint_ == b.fingerprint_
-    matches += confirmed
+    is_match = a.fingerprint_ == b.fingerprint_
+    matches += is_match
     costs.append(a.rounding_cost_)
-    outcome = "confirmed" if confirmed else "not confirmed"
+    outcome = "match" if is_match else "no match"
     print(f"seed {seed}: A sends {a.fingerprint_[:12]}, B has {b.fingerprint_[:12]}: {outcome}")
 
 print(

@@ -9,7 +9,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.fixture
-def output_of(monkeypatch, capsys):
+def output_of(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(EXAMPLES)
 
     def run(name):
@@ -21,12 +22,14 @@ def output_of(monkeypatch, capsys):
 
 def test_two_cohorts(output_of):
     output = output_of("two_cohorts")
+    assert "second cohort: confirmed" in output
+    assert "large stones: confirmed" not in output
     assert "second cohort: holds" in output
     assert "large stones: does not hold" in output
 
 
 def test_two_sites(output_of):
-    assert output_of("two_sites").count(": confirmed") >= 4
+    assert output_of("two_sites").count(": match") >= 4
 
 
 def test_monthly_refresh(output_of):
@@ -39,3 +42,24 @@ def test_monthly_refresh(output_of):
 def test_steady_palette(output_of):
     ours, theirs = map(int, re.findall(r"changed in (\d+)", output_of("steady_palette")))
     assert ours < theirs
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+def test_mixed_table(output_of):
+    output = output_of("mixed_table")
+    assert output.count("segment") == 4
+    assert "high sales" in output
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+def test_repeated_measures(output_of):
+    output = output_of("repeated_measures")
+    assert "600 other aircraft: confirmed" in output
+    assert output.count("recurs") == 3
+    assert "600 subjects" in Path("verification.html").read_text("utf-8")
+
+
+def test_text_topics(output_of):
+    output = output_of("text_topics")
+    assert "exception" in output
+    assert "in reverse: True" in output

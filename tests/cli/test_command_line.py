@@ -24,7 +24,8 @@ def test_fit_show_and_predict(command, blobs):
     result = json.loads(fitted.stdout)
     assert (result["fingerprint"], result["n_rows"]) == (expected.fingerprint_, 600)
     assert result["centers"] == expected.cluster_centers_.tolist()
-    assert "Warning: Another sample of 600 rows" in fitted.stderr
+    assert "Warning: Use confirm()" in fitted.stderr
+    assert "Another sample of 600 rows" in fitted.stderr
     assert (
         json.loads(command("show", "model.json", "--json").stdout)["columns"] == result["columns"]
     )

@@ -91,7 +91,7 @@ def test_the_sweep_gives_cost_beside_match_rate(blobs):
         (audit, {"n_clusters": 3, "scheme": "thirds"}, "scheme"),
         (audit, {"n_clusters": 15, "scheme": "halves"}, "10 rows"),
         (audit, {"n_clusters": 3, "epsilom": 1}, "Unknown parameter 'epsilom'"),
-        (plan, {"n_clusters": 3, "rho": 1}, "rho"),
+        (plan, {"n_clusters": 3, "rho": 0}, "rho"),
         (plan, {"n_clusters": 3, "n_rows": 0}, "n_rows"),
         (plan, {"n_clusters": 3, "sweep": [21]}, "pilot's 20 rows"),
     ],

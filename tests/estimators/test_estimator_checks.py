@@ -9,7 +9,8 @@ from samecluster import ReplicableClustering, ReplicableKMeans, ReplicableKMedia
     [
         ReplicableKMeans(),
         ReplicableKMeans(3, scale="std"),
-        ReplicableKMedians(3),
+        ReplicableKMeans(3, transforms="asinh", missing="impute"),
+        ReplicableKMedians(3, protocol=1),
         ReplicableClustering(3, power=3),
     ]
 )

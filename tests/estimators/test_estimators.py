@@ -124,7 +124,9 @@ def test_every_public_name_resolves():
         ({"n_clusters": True}, "n_clusters"),
         ({"n_clusters": 10**6}, "n_clusters.* 4096"),
         ({"n_clusters": 601}, "more than the number of rows"),
-        ({"epsilon": 0}, "epsilon"),
+        ({"epsilon": -1}, "epsilon"),
+        ({"epsilon": 0, "protocol": 1}, "Protocol 1 does not have epsilon=0"),
+        ({"epsilon": 0, "method": "coreset"}, "epsilon=0"),
         ({"epsilon": np.nan}, "epsilon"),
         ({"epsilon": "0.1"}, "epsilon"),
         ({"power": 0.5}, "power"),
@@ -136,7 +138,8 @@ def test_every_public_name_resolves():
         ({"scale": [1, 0, 1]}, "scale"),
         ({"scale": [1, 2]}, "scale has 2 values"),
         ({"bounds": (1, 0)}, "bounds"),
-        ({"bounds": (0, np.inf)}, "bounds"),
+        ({"bounds": (0, np.inf), "protocol": 1}, "open bounds"),
+        ({"bounds": (np.inf, None)}, "bounds"),
         ({"bounds": 5}, "bounds"),
         ({"bounds": ([0, 0], [1, 1])}, "bounds has 2 values"),
         ({"n_components": 4}, "n_components"),
@@ -237,3 +240,25 @@ def test_labelled_values_must_follow_the_columns():
 def test_an_absurdly_small_rho_still_gets_advice(blobs):
     with pytest.warns(samecluster.ReplicabilityWarning, match="no epsilon"):
         ReplicableKMeans(3, rho=1e-300).fit(blobs)
+
+
+def test_centres_cannot_be_assigned(blobs):
+    fit = ReplicableKMeans(3).fit(blobs)
+    with pytest.raises(AttributeError, match="cannot be assigned"):
+        fit.cluster_centers_ = blobs[:3]
+    assert not hasattr(ReplicableKMeans(), "cluster_centers_")
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: ReplicableKMeans(init="random"),
+        lambda: ReplicableKMeans().fit(ROWS, tol=1),
+        lambda: ReplicableKMeans().transform(),
+        lambda: ReplicableKMeans.load(),
+    ],
+)
+def test_no_error_names_an_internal_class(mistake):
+    with pytest.raises(TypeError) as caught:
+        mistake()
+    assert "Estimator" not in str(caught.value)

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 
 import numpy as np
 import pandas as pd
@@ -87,8 +88,8 @@ def test_every_truncation_is_called_one(saved):
         ("größe".encode(), b"size", "edited"),
         (b'"model": {', b'"model" {', "edited"),
         (b'"checksum"', b'"check"', "edited"),
-        (b'"format_version": 1', b'"format_version": 2', "newer version"),
-        (b'"protocol": 1', b'"protocol": 2', "newer version"),
+        (b'"format_version": 2', b'"format_version": 3', "newer version"),
+        (b'"protocol": 2', b'"protocol": 3', "newer version"),
     ],
 )
 def test_a_change_is_named(saved, old, new, cause):
@@ -152,3 +153,14 @@ def test_a_wrong_format_version_is_refused_under_a_right_checksum(saved, version
     del document["checksum"]
     with pytest.raises(ModelFileError, match="is no format_version"):
         load_bytes(saved, json.dumps(document | {"checksum": checksum(document)}).encode())
+
+
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_whole_floats_written_without_a_point_are_harmless(blobs, protocol, tmp_path):
+    model = ReplicableKMeans(3, bounds=(-2, 9), protocol=protocol).fit(blobs)
+    model.save(path := tmp_path / "model.json")
+    assert json.loads(path.read_bytes())["format_version"] == protocol
+    shortened = re.sub(r"(?<![.\d])(\d+)\.0(?=[,\]\n])", r"\1", path.read_text())
+    assert '"power": 2,' in shortened
+    path.write_text(shortened)
+    assert load(path).fingerprint_ == model.fingerprint_

@@ -36,6 +36,7 @@ def problems(draw):
         power=draw(st.sampled_from([2, 2, 1, 3.5])),
         seed=draw(st.integers(0, 1000)),
         scale=draw(st.sampled_from([None, None, "std"])),
+        protocol=draw(st.sampled_from([1, 2])),
         n_components=draw(st.sampled_from([None, None, max(1, d // 2)])),
     )
     return rng, rows, asked
@@ -135,7 +136,14 @@ def test_float32_equals_its_float64_values(blobs):
 
 
 def test_options_never_change_the_model(blobs):
-    options = [{}, {"rho": 0.9}, {"weight_kind": "importance"}, {"verbose": 1}, {"protocol": 1}]
+    options = [{}, {"rho": 0.9}, {"weight_kind": "importance"}, {"verbose": 1}, {"protocol": 2}]
     assert len({ReplicableKMeans(3, **each).fit(blobs).fingerprint_ for each in options}) == 1
     scaled_up = ReplicableKMeans(3).fit(blobs, sample_weight=np.full(len(blobs), 1000))
     assert scaled_up.fingerprint_ == ReplicableKMeans(3).fit(blobs).fingerprint_
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_a_row_of_weight_zero_may_hold_anything(blobs, container):
+    spoiled, weights = np.vstack([[np.nan, np.inf, 0], blobs]), np.r_[0, np.ones(len(blobs))]
+    fit = ReplicableKMeans(3).fit(container(spoiled), sample_weight=weights)
+    assert fit.fingerprint_ == ReplicableKMeans(3).fit(blobs).fingerprint_

@@ -5,8 +5,11 @@ from html import escape
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
+import samecluster as sc
 from samecluster import InputError, ReplicableKMeans, audit, plan, plots
+from tests.mixed import PREPARED, customers
 
 NAMES = ["<script>alert(1)</script>", r"$\broken{$ & 价格"]
 
@@ -54,3 +57,34 @@ def test_the_curves_are_those_of_the_plan(blobs):
     assert np.interp(result.rows_needed, rows, rates) == pytest.approx(0.9, abs=0.01)
     ks, rates = plots.plot_sweep(result).axes[0].lines[0].get_data()
     assert (list(ks), rates[1]) == ([2, 3], result.match_rate)
+
+
+@pytest.mark.parametrize("kind", ["confirm", "not confirmed", "verify", "compare", "profile"])
+def test_every_page_is_self_contained_and_keeps_text_as_text(kind, tmp_path):
+    names = {"spend": NAMES[0], "visits": NAMES[1]}
+    first, second = (
+        customers(900, seed).rename(columns=names).replace("plus", "<i>plus") for seed in (0, 1)
+    )
+    model = ReplicableKMeans(3, **PREPARED | {"transforms": {0: "log"}}).fit(first)
+    model.set_cluster_names(["<b>one", "$\\two{$", "three"])
+    result = {
+        "confirm": lambda: sc.confirm(model, second),
+        "not confirmed": lambda: sc.confirm(model, second[second.plan == "basic"], effort=0),
+        "verify": lambda: sc.verify(model, second),
+        "compare": lambda: sc.compare(model, clone(model).fit(second), second),
+        "profile": lambda: sc.profile(model, second),
+    }[kind]()
+    result.save_report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert not re.search(r"<script|<i>|<b>one|\bnan\b", re.sub(r"base64,[^\"]*", "", page))
+    assert escape(NAMES[0]) in page
+    assert model.fingerprint_ in page
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == (set() if "not" in kind else {"data:"})
+
+
+def test_a_skewed_column_gets_a_logarithmic_axis():
+    rows = np.random.default_rng(0).normal(size=(900, 2))
+    rows[:, 0] = np.exp(2 * rows[:, 0])
+    model = ReplicableKMeans(3, scale="std").fit(rows)
+    axes = plots.plot_fits(model, model, rows).axes[0]
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "linear")

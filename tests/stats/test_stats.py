@@ -1,8 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 from scipy.stats import expon
 
-from samecluster import InputError, stats
+from samecluster import DataWarning, InputError, stats
 
 WORDS = np.array(["the", "of", "and", "to", "a", "in", "is", "it"])
 SHARES = np.array([0.4, 0.21, 0.17, 0.15, 0.04, 0.01, 0.01, 0.01])
@@ -138,3 +140,20 @@ def test_a_plain_sampler_is_asked_for_the_stated_number_in_batches():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_bounds_too_wide_for_a_quantile_draw_a_warning():
+    values = np.random.default_rng(0).exponential(size=5000)
+    with pytest.warns(DataWarning, match="bounds are too wide"):
+        stats.quantile(values, 0.5, 0.05, bounds=(0, 1e6))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert stats.quantile(values, 0.5, 0.05, bounds=(0, 100)) == pytest.approx(0.69, abs=0.12)
+        assert stats.quantile(np.full(99, 5.0), 0.5, 0.05, bounds=(0, 10)) == pytest.approx(
+            5, abs=0.01
+        )
+
+
+def test_a_mean_finer_than_floats_can_tell_is_refused():
+    with pytest.raises(InputError, match="floats lie 256 apart"):
+        stats.mean([1.7e18, 1.7e18 + 256], 25, bounds=(1.7e18, 1.7e18 + 256))

@@ -31,6 +31,9 @@ class Golden:
             rows = np.rint(rows)
         elif self.kind == "repeated":
             rows = rows[np.arange(n) % 3]
+        elif self.kind == "mixed":
+            rows[:, 2] = np.rint(rows[:, 2] / 2)
+            rows[random.at("blanks").uniform(self.shape) < 0.1] = np.nan
         elif self.kind == "awkward":
             rows[:, 0] += 1e9
             rows[:, 1] = 0.1
@@ -45,6 +48,7 @@ class Golden:
 
 _CORESET = {"method": "coreset", "epsilon": 0.15}
 _PROVED = {"method": "coreset", "epsilon": 0.5, "rounding": "grid", "bounds": (-10, 10)}
+_TABLE = {"scale": "std", "transforms": {0: "asinh"}, "categorical": [2], "missing": "impute"}
 GOLDENS = (
     Golden("k-means"),
     Golden("k-medians", {"power": 1}),
@@ -64,6 +68,11 @@ GOLDENS = (
     Golden("proved coreset", _PROVED | {"opt": 2.0}),
     Golden("proved coreset, estimated OPT", _PROVED, shape=(60, 1)),
     Golden("k-centers", {"objective": "kcenters", "outlier_fraction": 0.05}),
+    Golden("k-means", protocol=2),
+    Golden("table", _TABLE, "mixed", (120, 3), 2),
+    Golden("table, projected", _TABLE | {"n_components": 2}, "mixed", (120, 3), 2),
+    Golden("breathing", {"n_clusters": 12, "n_init": 2}, shape=(40, 1), protocol=2),
+    Golden("wide cosine", {"metric": "cosine"}, shape=(12, 350), protocol=2),
 )
 
 

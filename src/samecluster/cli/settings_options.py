@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _OBJECTIVES: dict[str, dict[str, Any]] = {
     "kmeans": {"power": 2.0},
     "kmedians": {"power": 1.0},
-    "kcenters": {"objective": "kcenters", "outlier_fraction": 0.01},
+    "kcenters": {"objective": "kcenters"},
 }
 
 
@@ -166,9 +166,13 @@ def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
     if like_path is None:
         if "n_clusters" not in given:
             raise click.UsageError("Give the number of clusters with -k, or a model with --like.")
+        if "objective" in given:
+            given.setdefault("outlier_fraction", 0.01)
         return SettingsRequest(Settings(**given))
     like = read_model(like_path)
     settings = like.model.settings
+    if named and named.get("objective", "power") != settings.objective:
+        raise InputError(f"{like_path} is a {settings.goal.name} model. Leave out --objective.")
     for name, value in given.items():
         if name == "categorical" and value == "auto":
             continue

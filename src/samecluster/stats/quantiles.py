@@ -84,18 +84,19 @@ def quantile(
         return float(np.copysign(np.array(abs(key)).view(np.float64), float(key)))
     (low,), (high,) = checked_box(bounds, 1)
     ticks = np.append(low + (high - low) * (np.arange(last) / last), high)
-    counts, between = np.zeros((2, last + 1))
+    counts, lowest, highest = np.array([[0.0], [np.inf], [-np.inf]]).repeat(last + 1, axis=1)
     for values, weights in draws:
         clipped = np.clip(numbers(values, 1), low, high)
         places = np.searchsorted(ticks, clipped)
         np.add.at(counts, places, weights)
-        np.add.at(between, places, weights * (clipped != ticks[places]))
+        np.minimum.at(lowest, places[weights > 0], clipped[weights > 0])
+        np.maximum.at(highest, places[weights > 0], clipped[weights > 0])
     ranks = np.cumsum(counts) / counts.sum()
     key = _bisect(lambda key: ranks[key] - q, 0, last, tolerance, random)
-    # Raising values to the next step moves ranks by the share that lies strictly inside it.
-    if between[key] > tolerance * counts.sum() and ranks[key] > q + tolerance:
+    is_coarse = highest[key] > lowest[key]  # one repeated value is only moved, and keeps its rank
+    if is_coarse and ranks[key] > q + tolerance:
         warnings.warn(
-            f"The bounds are too wide for these values: {between[key] / counts.sum():.0%} of them "
+            f"The bounds are too wide for these values: {counts[key] / counts.sum():.0%} of them "
             f"lie within the one step of {ticks[1] - ticks[0]:.4g} below the result, so its rank "
             "misses the tolerance. Tighten the bounds, or leave them out.",
             DataWarning,

@@ -18,6 +18,10 @@ FUNCTIONS = {
     "verify w.json w.csv --weights v": lambda X: sc.verify("w.json", X, "v"),
     "refresh w.json w.csv -o new.json": lambda X: sc.refresh("w.json", X),
     "refresh w.json w.csv --weights v -o new.json": lambda X: sc.refresh("w.json", X, "v"),
+    "confirm w.json w.csv --weights w": lambda X: sc.confirm("w.json", X, "w"),
+    "certify w.json w.csv --draws 2": lambda X: sc.certify("w.json", X, n_draws=2),
+    "profile w.json w.csv": lambda X: sc.profile("w.json", X),
+    "claim w.json": lambda X: sc.load("w.json").claim(),
     "audit w.csv --like w.json --trials 2": lambda X: sc.audit(X, "w.json", n_trials=2),
     "plan w.csv --like w.json --seeds 1": lambda X: sc.plan(X, "w.json", n_seeds=1),
 }
@@ -36,7 +40,7 @@ def answer(run, blobs):
 
 
 def test_every_command_is_covered():
-    elsewhere = {"fit", "predict", "show", "demo", "selftest"}
+    elsewhere = {"fit", "predict", "show", "name", "export", "demo", "selftest"}
     assert {line.split()[0] for line in FUNCTIONS} | elsewhere == set(app.commands)
 
 
@@ -64,3 +68,12 @@ def test_the_models_weights_are_used_unless_others_are_named(answer):
     assert json.loads(Path("new.json").read_bytes())["weights_column"] == "v"
     with pytest.warns(sc.DataWarning, match="weighted by 'w', which this data lacks"):
         assert not sc.verify("w.json", pd.read_csv("w.csv")[["x", "y"]]).holds
+
+
+def test_name_and_export(answer):
+    model = sc.load("w.json").set_cluster_names(["a", "b", "c"])
+    model.save("python.json")
+    assert answer("name w.json a b c")["cluster_names"] == ["a", "b", "c"]
+    assert Path("python.json").read_bytes() == Path("w.json").read_bytes()
+    assert answer("predict w.json w.csv --names")["labels"] == model.predict_names("w.csv").tolist()
+    assert answer("export w.json --sql duckdb")["sql"] == model.to_sql("duckdb")

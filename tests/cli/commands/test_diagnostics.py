@@ -2,6 +2,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -80,3 +81,34 @@ def test_a_report_without_matplotlib_says_what_to_install(run, monkeypatch):
     result = run("audit same.csv -k 3 --report out.html")
     assert result.exit_code == 2
     assert "samecluster[plot]" in result.stderr
+
+
+@pytest.mark.parametrize(("data", "status"), [("same", 0), ("moved", 1), ("few", 3)])
+def test_confirm_exits_by_its_verdict_and_writes_only_a_confirmed_model(run, data, status):
+    assert run("claim model.json -o claim.json").exit_code == 0
+    assert run(f"confirm claim.json {data}.csv --effort 0.1 -o found.json").exit_code == status
+    assert Path("found.json").exists() == (status == 0)
+    if status == 0:
+        assert run("compare model.json found.json").exit_code == 0
+        assert "by confirm" in run("show found.json").stdout
+
+
+def test_compare_names_a_difference_of_protocol_and_its_remedy(run):
+    run("fit same.csv -k 3 -o new.json")
+    run("fit same.csv -k 3 --protocol 1 -o old.json")
+    printed = run("compare new.json old.json").stdout
+    assert "protocol differs: 2 and 1" in printed
+    assert "--protocol 1" in printed
+
+
+def test_like_takes_a_flag_that_agrees_with_it(run):
+    run("fit same.csv -k 3 --objective kcenters --outlier-fraction 0.05 -o k.json")
+    assert "identical to" in run("fit same.csv --like k.json --objective kcenters").stdout
+    assert "k-centers model" in run("fit same.csv --like k.json --objective kmeans").stderr
+
+
+def test_a_model_is_shown_with_its_true_means(run, model):
+    lines = [line.split() for line in run("show model.json").stdout.splitlines()]
+    means = [list(map(float, line[1:])) for line in lines if line[:1] == ["mean"]]
+    np.testing.assert_allclose(means, model.cluster_means_, atol=0.006)
+    assert sum("centre" in line[2:3] for line in lines) == 3

@@ -16,9 +16,24 @@ from samecluster.version import __version__
 
 Content = TypeVar("Content")
 
+_WHOLE_FIELDS = {
+    "format_version", "n_clusters", "seed", "n_components", "protocol", "n_rows", "n_columns",
+    "n_init", "max_iter", "n_iter", "n_groups", "found_at", "categorical", "transforms",
+}  # fmt: skip
+
 
 def checksum(document: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+
+
+def _as_written(value: Any, key: str = "") -> Any:
+    """Undo what tools such as jq do to floats: they write 2.0 as 2."""
+    if isinstance(value, dict):
+        return {name: _as_written(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_as_written(item, key) for item in value]
+    is_float = type(value) is int and key not in _WHOLE_FIELDS and abs(value) < 1e308
+    return float(value) if is_float else value
 
 
 def _layout(value: Any, indent: str = "") -> str:
@@ -97,7 +112,8 @@ class FileKind(Generic[Content]):
         version = document.get("format_version")
         if type(version) is not int or version not in self.readers:
             raise ModelFileError(f"{damaged}: {json.dumps(version)[:40]} is no format_version.")
-        if document.pop("checksum", None) != checksum(document):
+        stated = document.pop("checksum", None)
+        if stated != checksum(document) and stated != checksum(document := _as_written(document)):
             raise ModelFileError(f"{damaged}: its checksum does not match its content.")
         if (found := document.get("format")) != self.format:
             raise ModelFileError(

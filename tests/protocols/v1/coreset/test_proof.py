@@ -77,6 +77,7 @@ def test_masses_at_the_thresholds_do_cause_misses_on_few_rows():
         ({"scale": "std"}, None),
         ({"weight_kind": "importance"}, np.full(500, 2)),
         ({}, np.full(500, 0.5)),
+        ({}, np.full(500, 1e9)),  # whole, but nobody has said that they are counts
     ],
 )
 def test_an_unproved_step_leaves_no_bound(change, weights):
@@ -86,7 +87,7 @@ def test_an_unproved_step_leaves_no_bound(change, weights):
 
 @pytest.mark.parametrize("change", [{}, {"scale": [1, 2]}, {"n_components": 1}])
 def test_the_bound_depends_on_the_row_count_alone(change, tmp_path):
-    estimator = ReplicableKMeans(2, opt=0.05, **PROVED | change)
+    estimator = ReplicableKMeans(2, opt=0.05, weight_kind="counts", **PROVED | change)
     bound = estimator.fit(ROWS, sample_weight=np.full(500, 4e7)).rho_bound_
     assert estimator.fit(ROWS**3, sample_weight=np.full(500, 1e7)).rho_bound_ == 2 * bound < 1
     estimator.save(tmp_path / "model.json")
@@ -169,3 +170,9 @@ def test_the_theorem_asks_for_far_more_than_the_bound():
         samples_for_theorem(3, 2, **asked)
     )
     assert samples_for_theorem(3, 500, **asked) == np.inf
+
+
+def test_the_theorems_count_is_continuous_in_the_power():
+    case = {"n_clusters": 3, "n_features": 2, "bounds": (0, 1), "opt": 0.02, "epsilon": 0.5}
+    below, at, above = (samples_for_theorem(power=p, **case) for p in (1.9999, 2, 2.0001))
+    assert below == pytest.approx(at, rel=0.05) == above

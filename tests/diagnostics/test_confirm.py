@@ -1,0 +1,185 @@
+import json
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+
+import samecluster as sc
+from samecluster import Claim, InputError, ModelFileError, ReplicableKMeans, confirm
+from samecluster.diagnostics import confirmation, gathering
+from samecluster.diagnostics.listing import Listing
+from samecluster.model.settings import Options
+from samecluster.sources.arrays import ArraySource
+
+
+def skewed(n, seed, d=3):
+    return np.random.default_rng(seed).gamma(3, size=(n, d))
+
+
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_most_pairs_that_differ_are_confirmed(protocol):
+    plain = confirmed = 0
+    for seed in range(12):
+        first = ReplicableKMeans(4, random_state=seed, protocol=protocol).fit(skewed(4000, seed))
+        result = confirm(first.claim(), skewed(4000, 100 + seed), effort=0.1)
+        plain, confirmed = plain + (result.rank == 1), confirmed + result.confirmed
+        if result.confirmed:
+            assert result.model.cluster_centers_.tobytes() == first.cluster_centers_.tobytes()
+    assert plain <= 6
+    assert confirmed >= 11
+
+
+KINDS = {
+    "medians": lambda **more: sc.ReplicableKMedians(3, **more),
+    "cubes": lambda **more: sc.ReplicableClustering(3, power=3, **more),
+    "std and bounds": lambda **more: ReplicableKMeans(3, scale="std", bounds=(-1, 11), **more),
+    "projection": lambda **more: ReplicableKMeans(3, n_components=1, **more),
+    "coreset": lambda **more: ReplicableKMeans(3, method="coreset", epsilon=0.2, **more),
+    "k-centers": lambda **more: sc.ReplicableKCenters(3, outlier_fraction=0.1, **more),
+}
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+@pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_is_found_by_search(blobs, kind, protocol):
+    """Seeds are tried until the plain fits differ, and that pair must be confirmed."""
+    weights = np.random.default_rng(0).uniform(0.5, 2, 900)
+    for seed in range(30):
+        first = KINDS[kind](random_state=seed, protocol=protocol).fit(
+            blobs(900, seed), None, weights
+        )
+        result = confirm(first, blobs(900, 100 + seed), weights, effort=0.3)
+        assert result.confirmed
+        if result.rank > 1:
+            break
+    assert result.rank > 1
+    assert result.model.fingerprint_ == first.fingerprint_
+
+
+@pytest.fixture(scope="module")
+def searched(blobs):
+    """A model, and rows whose own fit differs from it."""
+    first = ReplicableKMeans(3).fit(blobs(400, 0))
+    samples = (blobs(400, seed) for seed in range(1, 30))
+    return first, next(
+        x for x in samples if ReplicableKMeans(3).fit(x).fingerprint_ != first.fingerprint_
+    )
+
+
+def test_the_found_model_has_this_sites_report_and_says_that_it_was_found(searched, tmp_path):
+    first, rows = searched
+    result = confirm(first, rows)
+    result.model.save(tmp_path / "found.json")
+    found = sc.load(tmp_path / "found.json")
+    np.testing.assert_array_equal(found.cluster_sizes_, np.bincount(first.predict(rows)))
+    assert found.found_at_ == result.rank > 1
+    assert result.cost == pytest.approx(
+        first.score(rows) / ReplicableKMeans(3, epsilon=0).fit(rows).score(rows), rel=0.01
+    )
+    assert "no plain match" in sc.compare(first, found).lineage
+    assert result.to_dict() == confirm(first, rows[::-1], n_jobs=1).to_dict()
+
+
+def test_only_the_claim_reaches_the_search_and_its_fingerprint_never_steers_it(
+    searched, monkeypatch
+):
+    first, rows = searched
+    calls = []
+
+    def spy(source, *arguments):
+        calls.append(pickle.dumps(arguments))
+        return Listing(source, *arguments)
+
+    monkeypatch.setattr(confirmation, "Listing", spy)
+    other = ReplicableKMeans(3).fit(3 * rows + 50)
+    results = [confirm(each, rows, effort=0.05) for each in (first, first.claim(), other)]
+    assert calls[0] == calls[1] == calls[2]
+    assert [each.confirmed for each in results] == [True, True, False]
+
+
+def test_a_claim_holds_nothing_else_of_the_rows(searched):
+    ours, theirs = (
+        ReplicableKMeans(3, scale="std").fit(x).claim().to_dict()
+        for x in (searched[1], skewed(400, 0, 2))
+    )
+    assert [key for key in ours if ours[key] != theirs[key]] == ["fingerprint"]
+
+
+def test_a_moved_population_is_not_confirmed(blobs):
+    for seed in range(5):
+        first = ReplicableKMeans(3, random_state=seed).fit(blobs(5000, seed))
+        result = confirm(first, blobs(5000, 50 + seed) + [0.5, -0.5], effort=0.05)
+        assert (result.verdict, result.model, result.rows_needed) == ("not confirmed", None, None)
+
+
+def test_too_few_rows_are_no_evidence_and_say_how_many_would_do():
+    first = ReplicableKMeans(6).fit(skewed(150, 0, 10))
+    result = confirm(first, skewed(150, 1, 10), effort=0.05)
+    assert result.verdict == "too few rows to tell"
+    assert result.rows_needed > 1000
+
+
+def test_a_listed_model_is_refused_if_a_cluster_is_empty_or_it_is_poor(blobs, model):
+    claim, own = model.claim(), model.fitted_model_.model
+    for rows, cause in (
+        (blobs(900, 1, shares=[0.5, 0.5, 0]), "holds none"),
+        (blobs(900, 1) + 1, "costs"),
+    ):
+        listing = Listing(ArraySource(rows), claim.settings, Options(), claim.n_rows, 0.0)
+        assert cause in confirmation.objection(*confirmation.report_here(listing, own), claim, 2)
+
+
+def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch):
+    first, rows = searched
+    monkeypatch.setattr(gathering, "MAX_ROWS", 100)
+    lazy = da.from_array(rows, (150, 2))
+    assert confirm(first, lazy).confirmed
+    steps = []
+    missed = confirm(first, lazy + 3, effort=0.02, progress=steps.append)
+    assert missed.n_refits > 0
+    assert missed.coverage > 0.5
+    assert steps == sorted(steps)
+    assert steps[-1] == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text[:150], "truncated"),
+        (lambda text: text.replace('"seed": 0', '"seed": 1'), "edited"),
+        (lambda text: text.replace('"n_rows": 3000', '"n_rows": 30'), "edited"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer version"),
+        (lambda text: text.replace('"protocol": 2', '"protocol": 99'), "newer version"),
+        (lambda text: "x,y\n1,2\n", "not a samecluster claim"),
+    ],
+)
+def test_a_bad_claim_says_what_is_wrong(model, change, cause, tmp_path):
+    model.claim().save(path := tmp_path / "claim.json")
+    assert Claim.load(path) == model.claim()
+    assert json.loads(path.read_bytes())["format"] == "samecluster-claim"
+    with pytest.raises(
+        ModelFileError, match="not a samecluster model file, but a samecluster-claim"
+    ):
+        sc.load(path)
+    path.write_text(change(path.read_text()))
+    with pytest.raises(ModelFileError, match=cause):
+        confirm(path, np.zeros((9, 2)))
+
+
+def test_a_refreshed_model_cannot_be_claimed(blobs, model):
+    with pytest.raises(InputError, match="refresh"):
+        sc.refresh(model, blobs(900, 1) + 3).model.claim()
+
+
+def test_audit_plan_and_the_warning_tell_of_confirming():
+    rows = skewed(4000, 0)
+    audited, planned = sc.audit(rows, 4, n_trials=6), sc.plan(rows, 4, n_seeds=3)
+    assert audited.match_rate < audited.confirmation_rate
+    assert planned.match_rate + 0.3 < planned.confirmation_rate
+    assert max(planned.rows_to_confirm, audited.rows_to_confirm) < planned.rows_needed / 50
+    with pytest.warns(sc.ReplicabilityWarning, match="^Use confirm"):
+        ReplicableKMeans(4).fit(rows)
+    with pytest.warns(sc.ReplicabilityWarning, match=r"^Another sample.*confirm\(\) would find"):
+        ReplicableKMeans(6).fit(skewed(150, 0, 10))
