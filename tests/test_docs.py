@@ -13,6 +13,7 @@ from samecluster.cli import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+WALKTHROUGH = ROOT / "docs/getting-started.md"
 
 
 def blocks(text, language):
@@ -27,7 +28,7 @@ def commands(text):
 
 @pytest.mark.parametrize(
     "page",
-    sorted(page for page in PAGES if blocks(PAGES[page], "python")),
+    sorted(page for page in PAGES if blocks(PAGES[page], "python") and page != WALKTHROUGH),
     ids=lambda page: page.name,
 )
 def test_python_blocks_run(page, tmp_path, monkeypatch):
@@ -45,15 +46,17 @@ def test_every_documented_command_parses():
         app.commands[name].make_context(name, arguments)
 
 
-def test_the_getting_started_commands_run(command, blobs, tmp_path, monkeypatch):
+def test_every_step_of_getting_started_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = pd.DataFrame(blobs, columns=list("xyz"))
-    table.to_parquet("site_b.parquet")
-    for name in ("site_a.csv", "new_rows.csv"):
-        table.to_csv(name, index=False)
-    for arguments in commands(PAGES[ROOT / "docs/getting-started.md"]):
-        assert command(*arguments).exit_code == 0
-    assert pd.read_csv("labelled.csv")["cluster"].nunique() == 3
+    names, ran = {}, set()
+    for block in re.findall(r"^```.*?^```", PAGES[WALKTHROUGH], re.DOTALL | re.MULTILINE):
+        exec("".join(blocks(block, "python")), names)
+        for arguments in commands(block):
+            result = command(*arguments)
+            assert result.exit_code == 0, result.output
+            ran.add(arguments[0])
+    assert ran >= {"plan", "fit", "profile", "claim", "confirm", "export", "refresh"}
+    assert set(pd.read_csv("labelled.csv")["cluster"]) == {"first", "second", "third"}
 
 
 def test_links_lead_somewhere():

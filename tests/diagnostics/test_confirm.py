@@ -110,7 +110,7 @@ def test_a_claim_holds_nothing_else_of_the_rows(searched):
 def test_a_moved_population_is_not_confirmed(blobs):
     for seed in range(5):
         first = ReplicableKMeans(3, random_state=seed).fit(blobs(5000, seed))
-        result = confirm(first, blobs(5000, 50 + seed) + [0.5, -0.5], effort=0.05)
+        result = confirm(first, blobs(5000, 50 + seed) + np.array([0.5, -0.5]), effort=0.05)
         assert (result.verdict, result.model, result.rows_needed) == ("not confirmed", None, None)
 
 

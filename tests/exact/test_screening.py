@@ -28,7 +28,9 @@ def test_labels_equal_the_exact_kernels_on_near_ties(form, size, offset, threads
     with threadpool_limits(threads):
         labels = Screen(centers).nearest(rows)[0]
     np.testing.assert_array_equal(labels, nearest(plain, centers)[0])
-    assert (labels != (np.square(centers).sum(1) - 2 * plain @ centers.T).argmin(1)).any()
+    with np.errstate(all="ignore"):  # the product alone gets some of these wrong
+        products = rows @ centers.T.astype(rows.dtype)
+        assert (labels != (np.square(centers).sum(1) - 2 * products).argmin(1)).any()
 
 
 @pytest.mark.parametrize("size", [1, 6, 40])

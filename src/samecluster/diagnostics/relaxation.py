@@ -5,7 +5,7 @@ import numpy as np
 from samecluster.arrays import Floats
 
 _STEPS_BETWEEN_BOUNDS = 20
-_PENALTY = 0.1  # of ADMM, in units of a cost that is known to be reached, over k
+_PENALTY = 90.0  # of ADMM, in units of a cost that is known to be reached, over k
 _OVERSHOOT = 1.6
 _FLOAT_ERROR = 64 * 2.0**-52  # times the size and the matrix's norm: far above LAPACK's own
 

@@ -27,13 +27,14 @@ class _Dialect:
     most_bytes: int
     has_escapes: bool = False  # whether a backslash in a string depends on the server's settings
     ignores_case: bool = True
+    has_lists: bool = False  # DuckDB would plan the least score again for each WHEN
 
 
 _NOT_NAN = "NULLIF(CAST({} AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
 DIALECTS = {
     # SQLite would take a double-quoted name that it cannot find for a string.
     "sqlite": _Dialect("SQLite", "`", "MIN", "MAX", "CAST(NULLIF({}, '') AS REAL)", 1_000_000),
-    "duckdb": _Dialect("DuckDB", '"', "LEAST", "GREATEST", _NOT_NAN, 4_000_000),
+    "duckdb": _Dialect("DuckDB", '"', "LEAST", "GREATEST", _NOT_NAN, 4_000_000, has_lists=True),
     "postgresql": _Dialect(
         "PostgreSQL", '"', "LEAST", "GREATEST", _NOT_NAN, 4_000_000, True, False
     ),
@@ -162,6 +163,17 @@ class _Writer:
             for row in model.projection
         ]
 
+    def _first_least(self, scores: list[str]) -> str:
+        if self._dialect.has_lists:
+            listed = "[" + ",\n    ".join(scores) + "]"
+            return f"(LIST_POSITION({listed}, LIST_MIN({listed})) - 1)"
+        least = scores
+        while len(least) > 1:
+            groups = (least[i : i + _MOST_ARGUMENTS] for i in range(0, len(least), _MOST_ARGUMENTS))
+            least = [f"{self._dialect.least}({', '.join(g)})" if g[1:] else g[0] for g in groups]
+        choices = "".join(f"\n    WHEN {score} THEN {j}" for j, score in enumerate(scores))
+        return f"CASE {least[0]}{choices}\n  END"
+
     def expression(self) -> str:
         features, points = self._features(), self._model.points
         self._require_room(2 * len(points) * sum(map(len, features)))
@@ -171,12 +183,7 @@ class _Writer:
             _sum([term.format(f, _number(value)) for f, value in zip(features, point, strict=True)])
             for point in points
         ]
-        least = scores
-        while len(least) > 1:
-            groups = (least[i : i + _MOST_ARGUMENTS] for i in range(0, len(least), _MOST_ARGUMENTS))
-            least = [f"{self._dialect.least}({', '.join(g)})" if g[1:] else g[0] for g in groups]
-        choices = "".join(f"\n    WHEN {score} THEN {j}" for j, score in enumerate(scores))
-        text = f"CASE {least[0]}{choices}\n  END"
+        text = self._first_least(scores)
         if guards := "".join(f"\n  WHEN {test} THEN NULL" for test in self._unscorable()):
             text = f"CASE{guards}\n  ELSE {text}\nEND"
         self._require_room(len(text.encode()))

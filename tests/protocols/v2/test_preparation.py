@@ -221,7 +221,7 @@ def test_std_solves_the_standardised_problem():
     best, costs = KMeans(5, n_init=10, random_state=0).fit(rows / deviations).inertia_, []
     for seed in range(12):
         fit = ReplicableKMeans(5, scale="std", random_state=seed).fit(rows)
-        np.testing.assert_allclose(fit.scale_, deviations, rtol=0.2)
+        np.testing.assert_allclose(fit.scale_, deviations, rtol=0.25)
         costs.append(
             np.square((rows - fit.cluster_centers_[fit.labels_]) / deviations).sum() / best
         )

@@ -9,7 +9,7 @@ ID_VALUES, ID_SHARE = 20, 0.5
 
 # RMS errors of a scale, in bits, and of a fill, in deviations, when rounded with the centres.
 # They only tilt boundaries, since the search uses the exact values.
-SCALE_ERROR, FILL_ERROR = 0.1, 0.08
+SCALE_ERROR, FILL_ERROR = 0.13, 0.08
 # Bits between the rungs that give each column a unit to round in. The tree code absorbs the rest.
 UNIT_SPACING = 1.5
 # Where they must be rounded before the search: a ladder's ratio, and a grid's step in units.
