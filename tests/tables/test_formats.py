@@ -228,7 +228,7 @@ from samecluster.tables import open_table, write_labelled
 with open_table(sys.argv[1:3]) as table:
     for suffix in (".csv", ".parquet"):
         write_labelled(table, lambda rows: rows[:, 0] > 0, sys.argv[3] + suffix)
-print(sorted({"pandas", "PIL", "python_calamine"} & set(sys.modules)))
+print(sorted({"PIL", "python_calamine"} & set(sys.modules)))
 """
     paths = [save('x;y;z;n\n1,5; 2;$3;"a,b"\n4;5;6\n'), parquet(COLUMNS), tmp_path / "out"]
     result = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)

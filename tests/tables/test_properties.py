@@ -122,6 +122,6 @@ def test_sound_tables_survive_a_round_trip(load, save, rows, delimiter):
     with open_table(path, ReadOptions(decimal=".")) as table:
         write_labelled(table, lambda x: x[:, 0] > 0, path.with_name("out.csv"))
     with path.with_name("out.csv").open(newline="", encoding="utf-8") as output:
-        written = list(csv.reader(output))[1:]
+        written = list(csv.reader(output, delimiter=delimiter.replace("\t", ",")))[1:]
     assert written == [[repr(x), note, repr(y), str(int(x > 0))] for x, note, y in rows]
     assert load(path, decimal=".").rows == [[x, y] for x, _, y in rows]

@@ -24,24 +24,6 @@ def test_a_column_with_some_numbers_draws_a_warning(load, save):
     assert "'y' mixes" in load(save("x,y\n1,<5\n2,<5\n4,7\n")).warnings
 
 
-@pytest.mark.parametrize(
-    ("name", "cell", "warned"),
-    [
-        ("customer_id", "{0}7{0}", True),
-        ("userID", "{0}7{0}", True),
-        ("n", "{0}", True),
-        ("zip", "0{0}1{0}", True),
-        ("order date", "45{0}3", True),
-        ("humid", "{0}7{0}", False),
-    ],
-)
-def test_ids_and_numeric_dates_draw_a_warning(load, save, name, cell, warned):
-    path = save(f"{name},x\n" + "".join(f"{cell.format(i)},0.5\n" for i in range(1, 20)))
-    assert load(path).columns == (name, "x")
-    assert (repr(name) in load(path).warnings) == warned
-    assert not load(path, columns=(name,)).warnings
-
-
 def test_a_model_matches_by_name(load, save):
     path = save("extra, Y ,CAFE\u0301\n1,2,3\n")
     assert load(path, model=("café", "y")).rows == [[3, 2]]

@@ -114,8 +114,7 @@ def test_unusual_headers_are_recognised(load, save, text, columns):
         ("x\n1,5\n2,5\n", "one number or two.*--decimal", {"decimal": ","}, [[1.5], [2.5]]),
         ("a,7\n1,2\n", "--header or --no-header", {"header": True}, [[1, 2]]),
         ("x,y\nkg,m\n1,2\n", "row 2.*--skip-after-header", {"skip_after_header": 1}, [[1, 2]]),
-        ("n,x\na,1\nb,2\nTotal,3\n", "row 4.*--skip-footer 1", {"skip_footer": 1}, [[1], [2]]),
-        ("n,x\nBP,1\nTotal,3\n", "--skip-footer 0", {"skip_footer": 0}, [[1], [3]]),
+        ("x,y\n" + "1,2\n" * 3 + "3,6\n", "row 5.*--skip-footer", {"skip_footer": 1}, [[1, 2]] * 3),
         ("Title\nx\n1\n2\n", "--skip-rows", {"skip_rows": 1}, [[1], [2]]),
         ("x:y\n1:2\n", "--delimiter", {"delimiter": ":"}, [[1, 2]]),
     ],
@@ -190,15 +189,11 @@ def test_a_headerless_first_row_with_gaps_is_not_lost(load, save):
         assert load(save(text), missing="drop").n_dropped == 1
 
 
-def test_a_first_row_like_wavelengths_is_kept_with_a_warning(load, save):
+def test_a_first_row_like_wavelengths_is_kept_with_a_notice(load, save):
     path = save("400,410,420\n0.1,0.2,0.3\n")
-    assert "add --header" in load(path).warnings
+    assert "add --header" in load(path).notices
     assert len(load(path).rows) == 2
     assert load(path, header=True).columns == ("400", "410", "420")
-
-
-def test_an_unlabelled_total_draws_a_warning(load, save):
-    assert "--skip-footer 1" in load(save("x,y\n" + "1,2\n" * 5 + "5,10\n")).warnings
 
 
 def test_a_named_encoding_is_used_and_enforced(load, save):

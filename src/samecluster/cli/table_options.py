@@ -70,6 +70,11 @@ _FLAGS = (
         default=None,
         help="Whether the table starts with column names. Default: detected.",
     ),
+    click.option(
+        "--quotes/--no-quotes",
+        default=None,
+        help="Whether quotes enclose cells, or are plain text. Default: they enclose cells.",
+    ),
     _rows_flag("--skip-rows", "Lines above the table. Default: detected."),
     _rows_flag("--skip-after-header", "Rows between the header and the data, such as units.", 0),
     _rows_flag("--skip-footer", "Rows below the data, such as totals."),

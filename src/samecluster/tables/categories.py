@@ -11,7 +11,6 @@ from samecluster.arrays import Floats
 from samecluster.model.categories import FEW_VALUES, LONG_NUMBER, codes_of, has_few_values
 from samecluster.model.columns import name_key
 from samecluster.passes.categories import too_many_values
-from samecluster.tables import arrow
 from samecluster.tables.parsing import as_strings, is_numeric, is_string, typed_floats, value_type
 from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Reader
@@ -29,7 +28,7 @@ def coded(column: pa.Array, name: str, seen: set[str] | None = None) -> Floats:
         seen.update(texts)
         if len(seen) > limits.MAX_CATEGORIES:
             raise too_many_values(0, len(seen)).named(name)
-    return np.asarray(codes_of(texts)[arrow.to_floats(encoded.indices).astype(int)])
+    return np.asarray(codes_of(texts)[np.asarray(encoded.indices)])
 
 
 def few_valued(readers: Sequence[Reader]) -> frozenset[str]:

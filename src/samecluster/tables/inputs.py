@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -19,7 +19,7 @@ from samecluster.errors import InputError
 from samecluster.tables.messages import Notes, counted, listing, reading
 from samecluster.tables.workspace import Workspace
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson", ".arff"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz"}
@@ -108,8 +108,15 @@ class InputFinder:
             raise InputError(f"There is no file or folder named {given!r}.")
         found = glob.glob(pattern, recursive=True)  # noqa: PTH207 (the pattern may be absolute)
         files = sorted((name for name in found if not Path(name).is_dir()), key=_natural)
-        if not _is_hidden(Path(pattern).name):
-            files = [name for name in files if not _is_hidden(Path(name).name)]
+        # A wildcard passes over what a folder does, unless the pattern itself asks for such a name.
+        fixed = Path(re.split(r"[*?\[]", pattern)[0] + "x").parent
+        asked = [part for part in Path(pattern).relative_to(fixed).parts if _is_hidden(part)]
+        files = [
+            name
+            for name in files
+            if sum(map(_is_hidden, Path(name).relative_to(fixed).parts)) <= len(asked)
+        ]
+        _refuse_table_formats({folder for name in files for folder in Path(name).parents})
         if not files:
             raise InputError(f"No file matches {given!r}.")
         return self._choose(given, files) if pattern.endswith("*") else files
@@ -174,10 +181,19 @@ def _walk(folder: Path) -> list[str]:
 
     names: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=fail):
+        _refuse_table_formats([Path(parent)])
         folders[:] = [name for name in folders if not _is_hidden(name)]
         inner = Path(parent).relative_to(folder)
         names += [str(inner / name) for name in files if not _is_hidden(name)]
     return names
+
+
+def _refuse_table_formats(folders: Iterable[Path]) -> None:
+    """Such a table keeps deleted and replaced rows in its files, and only its log says which."""
+    for folder in folders:
+        for kind, log in (("a Delta", "_delta_log/*"), ("an Iceberg", "metadata/*.metadata.json")):
+            if any(folder.glob(log)):
+                raise InputError(f"{folder} is {kind} table. Export its current rows to Parquet.")
 
 
 def _is_hidden(name: str) -> bool:
@@ -192,13 +208,14 @@ def _natural(name: str) -> list[str]:
 
 def _suffix(name: str) -> str:
     path = PurePath(name.lower())
-    return PurePath(path.stem).suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix
+    suffix = PurePath(path.stem).suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix
+    return suffix or (
+        ".txt" if re.match(r"part-|[0-9]+_[0-9]", path.name) else ""
+    )  # Hadoop's parts
 
 
 def _decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:
-    return next(
-        (opener for magic, opener in _DECOMPRESSORS.items() if re.match(magic, start)), None
-    )
+    return next((read for magic, read in _DECOMPRESSORS.items() if re.match(magic, start)), None)
 
 
 def _copy(stream: IO[bytes], workspace: Workspace) -> Path:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from samecluster.errors import InputError
 
-FORMATS = ("csv", "jsonl", "parquet", "npy", "xlsx", "image")
+FORMATS = ("csv", "jsonl", "parquet", "npy", "xlsx", "image", "arff", "libsvm")
 GROUP_MARKS = " \u00a0\u202f\u2009'’"  # between thousands, besides the point and the comma
 
 
@@ -25,6 +25,7 @@ class ReadOptions:
     delimiter, decimal, thousands : the characters between cells, before decimals and
         between thousands.
     encoding : a Python codec name.
+    quotes : whether a quote (") can enclose a cell, or is a character like any other.
     header : whether the table starts with column names.
     skip_rows, skip_after_header, skip_footer : rows that are not data: at the top of the
         file, below the column names, and at the end.
@@ -48,6 +49,7 @@ class ReadOptions:
     format: str | None = None
     spool_dir: str | os.PathLike[str] | None = None
     groups: str | None = None
+    quotes: bool | None = None
 
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):

@@ -18,7 +18,7 @@ from samecluster.tables.spelling import CURRENCY, MISSING, SPACE, other_mark, un
 
 UNREADABLE = np.inf  # no cell may be infinite, so one check finds both kinds of bad cell
 
-_MISSING = arrow.from_strings(sorted(MISSING))
+_MISSING = pa.array(sorted(MISSING))
 _SIGN_RULES = (
     ('^"(.*)"$', r"\1"),  # quotes that padding hid from the CSV reader
     ("−", "-"),
@@ -57,8 +57,7 @@ def typed_floats(column: pa.Array) -> Floats:
 
 
 def as_strings(column: pa.Array) -> pa.Array:
-    column = column.cast(pa.string())
-    return column.fill_null(arrow.text_scalar("")) if column.null_count else column
+    return column.cast(pa.string()).fill_null("")
 
 
 def present(cells: pa.Array) -> pa.Array:
@@ -97,7 +96,7 @@ class NumberParser:
         cells = cells.filter(filled)
         parsed = self._parse_plain(cells)
         values = np.full(len(filled), np.nan)
-        values[arrow.to_mask(filled)] = self._parse_any(cells, index) if parsed is None else parsed
+        values[np.asarray(filled)] = self._parse_any(cells, index) if parsed is None else parsed
         return values
 
     def _parse_plain(self, cells: pa.Array) -> Floats | None:
@@ -120,7 +119,7 @@ class NumberParser:
         valid = pc.match_substring_regex(cells, f"^[-+]?{unsigned_number(decimal)}$")
         digits = cells.filter(valid)
         digits = pc.replace_substring_regex(digits, f"[{other_mark(decimal)}{GROUP_MARKS}]", "")
-        values[arrow.to_mask(valid)] = arrow.to_floats(pc.replace_substring(digits, ",", "."))
+        values[np.asarray(valid)] = arrow.to_floats(pc.replace_substring(digits, ",", "."))
         return values
 
     def _check_units(self, text: str, index: int) -> None:

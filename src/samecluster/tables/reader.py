@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from samecluster.arrays import Floats, Ints, Mask
 from samecluster.errors import InputError
 from samecluster.limits import MAX_COLUMNS
-from samecluster.tables.arrow import from_numpy
 from samecluster.tables.messages import Notes, quoted
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.workspace import Workspace
@@ -43,6 +43,10 @@ class Batch(NamedTuple):
     columns: list[pa.Array]
     row_numbers: Ints
 
+    @classmethod
+    def at(cls, first_row: int, columns: list[pa.Array]) -> "Batch":
+        return cls(columns, np.arange(first_row, first_row + len(columns[0]), dtype=np.int64))
+
     @property
     def n_rows(self) -> int:
         return len(self.row_numbers)
@@ -50,7 +54,7 @@ class Batch(NamedTuple):
     def where(self, keep: Mask) -> "Batch":
         if keep.all():
             return self
-        flags = from_numpy(keep)
+        flags = pa.array(keep)
         return Batch([column.filter(flags) for column in self.columns], self.row_numbers[keep])
 
 
@@ -60,15 +64,16 @@ class Reader(ABC):
     typed = False  # whether columns have types; otherwise every cell is a string, never null
     has_layout = False  # whether titles, a header and a footer are rows among the others
     delimiter: str | None = None
-    index_columns: frozenset[int] = frozenset()  # row labels that pandas or R saved
+    index_columns: frozenset[int] = frozenset()  # row labels, such as pandas and R save
+    implied: int | None = None  # a column that only the schema's metadata holds
     derived = range(0)  # the last columns, if they are items of a list column
 
     def __init__(self, name: str, header: Sequence[str] | None, n_columns: int) -> None:
         check_width(name, n_columns)
         self.name = name
         self.named = header is not None
-        self.header = list(header) if header is not None else made_up_names(n_columns)
-        made_up = made_up_names(n_columns)
+        made_up = [f"column_{number}" for number in range(1, n_columns + 1)]
+        self.header = made_up if header is None else list(header)
         self.names = distinct([cell.strip() or made_up[i] for i, cell in enumerate(self.header)])
 
     @abstractmethod
@@ -90,10 +95,6 @@ class Reader(ABC):
 def check_width(name: str, n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(f"{name} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
-
-
-def made_up_names(n_columns: int) -> list[str]:
-    return [f"column_{number}" for number in range(1, n_columns + 1)]
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The first pass over a file: check every chosen cell, and keep parsed text as float64."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -17,25 +17,7 @@ from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Batch, Blocks, Context, Reader
 from samecluster.tables.spelling import is_number, other_mark
-
-_FEWEST_ROWS_ABOVE_TOTAL = 4
-
-
-@dataclass
-class ScannedFile:
-    """A checked file. Its blocks hold every row, the dropped ones too."""
-
-    reader: Reader
-    columns: list[int]  # the clustered ones, then the groups and weights
-    blocks: list[Blocks]
-    n_rows: int
-    n_dropped: int
-    texts: dict[int, set[str]]  # by the place of each categorical column
-
-    @property
-    def numbers(self) -> dict[int, int]:
-        """The columns that were read as numbers, by their place."""
-        return {place: index for place, index in enumerate(self.columns) if place not in self.texts}
+from samecluster.tables.totals import Totals
 
 
 class PartCheck(NamedTuple):
@@ -71,9 +53,10 @@ def _check_part(read: Blocks, options: ReadOptions) -> PartCheck:
     return PartCheck(n_rows, n_dropped, None)
 
 
-class Scanner:
+class ScannedFile:
     """Text is checked as `scan` parses it. Numbers that are read in place are left as `pending`
-    jobs, which can run on any machine, and whose results go to `finish`.
+    jobs, which can run on any machine, and whose results go to `finish`. The `blocks` then hold
+    every row, the dropped ones too.
     """
 
     def __init__(
@@ -84,72 +67,79 @@ class Scanner:
         context: Context,
         advance: Callable[[int], None],
     ) -> None:
-        self._reader = reader
-        self._columns = columns
+        self.reader = reader
+        self.columns = columns  # the clustered ones, then the groups and weights
         self._context = context
         self._advance = advance
-        self._texts: dict[int, set[str]] = {place: set() for place in categorical}
+        self.texts: dict[int, set[str]] = {place: set() for place in categorical}
         self._numeric = [place for place in range(len(columns)) if place not in categorical]
-        self._parser = NumberParser(reader, [columns[place] for place in self._numeric], context)
-        self._n_rows = 0
-        self._n_dropped = 0
-        self._blocks: list[Blocks] = []
+        self.numbers = {place: columns[place] for place in self._numeric}
+        self._parser = NumberParser(reader, list(self.numbers.values()), context)
+        self.n_rows = 0
+        self.n_dropped = 0
+        self.blocks: list[Blocks] = []
         self.pending: list[Callable[[], PartCheck]] = []
 
     def scan(self, watched: Sequence[tuple[int, CellCounts]]) -> None:
-        blocks = None if self._texts else self._reader.blocks(self._columns)
+        blocks = None if self.texts else self.reader.blocks(self.columns)
         if blocks is None:
-            self._blocks = self._spool(self._parse(watched))
+            self.blocks = self._spool(self._parse(watched))
         else:
-            self._blocks = blocks
+            self.blocks = blocks
             self.pending = [partial(_check_part, read, self._context.options) for read in blocks]
 
-    def finish(self, checks: Iterable[PartCheck]) -> ScannedFile:
+    def finish(self, checks: Iterable[PartCheck]) -> None:
         for check in checks:
             self._count(check.n_rows, check.n_dropped)
             if check.refused_row is not None:
                 self._check(check.refused_row, None)
-        return ScannedFile(
-            self._reader, self._columns, self._blocks, self._n_rows, self._n_dropped, self._texts
-        )
+
+    def kept(self, values: Floats) -> Mask:
+        """Which rows of a block were not dropped."""
+        return np.asarray(~(np.isnan(values).any(axis=1) & (self.n_dropped > 0)))
 
     def _parse(self, watched: Sequence[tuple[int, CellCounts]]) -> Iterator[Floats]:
-        sums = last = np.zeros(len(self._columns))
-        for batch in self._reader.batches():
+        totals = Totals(len(self._numeric))
+        for batch in self.reader.batches():
             values = self._values(batch)
             self._check(values, batch)
             for index, tally in watched:
                 tally.add(batch.columns[index])
-            with np.errstate(all="ignore"):
-                sums, last = sums + np.nansum(values, axis=0), values[-1]
+            totals.add(values[:, self._numeric] if self.texts else values, batch.row_numbers)
             yield values
-        if self._n_rows > _FEWEST_ROWS_ABOVE_TOTAL and _is_total(
-            last[self._numeric], sums[self._numeric]
-        ):
-            self._context.notes.warn(
-                "the last row is the sum of the others. If it is a total, add --skip-footer 1.",
-                self._reader.name,
-            )
+        if self._context.options.skip_footer != 0 and (found := totals.find()):
+            self._report_total(*found)
+
+    def _report_total(self, row_number: int, n_sums: int) -> None:
+        """A total would take a cluster of its own. One column alone may add up by chance."""
+        text = (
+            f"{self.reader.name}, row {row_number} is the sum of other rows. If it is a total, "
+            "delete it, or leave out the last N rows with --skip-footer N or the first with "
+            "--skip-after-header N. If it is data, add --skip-footer 0."
+        )
+        if n_sums > 1 and self.reader.has_layout and self._context.options.skip_footer is None:
+            raise InputError(text)
+        self._context.notes.warn(text)
 
     def _values(self, batch: Batch) -> Floats:
-        if not self._texts:
+        if not self.texts:
             return self._parser.parse(batch)
-        values = np.empty((batch.n_rows, len(self._columns)))
+        values = np.empty((batch.n_rows, len(self.columns)))
         values[:, self._numeric] = self._parser.parse(batch)
-        for place, seen in self._texts.items():
-            index = self._columns[place]
-            is_group = place >= len(self._columns) - self._context.options.n_extras
-            name = self._reader.names[index]
+        for place, seen in self.texts.items():
+            index = self.columns[place]
+            is_group = place >= len(self.columns) - self._context.options.n_extras
+            name = self.reader.names[index]
             values[:, place] = coded(batch.columns[index], name, None if is_group else seen)
         return values
 
     def _spool(self, parsed: Iterator[Floats]) -> list[Blocks]:
-        name, width = self._reader.name, len(self._columns)
+        name, width = self.reader.name, len(self.columns)
         path = self._context.workspace.new_path()
         with reading(name), path.open("wb") as spool:
             for values in parsed:
                 spool.write(values.data)
-        array = DiskArray(PinnedFile.pin(name, path), 0, np.dtype(np.float64), self._n_rows, width)
+        array = DiskArray(PinnedFile.pin(name, path), 0, np.dtype(np.float64), self.n_rows, width)
         return array.blocks(range(width))
 
     def _check(self, values: Floats, batch: Batch | None) -> None:
@@ -160,14 +150,14 @@ class Scanner:
         self._count(len(values), n_dropped)
 
     def _count(self, n_rows: int, n_dropped: int) -> None:
-        self._n_rows += n_rows
-        self._n_dropped += n_dropped
+        self.n_rows += n_rows
+        self.n_dropped += n_dropped
         self._advance(n_rows)
 
     def _refusal(self, values: Floats, batch: Batch | None, row: int, place: int) -> InputError:
-        index, value = self._columns[place], values[row, place]
+        index, value = self.columns[place], values[row, place]
         if batch is None:
-            number, cell = self._n_rows + row + 1, "" if np.isnan(value) else str(value)
+            number, cell = self.n_rows + row + 1, "" if np.isnan(value) else str(value)
         else:
             number = int(batch.row_numbers[row])
             cell = as_strings(batch.columns[index][row : row + 1])[0].as_py().strip()
@@ -181,30 +171,23 @@ class Scanner:
             problem = f"a weight cannot be negative, but this is {cell}."
         else:
             problem = self._why_unreadable(cell)
-        if self._reader.has_layout and not np.isfinite(values[row]).any():
+        if self.reader.has_layout and not np.isfinite(values[row]).any():
             problem += (
-                " If this row is not data, use --skip-after-header or --skip-rows."
-                if self._n_rows + row < 5
+                " If this row is not data, use --header, --skip-after-header or --skip-rows."
+                if self.n_rows + row < 5
                 else " If this row is a note below the table, use --skip-footer."
             )
-        return InputError(f"{self._reader.locate(number, index)}: {problem}")
+        return InputError(f"{self.reader.locate(number, index)}: {problem}")
 
     def _why_unreadable(self, cell: str) -> str:
         advice = "Correct it, or choose other columns with --columns."
         decimal = self._parser.decimal or "."
-        try:
+        with suppress(ValueError):
             if np.isinf(float(cell)):
                 return f"{quoted(cell)} is not a finite number. {advice}"
-        except ValueError:
-            pass
         if is_number(cell) and other_mark(decimal) in cell:
             return (
                 f"{quoted(cell)} is not a number when the decimal mark is '{decimal}'. "
                 "Correct it, or set the file's mark with --decimal."
             )
         return f"{quoted(cell)} is not a number. {advice}"
-
-
-def _is_total(last: Floats, sums: Floats) -> bool:
-    with np.errstate(all="ignore"):
-        return bool(last.any() and np.allclose(sums - last, last, rtol=1e-4, atol=0))

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from samecluster.errors import InputError
 from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.tables.messages import counted, listing, quoted
 from samecluster.tables.parsing import is_numeric, is_string, value_type
-from samecluster.tables.profile import CellCounts, looks_like_date, looks_like_id
+from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Batch, Context, Reader
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
@@ -59,6 +61,7 @@ class Selection:
 
     def __init__(
         self,
+        readers: Sequence[Reader],
         context: Context,
         model: tuple[str, ...] | int | None,
         promoted: frozenset[str],
@@ -70,6 +73,8 @@ class Selection:
         self._notes = context.notes
         self._model = model
         self._promoted = promoted
+        fields = (field for reader in readers if reader.typed for field in reader.schema)
+        self._typed_numbers = {name_key(field.name) for field in fields if _holds_numbers(field)}
         self._first: tuple[Reader, list[int]] | None = None
         self._left_out: dict[str, CellCounts] = {}
         self.names: tuple[str, ...] = ()
@@ -150,10 +155,16 @@ class Selection:
                 continue
             if _is_saved_index(reader, index):
                 if tally.filled or reader.typed:
-                    self._notes.notice(f"Left out column {quoted(name)}: a saved row index.")
+                    self._notes.notice(
+                        f"Left out column {quoted(name)}: a saved row index or label."
+                    )
                 continue
             text_numbers = not reader.typed and (tally.numeric or name in self._promoted)
-            if is_numeric(column.type) or text_numbers or name_key(name) in self._categories:
+            is_empty = column.type == pa.null() or not (reader.typed or tally.filled)
+            numbers = _holds_numbers(reader.schema[index]) or (
+                is_empty and name_key(name) in self._typed_numbers
+            )
+            if numbers or text_numbers or name_key(name) in self._categories:
                 chosen.append(index)
             elif tally.numeric:
                 self._notes.warn(
@@ -174,22 +185,12 @@ class Selection:
                 f"{reader.name} has no numeric column to cluster among "
                 f"{listing(reader.names)}.{advice} A column named in --columns is read as numbers."
             )
-        self._warn_of_labels(reader, sample, chosen)
+        if labels := [reader.names[i] for i in chosen if _LABELS.fullmatch(reader.names[i])]:
+            self._notes.warn(
+                f"Clustering on what looks like the labels of an earlier fit: {listing(labels)}. "
+                "Choose the columns with --columns."
+            )
         return chosen
-
-    def _warn_of_labels(self, reader: Reader, sample: Batch, chosen: list[int]) -> None:
-        names = reader.names
-        suspects = {
-            "a row number or id": [i for i in chosen if looks_like_id(names[i], sample.columns[i])],
-            "a date": [i for i in chosen if looks_like_date(names[i])],
-            "the labels of an earlier fit": [i for i in chosen if _LABELS.fullmatch(names[i])],
-        }
-        for kind, found in suspects.items():
-            if found:
-                self._notes.warn(
-                    f"Clustering on what looks like {kind}: {listing(names[i] for i in found)}. "
-                    "Choose the columns with --columns."
-                )
 
     def _warn_of_extras(self, reader: Reader, sample: Batch, used: set[int]) -> None:
         assert self._first is not None
@@ -198,10 +199,7 @@ class Selection:
         for index, name in enumerate(reader.names):
             if index in used or name_key(name) in known or _is_saved_index(reader, index):
                 continue
-            if (
-                is_numeric(sample.columns[index].type)
-                or CellCounts.of(sample.columns[index]).numeric
-            ):
+            if _holds_numbers(reader.schema[index]) or CellCounts.of(sample.columns[index]).numeric:
                 self._notes.warn(f"Column {quoted(name)} is not in {first.name}, and was left out.")
 
     def _check_count(self, reader: Reader, chosen: list[int]) -> None:
@@ -243,9 +241,20 @@ def _is_saved_index(reader: Reader, index: int) -> bool:
     return bool(_SAVED_INDEX.fullmatch(cell)) or index in reader.index_columns
 
 
+def _kind(field: pa.Field) -> str:
+    """Arrow shows a type that no library has registered, such as pandas' periods, as integers."""
+    return str(
+        (field.metadata or {}).get(b"ARROW:extension:name", b"").decode() or value_type(field.type)
+    )
+
+
+def _holds_numbers(field: pa.Field) -> bool:
+    return is_numeric(field.type) and _kind(field) == str(value_type(field.type))
+
+
 def _check_type(reader: Reader, index: int) -> None:
-    kind = reader.schema.field(index).type
-    if not (is_numeric(kind) or is_string(kind) or str(value_type(kind)) in ("bool", "null")):
+    kind = _kind(field := reader.schema[index])
+    if not (_holds_numbers(field) or is_string(field.type) or kind in ("bool", "null")):
         raise InputError(
             f"{reader.name}, column {quoted(reader.names[index])} holds {kind}, not numbers. "
             "Choose others with --columns."
@@ -256,8 +265,8 @@ def describable(reader: Reader, sample: Batch, few_valued: frozenset[str]) -> li
     """The columns that hold numbers and nothing else, or few values."""
 
     def holds_numbers(index: int) -> bool:
-        counts = CellCounts.of(column := sample.columns[index])
-        return is_numeric(column.type) or (not reader.typed and counts.numbers >= counts.filled > 0)
+        counts, field = CellCounts.of(sample.columns[index]), reader.schema[index]
+        return _holds_numbers(field) or (not reader.typed and counts.numbers >= counts.filled > 0)
 
     return [
         name

@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from samecluster.errors import InputError
 from samecluster.tables import arrow
@@ -29,13 +30,15 @@ class OutputFormat(NamedTuple):
     gzipped: bool = False
 
     @classmethod
-    def of(cls, name: str) -> "OutputFormat":
+    def of(cls, name: str, given: str | None) -> "OutputFormat":
+        """The input's delimiter is `given`. It stays, unless the suffix rules it out."""
         gzipped = name.lower().endswith(".gz")
         suffix = PurePath(name.lower().removesuffix(".gz")).suffix
         parquet = suffix in (".parquet", ".pq")
         if suffix in _READ_ONLY_SUFFIXES or (parquet and gzipped):
             raise InputError(f"Cannot write {name}. Use .csv, .tsv, .csv.gz, .tsv.gz or .parquet.")
-        return cls(parquet, "\t" if suffix in (".tsv", ".tab") else ",", gzipped)
+        kept = given if given in (";", "|") or (given == "\t" and suffix != ".csv") else ","
+        return cls(parquet, "\t" if suffix in (".tsv", ".tab") else kept, gzipped)
 
     def write(self, stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:
         if self.parquet:
@@ -55,14 +58,13 @@ def as_text(column: pa.Array) -> pa.Array:
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and raw bytes
         values = column.to_pylist()
         texts = [value.hex() if isinstance(value, bytes) else value for value in values]
-        cells = arrow.from_strings([cell_text(text, ".") for text in texts])
-        return pc.if_else(column.is_valid(), cells, pa.nulls(len(cells), pa.string()))
+        return pa.array([None if v is None else cell_text(v, ".") for v in texts], pa.string())
 
 
 def _csv_blocks(
     schema: pa.Schema, rows: Iterable[list[pa.Array]], delimiter: str
 ) -> Iterable[bytes]:
-    yield _csv_lines([arrow.from_strings([name]) for name in schema.names], delimiter)
+    yield _csv_lines([pa.array([name]) for name in schema.names], delimiter)
     for columns in rows:
         yield _csv_lines([as_strings(as_text(column)) for column in columns], delimiter)
 
@@ -70,21 +72,18 @@ def _csv_blocks(
 def _csv_lines(columns: list[pa.Array], delimiter: str) -> bytes:
     """Join cells with as few quotes as possible. Arrow's own writer quotes every string."""
     special = f'[{delimiter}"\r\n]'
-    separator, quote, nothing, line_end = arrow.from_strings([delimiter, '"', "", "\n"])
     cells = []
     for column in columns:
         if re.search(special.encode(), arrow.text_bytes(column)):
             escaped = pc.replace_substring(column, '"', '""')
-            wrapped = pc.binary_join_element_wise(quote, escaped, quote, nothing)
+            wrapped = pc.binary_join_element_wise('"', escaped, '"', "")
             column = pc.if_else(pc.match_substring_regex(column, special), wrapped, column)
         cells.append(column)
-    lines = pc.binary_join_element_wise(*cells, separator)
-    return arrow.text_bytes(pc.binary_join_element_wise(lines, line_end, nothing))
+    lines = pc.binary_join_element_wise(*cells, delimiter)
+    return arrow.text_bytes(pc.binary_join_element_wise(lines, "\n", ""))
 
 
 def _write_parquet(stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:
-    import pyarrow.parquet as pq
-
     with pq.ParquetWriter(stream, schema) as writer:
         pending: list[pa.RecordBatch] = []
         n_bytes = 0

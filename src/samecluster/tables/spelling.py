@@ -8,7 +8,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "+nan", "null", "none", "nil"}
     | {"missing", "\\n", "-", "--", "–", "—", "?", "."}
     # A sheet's failed formulas, so that it reads alike when saved as CSV.
-    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
 CURRENCY = "[$€£¥₹₩₽₺₪฿]"
 SPACE = "[ \u00a0\u202f\u2009]"

@@ -17,7 +17,7 @@ from samecluster.tables.messages import Notes, counted, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
-from samecluster.tables.scan import ScannedFile, Scanner
+from samecluster.tables.scan import ScannedFile
 from samecluster.tables.selection import NameIndex, Selection, describable
 from samecluster.tables.workspace import Workspace
 
@@ -214,7 +214,7 @@ def _scan_all(
             progress(n_read)
 
     earlier_notices = list(context.notes.notices)
-    selection = Selection(context, model, promoted, categories)
+    selection = Selection(readers, context, model, promoted, categories)
     scanners = []
     for reader in readers:
         sample = next(reader.batches(), None)
@@ -223,7 +223,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        scanners.append(Scanner(reader, columns, selection.coded, context, advance))
+        scanners.append(ScannedFile(reader, columns, selection.coded, context, advance))
         scanners[-1].scan(selection.watched(reader))
     if not scanners:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
@@ -233,6 +233,7 @@ def _scan_all(
         context.notes.notices[:] = earlier_notices
         return _scan_all(readers, context, model, categories, progress, run, promoted | late)
     checks = run(job for scanner in scanners for job in scanner.pending)
-    files = [scanner.finish(islice(checks, len(scanner.pending))) for scanner in scanners]
+    for scanner in scanners:
+        scanner.finish(islice(checks, len(scanner.pending)))
     selection.report()
-    return files, selection
+    return scanners, selection

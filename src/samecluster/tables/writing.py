@@ -1,9 +1,10 @@
 """Write a table's rows again, with a cluster column."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.model.columns import name_key
-from samecluster.tables import arrow
 from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.parsing import is_numeric
 from samecluster.tables.reader import Batch, distinct
@@ -48,15 +48,19 @@ def write_labelled(
     progress : called with the number of rows written so far.
     """
     target = "-" if output is None else os.fspath(output)
-    form = OutputFormat.of(target)
+    form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
     schema = plan.schema.append(
         pa.field(_free_name(table, plan, column), pa.int32() if names is None else pa.string())
     )
     labeller = label if callable(label) else _handing_out(iter(label))
     n_written = 0
-    if form.parquet:
-        table.notices.extend(_parquet_notices(table))
+    if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
+        parsed = listing(text.reader.names[index] for index in text.numbers.values())
+        table.notices.append(
+            f"The Parquet output holds {parsed} as float64, without the input's spelling, and "
+            "its other columns as text. CSV output keeps every cell as it was written."
+        )
 
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
@@ -64,8 +68,8 @@ def write_labelled(
             for batch, values in _with_values(file):
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                ids = _labels(values, len(table.columns), labeller, file.n_dropped > 0)
-                yield [*columns, ids if names is None else arrow.from_strings(names).take(ids)]
+                ids = _labels(values, len(table.columns), labeller, file)
+                yield [*columns, ids if names is None else pa.array(names).take(ids)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)
@@ -98,56 +102,44 @@ def _handing_out(stretches: Iterator[Labels]) -> Labeller:
     return take
 
 
-def _parquet_notices(table: Table) -> Iterator[str]:
-    """Text cannot keep both its spelling and its value in a typed column."""
-    for file in table.files:
-        if not file.reader.typed:
-            names = listing(file.reader.names[index] for index in file.numbers.values())
-            yield (
-                f"The Parquet output holds {names} as float64, without the input's spelling, and "
-                "its other columns as text. CSV output keeps every cell as it was written."
-            )
-            return
-
-
-@dataclass
-class _Column:
-    name: str
-    types: list[pa.DataType]
-
-
 class _OutputColumns:
     """The columns of all files, side by side where their names or roles agree."""
 
     def __init__(self, table: Table, parquet: bool) -> None:
         self._parquet = parquet
         self.sources: list[dict[int, int]] = []  # for each file: output column → its column
-        columns: list[_Column] = []
+        fields: list[pa.Field] = []
+        kinds: list[list[pa.DataType]] = []
         places: dict[str | int, int] = {}
         first = table.files[0].reader
+        metadata = _metadata(first.schema) if parquet and len(table.files) == 1 else None
         for file in table.files:
             reader = file.reader
             numbers = file.numbers
             roles = {index: role for role, index in enumerate(file.columns)}
             # A file without a header that is as wide as the first has the first's columns.
-            names = first.names if _same_shape(file, table.files[0]) else reader.names
+            is_alike = not reader.named and len(reader.names) == len(first.names)
+            names = first.names if is_alike else reader.names
             sources = {}
             for index, key in enumerate(distinct([name_key(name) for name in names])):
-                if index in reader.derived:
+                if index in reader.derived or (metadata and index == reader.implied):
                     continue
-                place = places.setdefault(roles.get(index, key), len(columns))
-                if place == len(columns):
-                    columns.append(_Column(reader.header[index], []))
+                place = places.setdefault(roles.get(index, key), len(fields))
+                if place == len(fields):
+                    fields.append(reader.schema[index].with_name(reader.header[index]))
+                    kinds.append([])
                 parsed = parquet and roles.get(index) in numbers and not reader.typed
-                columns[place].types.append(pa.float64() if parsed else reader.schema[index].type)
+                kinds[place].append(pa.float64() if parsed else reader.schema[index].type)
                 sources[place] = index
             self.sources.append(sources)
-        names = [column.name for column in columns]
+        names = [field.name for field in fields]
         if parquet:
             names = distinct([name or f"column_{i}" for i, name in enumerate(names, 1)])
-        types = [_common_type(column.types) for column in columns]
-        metadata = first.schema.metadata if len(table.files) == 1 else None
-        self.schema = pa.schema(zip(names, types, strict=True), metadata)
+        described = zip(names, kinds, fields, strict=True)
+        self.schema = pa.schema(
+            [pa.field(name, _common_type(k), metadata=f.metadata) for name, k, f in described],
+            metadata,
+        )
 
     def arrange(
         self, file: ScannedFile, sources: dict[int, int], batch: Batch, values: Floats
@@ -155,7 +147,7 @@ class _OutputColumns:
         cells = list(batch.columns)
         if self._parquet and not file.reader.typed:
             for place, index in file.numbers.items():
-                cells[index] = arrow.from_numpy(values[:, place], ~np.isnan(values[:, place]))
+                cells[index] = pa.array(values[:, place], from_pandas=True)
         arranged = []
         for place, kind in enumerate(self.schema.types):
             column = cells[sources[place]] if place in sources else pa.nulls(batch.n_rows, kind)
@@ -165,8 +157,12 @@ class _OutputColumns:
         return arranged
 
 
-def _same_shape(file: ScannedFile, first: ScannedFile) -> bool:
-    return not file.reader.named and len(file.reader.names) == len(first.reader.names)
+def _metadata(schema: pa.Schema) -> dict[bytes, bytes]:
+    """The input's, but pandas must not take the names for integers, as the new one is not."""
+    kept = dict(schema.metadata or {})
+    with suppress(TypeError, ValueError):
+        kept[b"pandas"] = json.dumps(schema.pandas_metadata | {"column_indexes": []}).encode()
+    return kept
 
 
 def _common_type(types: list[pa.DataType]) -> pa.DataType:
@@ -208,9 +204,9 @@ def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
         yield batch, values[: batch.n_rows]
 
 
-def _labels(values: Floats, n_columns: int, label: Labeller, drops: bool) -> pa.Array:
-    complete = np.asarray(~(np.isnan(values).any(axis=1) & drops))
+def _labels(values: Floats, n_columns: int, label: Labeller, file: ScannedFile) -> pa.Array:
+    complete = file.kept(values)
     labels = np.zeros(len(values), np.int32)
     if complete.any():
         labels[complete] = label(np.ascontiguousarray(values[complete, :n_columns]))
-    return arrow.from_numpy(labels, complete)
+    return pa.array(labels, mask=~complete)

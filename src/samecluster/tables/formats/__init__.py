@@ -2,29 +2,37 @@
 
 import re
 from collections.abc import Callable
-from importlib import import_module
+from pkgutil import resolve_name
 
 from samecluster.errors import InputError
 from samecluster.tables.inputs import IMAGE_SUFFIXES, Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Context, EmptyFileError, Reader
 
-_MODULES = {"csv": "delimited", "xlsx": "workbook"}
+_READERS = {  # imported on demand, since each format brings its own library
+    "csv": "delimited:DelimitedReader",
+    "jsonl": "jsonl:JsonLinesReader",
+    "parquet": "parquet:ParquetReader",
+    "npy": "npy:read",
+    "xlsx": "workbook:SheetReader",
+    "image": "image:read",
+    "arff": "learning:read_arff",
+    "libsvm": "learning:read_libsvm",
+}
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "npy": rb"\x93NUMPY",
     "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
     "jsonl": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[-0-9{\[])',
+    "arff": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s",
+    # A label and index:value pairs, unless the only pair could be a time of day.
+    "libsvm": rb"(#[^\n]*\n)*[-+.\d]+(?![ \t]\d\d?:\d\d\r?\n)"
+    rb"([ \t]+(qid|\d+):[-+.\deE]+)+ *([#\r\n]|\S*\Z)",
 }
-_SUFFIXES = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".npy": "npy",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-} | dict.fromkeys(IMAGE_SUFFIXES, "image")
+_SUFFIXES = {".pq": "parquet", ".ndjson": "jsonl", ".json": "jsonl", ".svm": "libsvm"}
+_SUFFIXES |= {f".{kind}": kind for kind in ("parquet", "npy", "jsonl", "arff", "libsvm")}
+_SUFFIXES |= dict.fromkeys(IMAGE_SUFFIXES, "image")
 _FOREIGN = {
     "a tar archive": rb".{257}ustar",
     "a PDF document": rb"%PDF-",
@@ -44,9 +52,7 @@ def open_reader(file: Input, context: Context) -> Reader:
         if not head:
             raise EmptyFileError(file.name)
         kind = context.options.format or _recognise(file, head)
-        # Imported on demand, since each format brings its own library.
-        module = import_module(f"{__name__}.{_MODULES.get(kind, kind)}")
-        read: Callable[[Input, Context], Reader] = module.read
+        read: Callable[[Input, Context], Reader] = resolve_name(f"{__name__}.{_READERS[kind]}")
         return read(file, context)
 
 

@@ -1,28 +1,19 @@
-"""Keep the data rows of a text file or sheet: no blank rows, units, footer or totals."""
+"""Keep the data rows of a text file or sheet: no blank rows, units or footer."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from samecluster.errors import InputError
 from samecluster.tables import arrow
-from samecluster.tables.messages import counted, quoted
+from samecluster.tables.messages import counted
 from samecluster.tables.reader import Batch, Context
-
-_TOTAL = re.compile(
-    r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計)"
-    r"( general| général)?\s*:?"
-)
 
 
 def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
     options = context.options
     kept = _without_first(_without_blanks(name, batches, context), options.skip_after_header)
-    if options.skip_footer is None:
-        return _refusing_total(name, kept)
-    return _without_last(kept, options.skip_footer)
+    return _without_last(kept, options.skip_footer or 0)
 
 
 def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
@@ -65,21 +56,3 @@ def _without_last(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
             yield held.popleft()
     if n_held > count:
         yield held[0].where(np.arange(held[0].n_rows) < n_held - count)
-
-
-def _refusing_total(name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
-    """A total is an outlier that would get a cluster of its own, but it may also be a name."""
-    batch = next(batches, None)
-    if batch is None:
-        return
-    for following in batches:
-        yield batch
-        batch = following
-    for column in batch.columns[:3]:
-        *above, cell = (text.strip() for text in column[-200:].to_pylist())
-        if _TOTAL.fullmatch(cell) and cell not in above:
-            raise InputError(
-                f"{name}, row {batch.row_numbers[-1]}: the last row is labelled {quoted(cell)}. "
-                "Leave a totals row out with --skip-footer 1, or keep it with --skip-footer 0."
-            )
-    yield batch

@@ -1,10 +1,11 @@
-"""Read a text file in any common encoding as blocks of whole lines."""
+"""Read a text file as blocks of whole lines."""
 
-import codecs
 import io
+import math
 import re
 from collections.abc import Iterator
-from itertools import islice
+
+from charset_normalizer import from_bytes
 
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
@@ -12,91 +13,48 @@ from samecluster.tables.inputs import Input
 from samecluster.tables.reader import Context
 
 BLOCK_BYTES = 1 << 20
-
-_BYTE_ORDER_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
-_AS_WINDOWS_1252 = "samecluster-windows-1252"
+# Left to rank encodings, the library misreads short tables: it takes UTF-8's − for Windows-1252.
+_IN_ORDER = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
+_WITHOUT_MARK = ["utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
 
 
-def _decode_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-codecs.register_error(_AS_WINDOWS_1252, _decode_as_windows_1252)
-
-
-def line_blocks(
-    file: Input, context: Context, skip: int = 0, size: int = BLOCK_BYTES
-) -> Iterator[str]:
-    """Yield the text after the first `skip` lines. Every block ends with a line end."""
-    for block in _whole_lines(file.name, _decoded(file, context, size)):
-        if skip:
-            lines = io.StringIO(block, newline="")
-            skip -= sum(1 for _ in islice(lines, skip))
-            block = lines.read()
-        if block:
-            yield block
-
-
-def _whole_lines(name: str, pieces: Iterator[str]) -> Iterator[str]:
-    rest = ""
-    for piece in pieces:
-        text = rest + piece
-        if len(text) > MAX_LINE_BYTES and not re.search("[\r\n]", text[: MAX_LINE_BYTES + 1]):
-            raise InputError(
-                f"{name} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB."
-            )
-        # A final \r may be half of \r\n.
-        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-        yield text[:end]
-        rest = text[end:]
-    if rest := rest.rstrip("\x1a"):  # the end-of-file mark of DOS
-        yield rest + "\n"
-
-
-def _decoded(file: Input, context: Context, size: int) -> Iterator[str]:
-    given = context.options.encoding
-    encoding = given or _guess_encoding(file)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    with file.open() as stream:
-        at_start = True
-        while True:
-            data = stream.read(size)
-            try:
-                text = decoder.decode(data, final=not data)
-            except UnicodeError as error:
-                if given or encoding != "utf-8":
-                    raise InputError(
-                        f"{file.name} is not valid {encoding}. Name its encoding with --encoding."
-                    ) from error
-                context.notes.notice(
-                    "not UTF-8, so read as Windows-1252. If it is neither, use --encoding.",
-                    file.name,
-                )
-                decoder.errors = _AS_WINDOWS_1252
-                text = decoder.decode(data, final=not data)
-            yield text.lstrip("\ufeff") if at_start else text
-            at_start = False
-            if not data:
-                return
-
-
-def _guess_encoding(file: Input) -> str:
-    head = file.head()
-    for marks, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(marks):
-            return encoding
-    # Digits and delimiters in UTF-16 have a zero in every other byte.
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < max(even, odd) / 10:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", head)) > max(2, len(head) / 20):
+def find_encoding(file: Input, context: Context) -> str:
+    if context.options.encoding:
+        return context.options.encoding
+    with file.open() as stream:  # plain ASCII says nothing, so the sample is the first other block
+        while (sample := stream.read(BLOCK_BYTES)) and sample.isascii() and b"\0" not in sample:
+            pass
+        while not sample[-2:].isascii() and (rest_of_letter := stream.read(4)):
+            sample += rest_of_letter
+    known = _WITHOUT_MARK if 4 * sample.count(0) > len(sample) else _IN_ORDER
+    found = from_bytes(sample, cp_isolation=known, threshold=math.inf, preemptive_behaviour=False)
+    fitting = [name for match in found for name in match.could_be_from_charset]
+    encoding = min(fitting, key=known.index if known is _IN_ORDER else fitting.index, default="")
+    if not encoding or len(re.findall("[\0-\x08]", sample[:4096].decode(encoding, "ignore"))) > 8:
         raise InputError(
             f"{file.name} is not text, nor Parquet, NPY, xlsx or an image. "
             "If it is text, name its encoding with --encoding."
         )
-    return "utf-8"
+    if not encoding.startswith("utf"):
+        advice = "not UTF-8, so read as Windows-1252. If it is neither, use --encoding."
+        context.notes.notice(advice, file.name)
+    return encoding
+
+
+def line_blocks(
+    file: Input, encoding: str, skip: int = 0, size: int = BLOCK_BYTES
+) -> Iterator[str]:
+    """Yield the text after the first `skip` lines. Every block ends with a line end."""
+    with file.open() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+        try:
+            while skip and text.readline():
+                skip -= 1
+            while block := text.read(size):
+                line = text.readline(MAX_LINE_BYTES)
+                if len(line) + len(block) - max(map(block.rfind, "\r\n")) > MAX_LINE_BYTES:
+                    raise InputError(f"{file.name} has a line longer than the limit of 16 MB.")
+                if block := (block + line).lstrip("\ufeff").rstrip("\x1a"):  # DOS's end mark
+                    yield block if block.endswith(("\n", "\r")) else block + "\n"
+        except UnicodeError as error:
+            advice = "Name its encoding with --encoding."
+            raise InputError(f"{file.name} is not valid {encoding}. {advice}") from error

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
@@ -13,24 +13,27 @@ from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
 from samecluster.tables import arrow
 from samecluster.tables.formats.body import data_rows
-from samecluster.tables.formats.decoding import BLOCK_BYTES, line_blocks
+from samecluster.tables.formats.decoding import BLOCK_BYTES, find_encoding, line_blocks
 from samecluster.tables.formats.dialect import (
+    SINGLE_COLUMN,
     find_delimiter,
     single_spaced,
     split_rows,
+    uncommented,
     usual_width,
+    without_alignment,
 )
 from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
+from samecluster.tables.formats.quoting import requoted, swallowing_row
 from samecluster.tables.inputs import Input
 from samecluster.tables.parts import PinnedFile
 from samecluster.tables.reader import Batch, Context, Reader, check_width
+from samecluster.tables.spelling import is_number, is_text
 
 _FEWEST_SAMPLE_LINES = 12
 _BLOCK_BYTES_PER_COLUMN = 2048  # each column of each block has a fixed cost
-
-
-def read(file: Input, context: Context) -> Reader:
-    return DelimitedReader(file, context)
+_COMMENT = re.compile(r"(?<![^\r\n])#(?:[ #][^\r\n]*)?(?=[\r\n])")
+_PLAIN_QUOTES = "If quotes are plain text in this file, add --no-quotes."
 
 
 class DelimitedReader(Reader):
@@ -41,9 +44,8 @@ class DelimitedReader(Reader):
         self._file = file
         self._context = context
         self._pinned = PinnedFile.pin(file.name, file.path)
-        options = context.options
-        skip = options.skip_rows or 0
-        lines = self._first_lines(skip)
+        self._encoding, options = find_encoding(file, context), context.options
+        skip, lines = self._first_lines(options.skip_rows or 0)
         delimiter = options.delimiter
         if lines and (
             declared := re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;]*[\r\n]*', lines[0], re.A)
@@ -51,46 +53,59 @@ class DelimitedReader(Reader):
             delimiter = delimiter or (declared[1] if declared[1].isascii() else None)
             skip, lines = skip + 1, lines[1:]
         if delimiter is None:
-            delimiter = find_delimiter(file.name, lines, options) if "".join(lines).strip() else ","
+            seen = [line.replace('"', "") for line in lines] if options.quotes is False else lines
+            delimiter = find_delimiter(file.name, seen, options) if "".join(seen).strip() else ","
         self.delimiter = delimiter
         if delimiter == " ":
-            lines = [single_spaced(line).removeprefix("# ") for line in lines]
-        split = split_rows(lines, delimiter, padded=True)
+            lines = uncommented([single_spaced(line) for line in lines])
+        split = split_rows(requoted("".join(lines), delimiter, options.quotes), delimiter)
         rows = [row for row, _ in split]
-        layout = find_layout(file.name, rows, context)
-        super().__init__(file.name, layout.header, layout.width)
-        self.index_columns = layout.index_columns
-        self._rows_above = skip + layout.first_row
-        self._lines_above = skip + (split[layout.first_row - 1][1] if layout.first_row else 0)
+        rows = without_alignment(rows) if delimiter == "\t" else rows
+        header, width, first, self.index_columns = find_layout(file.name, rows, context)
+        super().__init__(file.name, header, width)
+        self._rows_above = skip + first
+        self._lines_above = skip + (split[first - 1][1] if first else 0)
         # Rows often end in a delimiter that the header lacks.
-        self._row_length = max(layout.width, usual_width(rows[layout.first_row :]))
+        self._row_length = max(width, usual_width(rows[first:]))
 
     def batches(self) -> Iterator[Batch]:
         return data_rows(self.name, self._all_rows(), self._context)
 
-    def _first_lines(self, skip: int) -> list[str]:
+    def _first_lines(self, skip: int) -> tuple[int, list[str]]:
+        """How many lines are skipped or blank, and a sample of those after them."""
         lines: list[str] = []
-        for block in line_blocks(self._file, self._context, skip):
-            lines += islice(io.StringIO(block, newline=""), SAMPLE_ROWS)
+        for block in line_blocks(self._file, self._encoding, skip):
+            rest = io.StringIO(block, newline="").readlines()
+            kept = rest if lines else list(dropwhile(lambda x: not x.strip(",; \t\r\n"), rest))
+            skip, lines = skip + len(rest) - len(kept), lines + kept[:SAMPLE_ROWS]
             if len(lines) >= _FEWEST_SAMPLE_LINES or sum(map(len, lines)) > MAX_LINE_BYTES // 2:
                 break
         if lines and len(lines[-1]) > BLOCK_BYTES:  # refuse before trying every delimiter on it
             check_width(self._file.name, min(_widest(line) for line in lines))
-        return lines
+        return skip, lines
 
     def _all_rows(self) -> Iterator[Batch]:
         self._pinned.check()
         size = min(MAX_LINE_BYTES, max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * self._row_length))
         next_row, unfinished = self._rows_above + 1, ""
-        for block in line_blocks(self._file, self._context, self._lines_above, size):
+        for block in line_blocks(self._file, self._encoding, self._lines_above, size):
             text = single_spaced(block) if self.delimiter == " " else block
-            batch, unfinished = self._split(unfinished + text, next_row)
+            if self.delimiter in (" ", SINGLE_COLUMN) and "#" in text:
+                text = _COMMENT.sub(lambda _: self._skip_comment(), text)
+            text = requoted(unfinished + text, self.delimiter, self._context.options.quotes)
+            batch, unfinished = self._split(text, next_row)
             next_row += batch.n_rows
             yield batch
             if len(unfinished) > MAX_LINE_BYTES:
                 break
         if unfinished:
-            raise InputError(f'{self.name}, row {next_row}: a quote (") opens and never closes.')
+            raise InputError(
+                f'{self.name}, row {next_row}: a quote (") opens and never closes. {_PLAIN_QUOTES}'
+            )
+
+    def _skip_comment(self) -> str:
+        self._context.notes.notice("comment lines (#) count as blank rows.", self.name)
+        return ""
 
     def _split(self, text: str, first_row: int) -> tuple[Batch, str]:
         """Return the whole rows of `text`, and the start of a row that ends inside quotes."""
@@ -117,14 +132,19 @@ class DelimitedReader(Reader):
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         unfinished = irregular.pop()[1].removesuffix(ending)
-        columns = [pa.concat_arrays([_NO_CELLS, *column.chunks]) for column in table.columns]
+        columns = [column.combine_chunks() for column in table.columns]
         if irregular:
             columns = self._with_irregular(columns, irregular, first_row)
         for extra in columns[len(self.names) :]:
             if (filled := arrow.matches(extra, r"\S")).any():
                 raise self._too_many_cells(first_row + int(filled.argmax()))
-        numbers = np.arange(first_row, first_row + len(columns[0]), dtype=np.int64)
-        return Batch(columns[: len(self.names)], numbers), unfinished
+        is_doubted = self._context.options.quotes is None and '"' in text
+        if is_doubted and (row := swallowing_row(columns, self.delimiter)) is not None:
+            raise InputError(
+                f'{self.name}, row {first_row + row}: a quote (") takes the next rows into one '
+                f"cell. {_PLAIN_QUOTES} If that is one cell, add --quotes."
+            )
+        return Batch.at(first_row, columns[: len(self.names)]), unfinished
 
     def _with_irregular(
         self, columns: list[pa.Array], irregular: list[tuple[int, str]], first_row: int
@@ -133,23 +153,23 @@ class DelimitedReader(Reader):
         length = self._row_length
         rows = []
         for place, text in irregular:
-            cells = self._cells(text, padded=False)
-            if len(cells) > length:
-                cells = self._cells(text, padded=True)  # a space may come before a quote
+            cells = [cell for row, _ in split_rows(text, self.delimiter, False) for cell in row]
+            if text.startswith("#") and is_text(cells[0]) and not any(map(is_number, cells)):
+                cells = [self._skip_comment()]
+            elif self.delimiter == "\t" and sum(map(bool, cells)) == length:
+                if any(cells[length:]):
+                    self._context.notes.notice("repeated tabs count as one.", self.name)
+                cells = [cell for cell in cells if cell]
             if any(cell.strip() for cell in cells[length:]):
                 raise self._too_many_cells(first_row + place)
             rows.append(cells[:length] + [""] * (length - len(cells)))
         is_irregular = np.zeros(len(columns[0]) + len(rows), np.bool_)
         is_irregular[[place for place, _ in irregular]] = True
-        order = arrow.from_numpy(np.argsort(np.argsort(is_irregular, kind="stable")))
+        order = np.argsort(np.argsort(is_irregular, kind="stable"))
         return [
-            pa.concat_arrays([column, arrow.from_strings(cells)]).take(order)
+            pa.concat_arrays([column, pa.array(cells, pa.string())]).take(order)
             for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
         ]
-
-    def _cells(self, text: str, *, padded: bool) -> list[str]:
-        rows = split_rows(io.StringIO(text, newline=""), self.delimiter, padded=padded)
-        return [cell for row, _ in rows for cell in row]
 
     def _too_many_cells(self, row_number: int) -> InputError:
         return InputError(
@@ -157,9 +177,6 @@ class DelimitedReader(Reader):
             f"A cell that holds {self.delimiter!r} needs quotes. If the table starts lower or has "
             "another delimiter, use --skip-rows or --delimiter."
         )
-
-
-_NO_CELLS = arrow.from_strings([])
 
 
 def _widest(line: str) -> int:

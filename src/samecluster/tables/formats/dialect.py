@@ -1,10 +1,11 @@
 """Find the delimiter of a text table from its first lines."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
@@ -17,22 +18,30 @@ _CANDIDATES = "\t;|,"  # a tie goes to the mark that is rarer inside cells
 _CELLS_JUDGED = 40
 
 
-@contextmanager
-def _long_cells() -> Iterator[None]:
+def split_rows(text: str, delimiter: str, padded: bool = True) -> list[tuple[list[str], int]]:
+    """Return each row's cells, and how many lines have been read by its end."""
     before = csv.field_size_limit(4 * MAX_LINE_BYTES)
     try:
-        yield
+        reader = csv.reader(io.StringIO(text, ""), delimiter=delimiter, skipinitialspace=padded)
+        return [(row, reader.line_num) for row in reader]
     finally:
         csv.field_size_limit(before)
 
 
-def split_rows(
-    lines: Iterable[str], delimiter: str, *, padded: bool = False
-) -> list[tuple[list[str], int]]:
-    """Return each row's cells, and how many lines have been read by its end."""
-    with _long_cells():
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded)
-        return [(row, reader.line_num) for row in reader]
+def uncommented(lines: list[str]) -> list[str]:
+    """Blank the comments among spaced rows, unless one names each column as NumPy's header does."""
+    width = usual_width(line.split() for line in lines if not line.startswith("#"))
+    return [
+        (line[2:] if len(line.split()) == width + 1 else "\n") if line.startswith("# ") else line
+        for line in lines
+    ]
+
+
+def without_alignment(rows: list[list[str]]) -> list[list[str]]:
+    """Where rows differ in length but not in filled cells, the extra tabs only align them."""
+    filled = [[cell for cell in row if cell] for row in rows]
+    is_uneven = len({len(row) for row in rows if any(row)}) > 1
+    return filled if is_uneven and len({len(row) for row in filled if row}) == 1 else rows
 
 
 def single_spaced(text: str) -> str:
@@ -56,16 +65,17 @@ def find_delimiter(name: str, lines: list[str], options: ReadOptions) -> str:
     best = max(scores, key=scores.__getitem__, default=None)
     if best is not None and scores[best][1]:
         return best
-    spaced = [row for row, _ in split_rows(map(single_spaced, body), " ")]
+    spaced = [row for row, _ in split_rows(single_spaced("".join(body)), " ")]
     width = usual_width(spaced)
-    # R leaves the name of its row labels out of the header.
-    regular = all(len(row) == width for row in spaced[1:]) and len(spaced[0]) >= max(2, width - 1)
+    # Titles, a line of sizes and R's header, which leaves out a name, have other lengths.
+    table = list(dropwhile(lambda row: len(row) != width, spaced))
+    regular = all(len(row) == width for row in table) and 2 * len(table) >= len(spaced)
     return " " if regular and width > 1 and any(map(is_number, spaced[-1])) else SINGLE_COLUMN
 
 
 def _score(lines: list[str], mark: str) -> tuple[bool, int, float]:
     """Whether `mark` gives numbers, how many rows of one length, and its share of numbers."""
-    rows = [row for row, _ in split_rows(lines, mark, padded=True)]
+    rows = [row for row, _ in split_rows("".join(lines), mark)]
     width = usual_width(rows)
     regular = [row for row in rows if len(row) == width] if width > 1 else []
     cells = [cell for row in regular for cell in row[:_CELLS_JUDGED] if cell.strip()]

@@ -3,53 +3,31 @@
 import io
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from samecluster.errors import InputError
-from samecluster.tables.formats.decoding import line_blocks
-from samecluster.tables.formats.stored import BATCH_CELLS, BatchStore, batch_of, cell_text
+from samecluster.tables.formats.decoding import find_encoding, line_blocks
+from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
-from samecluster.tables.reader import Batch, Context, EmptyFileError, Reader, check_width
+from samecluster.tables.reader import Context, EmptyFileError, check_width
+
+_WHOLE = "it is part of one JSON array or document, which `jq -c '.[]'` splits into lines"
 
 
-def read(file: Input, context: Context) -> Reader:
-    return JsonLinesReader(file, context)
-
-
-class JsonLinesReader(Reader):
+class JsonLinesReader(StoredReader):
     """Uses Python's parser: Arrow's refuses a key whose type varies, without naming the row."""
 
     def __init__(self, file: Input, context: Context) -> None:
-        self._places: dict[str | int, int] = {}
-        self._named: bool | None = None
-        self._store = BatchStore(context.workspace.new_path(), self._parse(file, context))
-        if not self._places:
+        self._keys: dict[str | int, None] = {}
+        self._kind: type | None = None
+        self.store(context.workspace.new_path(), self._rows(file, context))
+        if not self._keys:
             raise EmptyFileError(file.name)
-        keys = [str(key).encode("utf-8", "replace").decode() for key in self._places]
-        super().__init__(file.name, keys if self._named else None, len(keys))
+        keys = [str(key).encode("utf-8", "replace").decode() for key in self._keys]
+        super().__init__(file.name, keys if self._kind is dict else None, len(keys))
 
-    def batches(self) -> Iterator[Batch]:
-        return self._store.batches(len(self.names))
-
-    def _parse(self, file: Input, context: Context) -> Iterator[Batch]:
-        places, decimal = self._places, context.options.decimal_mark
-        rows: dict[int, list[str]] = {}
-        for number, record in self._records(file, context):
-            fields = record if self._named else dict(enumerate(record))
-            if not fields.keys() <= places.keys():
-                for key in fields:
-                    places.setdefault(key, len(places))
-                check_width(file.name, len(places))
-            rows[number] = [cell_text(fields.get(key), decimal) for key in places]
-            if len(rows) * len(places) >= BATCH_CELLS:
-                yield batch_of(list(rows.values()), rows, len(places))
-                rows = {}
-        if rows:
-            yield batch_of(list(rows.values()), rows, len(places))
-
-    def _records(self, file: Input, context: Context) -> Iterator[tuple[int, Any]]:
-        skip = context.options.skip_rows or 0
-        blocks = line_blocks(file, context, skip)
+    def _rows(self, file: Input, context: Context) -> Iterator[tuple[int, list[str]]]:
+        skip, decimal = context.options.skip_rows or 0, context.options.decimal_mark
+        blocks = line_blocks(file, find_encoding(file, context), skip)
         lines = (line for block in blocks for line in io.StringIO(block, newline=""))
         for number, line in enumerate(lines, skip + 1):
             if not line.strip():
@@ -57,16 +35,19 @@ class JsonLinesReader(Reader):
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "too long or too deeply nested")
-                raise _not_a_record(file, number, f"it is not valid JSON ({cause})") from None
-            if self._named is None:
-                self._named = not isinstance(record, list)
-            if not isinstance(record, dict if self._named else list):
-                kind = "an object" if self._named else "an array like the first"
+                cause = f"it is not valid JSON ({getattr(error, 'msg', 'too long or too deep')})"
+                goes_on = self._kind is None and line.rstrip().endswith(("[", "{", ","))
+                raise _not_a_record(file, number, _WHOLE if goes_on else cause) from None
+            self._kind = self._kind or (list if isinstance(record, list) else dict)
+            if not isinstance(record, self._kind):
+                kind = "an object" if self._kind is dict else "an array like the first"
                 raise _not_a_record(file, number, f"it is not {kind}")
-            if not self._named and record and isinstance(record[0], dict | list):
-                raise _not_a_record(file, number, "it is a whole array of records")
-            yield number, record
+            fields = record if isinstance(record, dict) else dict(enumerate(record))  # type: ignore[arg-type]
+            if isinstance(fields.get(0), dict | list):
+                raise _not_a_record(file, number, _WHOLE)
+            self._keys.update(dict.fromkeys(fields))
+            check_width(file.name, len(self._keys))
+            yield number, [cell_text(fields.get(key), decimal) for key in self._keys]
 
 
 def _not_a_record(file: Input, number: int, cause: str) -> InputError:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from samecluster.errors import InputError
+from samecluster.model.categories import BLANK_SPELLINGS
 from samecluster.tables.formats.dialect import usual_width
 from samecluster.tables.messages import counted, listing
 from samecluster.tables.reader import Context, EmptyFileError, check_width
@@ -14,21 +15,16 @@ from samecluster.tables.spelling import is_missing, is_number, is_text
 SAMPLE_ROWS = 150
 _COLUMNS_JUDGED = 200
 _MOST_TITLE_ROWS = 30
+_WHOLE = re.compile("-?[0-9]{1,30}")
 
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     header: list[str] | None
     width: int
     first_row: int  # the index of the first row below the header
-
-    @property
-    def index_columns(self) -> frozenset[int]:
-        """A first column without a name holds the row labels that pandas and R save."""
-        unnamed = self.header is not None and self.width > 1 and not self.header[0].strip()
-        return frozenset({0} if unnamed else ())
+    index_columns: frozenset[int] = frozenset()
 
 
 def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
@@ -45,13 +41,17 @@ def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
             "If that is wrong, use --skip-rows.",
             name,
         )
+    if context.options.header is None and not has_header:
+        context.notes.notice("took the first row for data. If it holds names, add --header.", name)
     if not has_header:
         return Layout(None, usual_width(rows[start:]), start)
     header = list(rows[start])
-    header[0] = header[0].removeprefix("# ")  # as numpy.savetxt writes it
+    header[0] = re.sub("^# (?!of )", "", header[0], flags=re.I)  # NumPy's mark, not "number of"
     if _has_row_labels(header, [rows[index] for index in top.filled if index > start]):
         header.insert(0, "")
-    return Layout(header, len(header), start + 1)
+    # A first column without a name holds the row labels that pandas and R save.
+    is_indexed = len(header) > 1 and not header[0].strip()
+    return Layout(header, len(header), start + 1, frozenset({0} if is_indexed else ()))
 
 
 def _has_row_labels(header: Row, body: Sequence[Row]) -> bool:
@@ -127,6 +127,10 @@ class _Top:
 
     def _is_title(self, index: int) -> bool:
         row = self._rows[index]
+        below = [self._lengths[later] for later in self.filled if later > index]
+        lacks_numbers = self._lengths[index] <= min([*below, max(self._numeric, default=0) + 1]) - 1
+        if len(below) > 1 and lacks_numbers and all(cell.isdigit() for cell in row if cell):
+            return not self._options.header and index == self.filled[0]  # the table's sizes
         if len(self._used) < 2 or sum(map(bool, row)) > 1:
             return False
         column = next((column for column, cell in enumerate(row) if cell), 0)
@@ -159,9 +163,14 @@ class _Top:
     def _may_be_header(self, index: int) -> bool:
         cells = [cell for cell in self._numeric_cells(index) if cell]
         numbers = [cell for cell in cells if is_number(cell)]
-        if 2 * len(cells) < len(self._numeric) or not any(map(is_text, cells)):
+        if 2 * len(cells) < len(self._numeric) or not any(map(self._is_name, cells)):
             return False
         return not numbers or _are_years(numbers) or (len(numbers) > 2 and _ascend(numbers))
+
+    def _is_name(self, cell: str) -> bool:
+        """A word such as Na means "missing" only if programs write it so, or if it recurs."""
+        is_word = cell.isalpha() and cell not in (*BLANK_SPELLINGS, "None")
+        return is_text(cell) or (is_word and sum(row.count(cell) for row in self._rows) == 1)
 
     def _names_every_number(self, index: int) -> bool:
         return all(self._rows[index][column] for column in self._numeric if column > 0)
@@ -174,33 +183,37 @@ class _Top:
         return self._names_every_number(index), plain, len({*row[1:], ""}), gaps_above, -index
 
     def _has_numbers_for_names(self, index: int) -> bool:
-        """Whether a row of numbers is a header: years, or the 0, 1, 2 of pandas."""
+        """Whether a row of numbers is a header: a series, such as years, unlike any row below."""
         cells = [cell for cell in self._numeric_cells(index) if cell]
-        below = [self._numeric_cells(later) for later in self.filled if later > index]
+        later = [i for i in self.filled if i > index]
         counts = cells == [str(number) for number in range(len(cells))]
         years = len(cells) > 1 and _are_years(cells)
-        if not below or not (counts or years or _is_scale(cells, below)):
-            return False
-        if self._options.header:
-            return True
-        if counts and not self._rows[index][0]:
-            labels = [self._rows[later][0] for later in self.filled if later > index]
-            is_header = all(labels) and len(set(labels)) == len(labels)
-        elif counts:
-            is_header = len(cells) > 1 and not any(all(map(_is_integer, row)) for row in below)
-        else:
-            is_header = years and not any(all(map(_is_year, row)) for row in below)
-        if is_header or len(cells) > 2:
-            taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
-            self._notes.warn(
-                f"took the first row ({listing(cells, 4)}) for {taken}. If it is not, add {flag}.",
-                self._name,
+        if not later or self._options.header:
+            return bool(later) and (counts or years or (len(cells) > 2 and _ascend(cells)))
+        below = [[cell for cell in self._numeric_cells(i) if not is_missing(cell)] for i in later]
+        whole = [row for row in below if row and all(map(_WHOLE.fullmatch, row))]
+        if counts and not self._rows[index][0]:  # pandas' corner, above its index
+            is_header = len({self._rows[i][0] for i in later} - {""}) == len(later)
+        elif years:
+            is_header = not any(all(map(_is_year, row)) for row in whole)
+        elif _is_series(cells):
+            low, high = sorted([int(cells[0]), int(cells[-1])])
+            is_header = not any(
+                _is_series(row) or all(low <= int(cell) <= high for cell in row) for row in whole
             )
+        else:
+            is_header = counts and len(cells) > 1 and not whole
+        if is_header:
+            advice = "for column names. If it is data, add --no-header."
+            self._notes.warn(f"took the first row ({listing(cells, 4)}) {advice}", self._name)
         return is_header
 
 
-def _is_integer(cell: str) -> bool:
-    return is_missing(cell) or re.fullmatch("-?[0-9]+", cell) is not None
+def _is_series(cells: Sequence[str]) -> bool:
+    """Whether there are too many whole numbers at even steps for chance."""
+    if len(cells) < 4 or not all(map(_WHOLE.fullmatch, cells)):
+        return False
+    return len({int(b) - int(a) for a, b in pairwise(cells)}) == 1 and cells[0] != cells[1]
 
 
 def _is_year(cell: str) -> bool:
@@ -209,13 +222,6 @@ def _is_year(cell: str) -> bool:
 
 def _are_years(cells: Sequence[str]) -> bool:
     return all(map(_is_year, cells)) and (_ascend(cells) or _ascend(cells[::-1]))
-
-
-def _is_scale(cells: Sequence[str], below: Sequence[Row]) -> bool:
-    """Whether a row rises as wavelengths do, and starts above every number below it."""
-    if len(cells) < 3 or not _ascend(cells):
-        return False
-    return all(_ascend([cell, cells[0]]) for row in below for cell in row if is_number(cell))
 
 
 def _ascend(cells: Sequence[str]) -> bool:

@@ -51,5 +51,5 @@ def item_columns(
             )
         items = np.full((width, len(lists)), np.nan)
         items[:, filled] = typed_floats(lists.flatten()).reshape(int(filled.sum()), width).T
-        columns += map(arrow.from_numpy, items)
+        columns += map(pa.array, items)
     return columns

@@ -11,24 +11,36 @@ from numpy.typing import NDArray
 
 from samecluster.errors import InputError
 from samecluster.sources.base import chunk_rows
-from samecluster.tables import arrow
-from samecluster.tables.formats.stored import cell_text
+from samecluster.tables.formats.stored import cell_text, text_column
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.reader import Batch, Blocks, Context, Reader
 
 _NUMERIC_KINDS = "biuf"
+_MOST_HEADER_BYTES = 1 << 20  # NumPy's own limit stops at a few hundred named fields
 
 
 def read(file: Input, context: Context) -> Reader:
     return ArrayReader(_describe(file.name, file.plain_path(context.workspace)))
 
 
+def read_array(
+    name: str, array: NDArray[Any], context: Context, names: Sequence[str] = ()
+) -> Reader:
+    """A reader of values that a library has decoded, which then leave memory."""
+    path = context.workspace.new_path()
+    array.tofile(path)
+    width = array.shape[1] if array.ndim == 2 else 1
+    return ArrayReader(
+        DiskArray(PinnedFile.pin(name, path), 0, array.dtype, len(array), width), names
+    )
+
+
 class ArrayReader(Reader):
     typed = True
 
-    def __init__(self, array: DiskArray, names: Sequence[str] | None = None) -> None:
+    def __init__(self, array: DiskArray, names: Sequence[str] = ()) -> None:
         self._array = array
         fields = array.dtype.names
         super().__init__(array.file.name, names or fields, len(fields) if fields else array.width)
@@ -38,7 +50,7 @@ class ArrayReader(Reader):
     def batches(self) -> Iterator[Batch]:
         first = 1
         for rows in self._array.slices(0, self._array.n_rows, chunk_rows(len(self.names))):
-            yield Batch(self._columns(rows), np.arange(first, first + len(rows), dtype=np.int64))
+            yield Batch.at(first, self._columns(rows))
             first += len(rows)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
@@ -56,18 +68,20 @@ class ArrayReader(Reader):
 
 def _to_arrow(values: NDArray[Any]) -> pa.Array:
     if values.ndim == 1 and values.dtype.kind in _NUMERIC_KINDS:
-        return arrow.from_numpy(values.astype(np.float64) if values.itemsize > 8 else values)
+        return pa.array(
+            values.astype(float if values.itemsize > 8 else values.dtype.newbyteorder("="))
+        )
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "replace")
     elif values.dtype.kind in "Mm":
         values = values.astype(str)
-    return arrow.from_strings([cell_text(value, ".") for value in values.tolist()])
+    return text_column(cell_text(value, ".") for value in values.tolist())
 
 
 def _describe(name: str, path: Path) -> DiskArray:
     with reading(name, ValueError, TypeError, SyntaxError, TokenError, OverflowError):
         try:
-            mapped = np.lib.format.open_memmap(path, mode="r")
+            mapped = np.lib.format.open_memmap(path, mode="r", max_header_size=_MOST_HEADER_BYTES)
         except ValueError as error:
             if "Python objects" not in str(error):
                 raise

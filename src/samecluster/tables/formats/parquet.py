@@ -1,7 +1,7 @@
 """Parquet, read in place a few pages at a time."""
 
-import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,39 +22,38 @@ from samecluster.tables.reader import Batch, Blocks, Context, Reader
 _BUFFER_BYTES = 1 << 16
 
 
-def read(file: Input, context: Context) -> Reader:
-    return ParquetReader(PinnedFile.pin(file.name, file.plain_path(context.workspace)), context)
-
-
 class ParquetReader(Reader):
     typed = True
 
-    def __init__(self, file: PinnedFile, context: Context) -> None:
-        self._file = file
+    def __init__(self, given: Input, context: Context) -> None:
+        self._file = file = PinnedFile.pin(given.name, given.plain_path(context.workspace))
         with _open(file) as parquet:
             self.schema = parquet.schema_arrow
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             self._group_rows = [group.num_rows for group in groups]
-        self._n_stored = len(self.schema)
+        saved, self._counted = _pandas_index(self.schema, sum(self._group_rows))
+        if self._counted:
+            self.implied = len(self.schema)
+            self.schema = self.schema.append(pa.field(saved[0], pa.int64()))
+        n_stored = len(self.schema)
         self._widths = list_widths(
             self.schema, context.named, partial(_records, file, None, size=64)
         )
         self.schema = with_items(self.schema, self._widths)
         super().__init__(file.name, self.schema.names, len(self.schema))
-        self.derived = range(self._n_stored, len(self.schema))
-        self.index_columns = _pandas_index(self.schema)
+        self.derived = range(n_stored, len(self.schema))
+        self.index_columns = frozenset(i for i, name in enumerate(self.header) if name in saved)
 
     def batches(self) -> Iterator[Batch]:
         first = 1
         for record in _records(self._file, None, None, chunk_rows(len(self.names))):
             items = item_columns(record, self._widths, self.name, first)
-            yield Batch(
-                record.columns + items, np.arange(first, first + len(record), dtype=np.int64)
-            )
+            index = self._counted[first - 1 : first - 1 + len(record)]
+            yield Batch.at(first, record.columns + ([pa.array(index)] if index else []) + items)
             first += len(record)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
-        if set(columns) & set(self.derived):
+        if set(columns) & {*self.derived, self.implied}:
             return None
         fields = [self.schema.field(index) for index in columns]
         if len(set(self.header)) < len(self.header) or any(is_string(f.type) for f in fields):
@@ -85,18 +84,23 @@ class _RowGroups:
             yield np.stack(columns, axis=1)
 
 
-def _pandas_index(schema: pa.Schema) -> frozenset[int]:
-    """pandas saves a named index as an ordinary column, and says so only in the metadata."""
-    try:
-        saved = json.loads((schema.metadata or {})[b"pandas"])["index_columns"]
-        return frozenset(index for index, name in enumerate(schema.names) if name in saved)
-    except (KeyError, TypeError, ValueError):
-        return frozenset()
+def _pandas_index(schema: pa.Schema, n_rows: int) -> tuple[list[str], range]:
+    """The index's columns, and its values if it is a named range, which has no column."""
+    with suppress(KeyError, TypeError, ValueError, IndexError):
+        saved = schema.pandas_metadata["index_columns"]
+        if not isinstance(index := saved[0], dict):
+            return saved, range(0)
+        values = range(index["start"], index["stop"], index["step"])
+        if index["name"] not in (None, *schema.names) and len(values) == n_rows:
+            return [str(index["name"])], values
+    return [], range(0)
 
 
 def _open(file: PinnedFile) -> pq.ParquetFile:
     file.check()
-    return pq.ParquetFile(file.path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    return pq.ParquetFile(
+        file.path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+    )
 
 
 def _records(

@@ -2,16 +2,17 @@
 
 import datetime
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import pickle
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from samecluster.tables import arrow
-from samecluster.tables.reader import Batch
+from samecluster.tables.reader import Batch, Reader
 
-BATCH_CELLS = 1 << 17
+_BATCH_CELLS = 1 << 17
 
 
 def cell_text(value: object, decimal: str | None) -> str:
@@ -29,33 +30,25 @@ def cell_text(value: object, decimal: str | None) -> str:
     return str(value)
 
 
-def batch_of(rows: Sequence[Sequence[str]], row_numbers: Iterable[int], width: int) -> Batch:
-    columns = [
-        arrow.from_strings([row[index] if index < len(row) else "" for row in rows])
-        for index in range(width)
-    ]
-    return Batch(columns, np.fromiter(row_numbers, np.int64))
+def text_column(cells: Iterable[str]) -> pa.Array:
+    return pa.array([cell.encode("utf-8", "replace") for cell in cells], pa.string())
 
 
-class BatchStore:
-    """Batches in a temporary file. Later ones may have more columns than earlier ones."""
+class StoredReader(Reader):
+    """Keeps its rows in a temporary file. Later ones may have more cells than earlier ones."""
 
-    def __init__(self, path: Path, batches: Iterable[Batch]) -> None:
+    def store(self, path: Path, numbered_rows: Iterator[tuple[int, list[str]]]) -> None:
         self._path = path
-        self._sizes: list[int] = []
         with path.open("wb") as file:
-            for batch in batches:
-                arrays = [arrow.from_numpy(batch.row_numbers), *batch.columns]
-                record = pa.record_batch(arrays, names=[""] * len(arrays))
-                sink = pa.BufferOutputStream()
-                with pa.ipc.new_stream(sink, record.schema) as writer:
-                    writer.write_batch(record)
-                self._sizes.append(file.write(sink.getvalue()))
+            for first in numbered_rows:
+                more = islice(numbered_rows, max(64, _BATCH_CELLS // (1 + len(first[1]))))
+                numbers, rows = zip(first, *more, strict=True)
+                columns = list(map(text_column, zip_longest(*rows, fillvalue="")))
+                pickle.dump(Batch(columns, np.array(numbers, np.int64)), file)
 
-    def batches(self, width: int) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Batch]:
         with self._path.open("rb") as file:
-            for size in self._sizes:
-                numbers, *columns = pa.ipc.open_stream(file.read(size)).read_next_batch().columns
-                if len(columns) < width:
-                    columns += [arrow.from_strings([""] * len(numbers))] * (width - len(columns))
-                yield Batch(columns, arrow.to_floats(numbers).astype(np.int64))
+            while file.peek(1):
+                columns, numbers = pickle.load(file)
+                columns += [pa.repeat("", len(numbers))] * (len(self.names) - len(columns))
+                yield Batch(columns[: len(self.names)], numbers)

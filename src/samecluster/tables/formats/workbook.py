@@ -1,6 +1,10 @@
 """One sheet of a workbook, read by Calamine."""
 
-from collections.abc import Iterator
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 from python_calamine import (
@@ -15,43 +19,58 @@ from samecluster.errors import InputError
 from samecluster.model.columns import name_key
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
-from samecluster.tables.formats.stored import BATCH_CELLS, BatchStore, batch_of, cell_text
+from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import listing, quoted, reading
-from samecluster.tables.reader import Batch, Context, EmptyFileError, Reader
+from samecluster.tables.reader import Batch, Context, EmptyFileError
 from samecluster.tables.spelling import is_number
 
-
-def read(file: Input, context: Context) -> Reader:
-    with reading(file.name, CalamineError), file.plain_path(context.workspace).open("rb") as stream:
-        workbook = CalamineWorkbook.from_filelike(stream)
-        return SheetReader(file.name, _choose_sheet(file.name, workbook, context), context)
+_ERROR = re.compile(rb'(<(?:\w+:)?c\b[^<>]* t=)"e"')
 
 
-class SheetReader(Reader):
+class SheetReader(StoredReader):
     has_layout = True
 
-    def __init__(self, name: str, sheet: CalamineSheet, context: Context) -> None:
-        skip, decimal = context.options.skip_rows or 0, context.options.decimal_mark
-        rows = (
-            [_cell_text(value, decimal) for value in row]
-            for row in islice(sheet.iter_rows(), skip, None)
-        )
-        top = list(islice(rows, SAMPLE_ROWS))
-        layout = find_layout(name, top, context)
-        super().__init__(name, layout.header, layout.width)
-        self.index_columns = layout.index_columns
-        body = self._batched(chain(top[layout.first_row :], rows), skip + layout.first_row + 1)
-        self._store = BatchStore(context.workspace.new_path(), data_rows(name, body, context))
+    def __init__(self, file: Input, context: Context) -> None:
+        self._context, decimal = context, context.options.decimal_mark
+        with reading(file.name, CalamineError, RuntimeError, ValueError):
+            workbook = CalamineWorkbook.from_filelike(_with_errors_as_text(file))
+            sheet = _choose_sheet(file.name, workbook, context)
+            skip = max(context.options.skip_rows or 0, (sheet.start or (0,))[0])
+            rows = ([_cell_text(v, decimal) for v in row] for row in _rows(file.name, sheet, skip))
+            top = list(islice(rows, SAMPLE_ROWS))
+            header, width, first, self.index_columns = find_layout(file.name, top, context)
+            super().__init__(file.name, header, width)
+            body = enumerate(chain(top[first:], rows), skip + first + 1)
+            self.store(context.workspace.new_path(), body)
 
     def batches(self) -> Iterator[Batch]:
-        return self._store.batches(len(self.names))
+        return data_rows(self.name, super().batches(), self._context)
 
-    def _batched(self, rows: Iterator[list[str]], number: int) -> Iterator[Batch]:
-        width = len(self.names)
-        while some := list(islice(rows, max(64, BATCH_CELLS // width))):
-            yield batch_of(some, range(number, number + len(some)), width)
-            number += len(some)
+
+def _with_errors_as_text(file: Input) -> io.BytesIO:
+    """Calamine gives #N/A as an empty cell, so a row of them would pass for a blank row."""
+    with file.open() as stream:
+        given, changed = io.BytesIO(stream.read()), io.BytesIO()
+    if not given.getvalue().startswith(b"PK"):
+        return given
+    with zipfile.ZipFile(given) as book, zipfile.ZipFile(changed, "w") as copy:
+        for member in filter(None, book.namelist()):
+            content = book.read(member)
+            copy.writestr(
+                member, _ERROR.sub(rb'\1"str"', content) if b't="e"' in content else content
+            )
+    return io.BytesIO(changed.getvalue())
+
+
+def _rows(name: str, sheet: CalamineSheet, skip: int) -> Iterator[Sequence[object]]:
+    try:
+        yield from islice(sheet.iter_rows(), skip, None)
+    except OverflowError as error:
+        raise InputError(
+            f"{name}, sheet {quoted(sheet.name)}: a number is too large for its cell's date or "
+            f"time format ({error}). Give that column a number format."
+        ) from None
 
 
 def _cell_text(value: object, decimal: str | None) -> str:
@@ -72,7 +91,7 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
         if not candidates:
             raise InputError(f"{name} has no --sheet {wanted!r}. Its sheets are {listing(names)}.")
     # A cover sheet often comes first, so a sheet with numbers is preferred.
-    for suits in (_has_numbers, lambda sheet: sheet.start is not None):
+    for suits in (partial(_has_numbers, name), lambda sheet: sheet.start is not None):
         if sheet := next(filter(suits, map(workbook.get_sheet_by_name, candidates)), None):
             break
     else:
@@ -84,6 +103,6 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
     return sheet
 
 
-def _has_numbers(sheet: CalamineSheet) -> bool:
-    top = islice(sheet.iter_rows(), SAMPLE_ROWS) if sheet.start is not None else ()
+def _has_numbers(name: str, sheet: CalamineSheet) -> bool:
+    top = islice(_rows(name, sheet, sheet.start[0]), SAMPLE_ROWS) if sheet.start is not None else ()
     return any(is_number(str(value)) for row in top for value in row)
