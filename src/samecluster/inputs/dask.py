@@ -22,9 +22,11 @@ from samecluster.inputs.partitions import (
     Columns,
     map_partition,
     read_partition,
+    read_weighted,
     row_count,
     weight_values,
     width_of,
+    with_weights,
 )
 from samecluster.inputs.rows import Rows, Wanted
 from samecluster.model.columns import places_of
@@ -118,18 +120,33 @@ def _lazy_weights(sample_weight: Any, n_rows: int) -> Any:
     return weights.as_weights()
 
 
-def _source(rows: LazyRows, columns: Columns, weights: Any, groups: Any) -> DaskSource:
+def _paired(X: Any, weights: Any) -> LazyRows | None:
+    """A frame and a series of one origin, as one expression. Dask plans two expressions apart,
+    and may then divide or shuffle their rows differently.
+    """
+    if not (hasattr(X, "columns") and is_dask_collection(weights) and hasattr(weights, "to_frame")):
+        return None
+    if not _has_dimensions(weights, 1) or not _can_be_real(weights.dtype):
+        return None
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    if not are_co_aligned(X.expr, weights.expr):
+        return None
+    meta = with_weights(X._meta, weights._meta)
+    return LazyRows(X.map_partitions(with_weights, weights, meta=meta, enforce_metadata=False))
+
+
+def _source(
+    rows: LazyRows, read: Callable[..., Any], columns: Columns, weights: Any, groups: Any
+) -> DaskSource:
     """`weights` and `groups`, NumPy or Dask vectors, are cut to match the blocks' lengths."""
     inputs = [rows.blocks]
     for vector in (weights, groups):
         cut = da.rechunk if isinstance(vector, da.Array) else partial(da.from_array, name=False)
         absent = [delayed(None)] * len(rows.blocks)
         inputs.append(absent if vector is None else list(cut(vector, (rows.lengths,)).to_delayed()))
-    read, count = (
-        partial(read_partition, columns),
-        3 if groups is not None else 1 + (weights is not None),
-    )
-    parts = [Partition(read, own) for own in zip(*inputs[:count], strict=True)]
+    count = 3 if groups is not None else 1 + (weights is not None)
+    parts = [Partition(partial(read, columns), own) for own in zip(*inputs[:count], strict=True)]
     return DaskSource(parts, width_of(columns))
 
 
@@ -147,8 +164,9 @@ def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: Wanted) -> Rows:
         X, names = X[chosen.used], chosen.clustered
     coded = [chosen.clustered[place] for place in chosen.categorical] if chosen else []
     width, named_weights = _checked_width(X, coded), chosen.weights if chosen else None
-    rows, weights = LazyRows(X), None
-    if sample_weight is not None and named_weights is None:
+    paired = _paired(X, sample_weight)
+    rows, weights = paired or LazyRows(X), None
+    if sample_weight is not None and named_weights is None and paired is None:
         if (n_rows := rows.count_rows()) == 0:
             raise InputError("X has no rows.")
         check = _lazy_weights if is_dask_collection(sample_weight) else checked_weights
@@ -158,7 +176,8 @@ def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: Wanted) -> Rows:
         if is_dask_collection(groups):
             raise InputError("With Dask, groups must be a column's name, or labels in memory.")
         labels = group_codes(groups, rows.count_rows())
-    source, mapper = _source(rows, columns, weights, labels), partial(rows.map, columns=columns)
+    source = _source(rows, read_weighted if paired else read_partition, columns, weights, labels)
+    mapper = partial((LazyRows(X) if paired else rows).map, columns=columns)
     if chosen is not None:
         is_grouped = labels is not None or chosen.groups is not None
         return replace(chosen.rows(source, mapper, texts), is_grouped=is_grouped)

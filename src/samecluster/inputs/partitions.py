@@ -62,6 +62,23 @@ def read_partition(
     return _source(columns, block, weights, groups).chunks()
 
 
+def with_weights(block: Any, weights: Any) -> Any:
+    """A frame's partition with its weights, by position, as a last column."""
+    if len(weights) != len(block):
+        raise InputError(
+            f"A partition of X has {len(block)} rows, but its sample_weight has {len(weights)}. "
+            "Make the weights a column of X, and give its name."
+        )
+    return block.assign(**{"samecluster weights": weight_values(weights)})
+
+
+def read_weighted(
+    columns: Columns, block: Any, _: Any = None, groups: Any = None
+) -> Iterator[Chunk]:
+    """Read a partition that `with_weights` made."""
+    return read_partition(columns, block.iloc[:, :-1], block.iloc[:, -1], groups)
+
+
 def map_partition(
     function: Callable[[Floats], NDArray[Any]], columns: Columns, block: Any
 ) -> NDArray[Any]:
