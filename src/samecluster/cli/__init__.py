@@ -8,6 +8,7 @@ import gc
 import os
 import signal
 import sys
+import traceback
 import warnings
 from typing import Any
 
@@ -29,7 +30,7 @@ from samecluster.cli.commands.refresh import refresh
 from samecluster.cli.commands.selftest import selftest
 from samecluster.cli.commands.show import show
 from samecluster.cli.commands.verify import verify
-from samecluster.cli.output import BAD_INPUT, note
+from samecluster.cli.output import BAD_INPUT, CRASHED, note
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
 
@@ -47,7 +48,10 @@ class _Commands(click.Group):
             warnings.simplefilter("default", DataWarning)
             warnings.simplefilter("default", ReplicabilityWarning)
             try:
-                return super().invoke(ctx)
+                try:
+                    return super().invoke(ctx)
+                finally:
+                    sys.stdout.flush()  # a closed pipe must show here, not while Python exits
             except InputError as error:
                 note(str(error), "Error")
             except BrokenPipeError:  # the reader, such as `head`, has all that it wants
@@ -58,6 +62,8 @@ class _Commands(click.Group):
                 note(f"{where}{error.strerror or error}", "Error")
             except MemoryError:
                 note("There is not enough memory. Try fewer columns or clusters.", "Error")
+            except EOFError as error:  # click would take it for Ctrl-D, and exit with 1
+                raise RuntimeError("A file ended too early.") from error
             except KeyboardInterrupt:  # click would exit with 1, which means "differs"
                 note("Interrupted.")
                 ctx.exit(130)
@@ -91,7 +97,7 @@ def app() -> None:
     """Replicable clustering: two samples and one seed give the same model, bit for bit.
 
     Exit status: 0 success, 1 differs, is not confirmed or does not hold, 2 bad input,
-    3 too few rows to tell.
+    3 too few rows to tell, 70 a fault in samecluster.
     """
 
 
@@ -101,8 +107,14 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     # Like Ctrl-C, a termination then removes temporary files on its way out.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="samecluster")
+    try:
+        app(prog_name="samecluster")
+    except Exception:  # Python would exit with 1, which means "differs"
+        traceback.print_exc()
+        sys.exit(CRASHED)

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from samecluster.atomic import open_descriptor
 from samecluster.cli.output import note
 from samecluster.errors import InputError
+from samecluster.limits import MAX_MODEL_BYTES
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.results import Reportable
@@ -26,6 +28,19 @@ def require_writable(output: str | None, *models: str | None) -> None:
     if path.exists() and any(model is not None and path.samefile(model) for model in models):
         raise InputError(
             f"{output} is the model or its claim, and would be overwritten. Choose another output."
+        )
+
+
+def require_model_or_nothing(output: str | None) -> None:
+    """`fit -o *.csv` makes the first table the output, so only a model may be replaced."""
+    if output is None or open_descriptor(output) is not None or not Path(output).is_file():
+        return
+    with Path(output).open("rb") as file:
+        start = file.read(MAX_MODEL_BYTES if file.peek(1).startswith(b"{") else 1)
+    if start and b'"samecluster' not in start:
+        raise InputError(
+            f"{output} is not a model file, and would be overwritten. If it is also an input, "
+            "give -o another name. To replace it, delete it first."
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-DIFFERS, BAD_INPUT, TOO_FEW_ROWS = 1, 2, 3
+DIFFERS, BAD_INPUT, TOO_FEW_ROWS, CRASHED = 1, 2, 3, 70
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -60,7 +60,10 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_column(cell(header), justify="right" if position else "left", no_wrap=True)
     for row in rows:
         table.add_row(*map(cell, row))
-    Console(width=1_000_000).print(table)
+    console = Console(width=1_000_000, height=1)  # a dumb terminal ignores a width alone
+    with console.capture() as drawn:  # Rich itself would exit with 1 on a closed pipe
+        console.print(table)
+    click.echo(drawn.get(), nl=False)
 
 
 @contextmanager

@@ -1,15 +1,32 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=NDArray[Any])
+
+
+class _OptionalCache(FunctionCache):
+    """A cache that is damaged, or on a full disk, costs only the time to compile."""
+
+    def load_overload(self, *args: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(*args)
+        with suppress(OSError):
+            self.flush()  # a sound, empty index
+        return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*args)
 
 
 def compiled(function: Function) -> Function:
@@ -25,10 +42,10 @@ def compiled(function: Function) -> Function:
                 return function(*args)
 
         return cast(Function, interpreted)
-    try:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
-    except RuntimeError:  # no folder is writable, so compile in every process
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so compile in every process
+        kernel._cache = _OptionalCache(function)  # what cache=True does, with Numba's own class
+    return cast(Function, kernel)
 
 
 def frozen(array: Array) -> Array:

@@ -70,6 +70,10 @@ class FileRows(Rows):
     table: Table
     workers: "Workers | None" = None
 
+    @property
+    def shown_names(self) -> tuple[str, ...]:
+        return self.columns or self.table.columns
+
     def labels(self, label: Callable[[Floats], Labels]) -> Iterator[Labels]:
         """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""
         if self.workers is None:

@@ -7,9 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from samecluster.arrays import is_sparse
 from samecluster.errors import ColumnError, InputError
+from samecluster.exact.sparse import dense
 from samecluster.inputs.rows import Rows, Wanted
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.checks import NotFiniteError
 
 
 def require_column_order(columns: tuple[str, ...] | None, **parameters: Any) -> None:
@@ -91,6 +96,17 @@ def open_rows(
         try:
             yield replace(rows, columns=wanted.names + others if wanted.names else rows.columns)
         except ColumnError as error:
-            if rows.columns is None:
-                raise
-            raise error.named(rows.columns[error.column]) from None
+            placed = ColumnError(error.column, error.before, _row_of(error, rows) + error.after)
+            names = rows.shown_names
+            raise placed.named(names[error.column]) if names else InputError(str(placed)) from None
+
+
+def _row_of(error: ColumnError, rows: Rows) -> str:
+    """Where in memory the first refused value of a column is. Other sources cannot say."""
+    source = rows.source
+    if not (isinstance(error, NotFiniteError) and isinstance(source, ArraySource)):
+        return ""
+    values = dense(source.rows[:, [error.column]])[:, 0]
+    refused = np.isnan(values) if "NaN" in error.before else np.isinf(values)
+    found = np.flatnonzero(refused if source.weights is None else refused & (source.weights > 0))
+    return f", at row {found[0]:,} (from 0)" if len(found) else ""

@@ -70,6 +70,11 @@ class Rows:
     groups_column: str | None = None
     drops_blanks: bool = False  # with `Wanted.others`: the reader must drop incomplete rows itself
 
+    @property
+    def shown_names(self) -> tuple[str, ...] | None:
+        """What the user knows the columns as, even if a model will not record it."""
+        return self.columns
+
     def settle(self, settings: Settings) -> Settings:
         """The settings for these columns, which they then give by index."""
         n_columns = self.source.n_columns

@@ -10,6 +10,7 @@ from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
+from samecluster.protocols.dominance import deciding_column, dominance_warning
 from samecluster.protocols.engine import Engine, Fit, Sighting
 from samecluster.protocols.grouping import with_groups
 from samecluster.sources.base import Source
@@ -49,7 +50,7 @@ def sight_quietly(
 def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
     """A fit to `rows`, with what a model file says about their columns."""
     names = rows.categories(fit.model)
-    return FittedModel(
+    fitted = FittedModel(
         fit.model,
         fit.sample,
         rows.columns,
@@ -59,3 +60,7 @@ def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
         names,
         rows.groups_column,
     )
+    if (column := deciding_column(fitted)) is not None:
+        name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
+        warnings.warn(dominance_warning(name), DataWarning, stacklevel=2)
+    return fitted

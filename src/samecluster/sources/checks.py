@@ -6,6 +6,10 @@ from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.errors import ColumnError, InputError
 
 
+class NotFiniteError(ColumnError):
+    """Raised on a chunk, so only the holder of all the rows can say which row it is."""
+
+
 def require_finite(rows: Matrix, allow_blanks: bool = False) -> None:
     values = rows.data if is_sparse(rows) else rows
     refused = np.isinf(values) if allow_blanks else ~np.isfinite(values)
@@ -15,8 +19,8 @@ def require_finite(rows: Matrix, allow_blanks: bool = False) -> None:
     column = int(rows.indices[place] if is_sparse(rows) else place[1])
     if np.isnan(values[place]):
         advice = ". Drop those rows, or fill the blanks with missing='impute'."
-        raise ColumnError(column, "Input X contains NaN in", advice)
-    raise ColumnError(column, "Input X contains infinity in", ". Drop or correct those rows.")
+        raise NotFiniteError(column, "Input X contains NaN in", advice)
+    raise NotFiniteError(column, "Input X contains infinity in", ". Drop or correct those rows.")
 
 
 def require_usable_weights(weights: Floats) -> None:

@@ -1,9 +1,11 @@
 """`samecluster fit`."""
 
+from dataclasses import replace
+
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import require_model_or_nothing, require_writable
 from samecluster.cli.output import json_option, note, say, say_json
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -46,6 +48,7 @@ def fit(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
     require_writable(output)
+    require_model_or_nothing(output)
     files, wanted = (
         reading.files(data, "Fitting", output),
         Wanted.by(like) if like else Wanted.of(request.settings),
@@ -59,12 +62,10 @@ def fit(
     if advice := replicability_advice(result, rho):
         note(advice, "Warning")
     matches = None if like is None else like.model.fingerprint == result.model.fingerprint
+    fitted = replace(fitted, columns=rows.shown_names)
     if as_json:
-        extras = {
-            "columns": fitted.columns or rows.table.columns,
-            "n_dropped": rows.table.n_dropped,
-        }
-        say_json(model_summary(fitted) | extras | {"matches_like": matches})
+        extras = {"n_dropped": rows.table.n_dropped, "matches_like": matches}
+        say_json(model_summary(fitted) | extras)
         return
     say_model(fitted)
     if matches is not None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from samecluster.atomic import open_descriptor
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import require_writable
 from samecluster.cli.output import json_option, note, progress, say, say_json
@@ -38,7 +39,8 @@ def predict(
 ) -> None:
     """Write the rows of DATA with a cluster column added.
 
-    With --json and no output file, the labels are printed in the JSON instead.
+    With --json and no output file, the labels are printed in the JSON instead, with null for a
+    dropped row.
     """
     import numpy as np
 
@@ -71,7 +73,9 @@ def predict(
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
             ids = np.concatenate(list(labels))
-            answers = ids if names is None else [names[j] for j in ids]
+            kept = [f.kept(block) for f in table.files for read in f.blocks for block in read()]
+            answers = np.full(table.n_rows + table.n_dropped, None)
+            answers[np.concatenate(kept)] = ids if names is None else np.array(names, object)[ids]
             say_json(result | {"cluster_sizes": counts, "labels": answers})
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
@@ -82,5 +86,5 @@ def predict(
             note(notice, "Note")
     if as_json:
         say_json(result | {"cluster_sizes": counts, "output": output})
-    elif output is not None:
+    elif output is not None and open_descriptor(output) != 1:
         say(f"Wrote {written:,} rows to {output}.")
