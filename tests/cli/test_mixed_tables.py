@@ -134,3 +134,16 @@ def test_a_blank_in_memory_is_placed():
     with pytest.raises(InputError, match=r"NaN in column 'x', at row 3 \(from 0\)") as caught:
         ReplicableKMeans(3).fit(MIXED[["y", "x"]])
     assert type(caught.value) is InputError
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "%Y/%m/%d %H:%M"]
+)
+def test_auto_takes_no_dates_however_they_are_spelled(command, form):
+    days = pd.to_datetime(["2024-01-15", "2024-02-15", "2024-03-15"]).strftime(form)[KIND]
+    frame = FRAME.assign(day=days, size=np.array(["1-2", "3-4", "May"])[KIND])
+    result = command("fit", save(frame), "-k", 3, "--categorical", "auto", "--json")
+    assert "Read as categories: 'size'." in result.stderr
+    with pytest.warns(DataWarning, match="Left out 'day'"):
+        expected = ReplicableKMeans(3, categorical="auto").fit(frame)
+    assert json.loads(result.stdout)["fingerprint"] == expected.fingerprint_

@@ -19,10 +19,10 @@ from samecluster.model.categories import (
     LONG_NUMBER,
     codes_of,
     distinct_texts,
-    has_few_values,
 )
 from samecluster.model.columns import ColumnNames, lacking, places_of
 from samecluster.sources.base import Chunk, Source
+from samecluster.tables.spelling import are_categories
 
 Series = nw.Series[Any]
 
@@ -108,7 +108,7 @@ def _few_valued(X: Any, names: Sequence[str], texts: Texts) -> tuple[list[str], 
     schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
     others = [name for name in names if not schema[name].is_numeric()]
     found = texts([name for name in others if not schema[name].is_temporal()], FEW_VALUES)
-    taken = [name for name, values in found.items() if has_few_values(values)]
+    taken = [name for name, values in found.items() if are_categories(values)]
     return taken, [name for name in others if name not in taken]
 
 

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from samecluster import limits
 from samecluster.arrays import Floats
-from samecluster.model.categories import FEW_VALUES, LONG_NUMBER, codes_of, has_few_values
+from samecluster.model.categories import FEW_VALUES, LONG_NUMBER, codes_of
 from samecluster.model.columns import name_key
 from samecluster.passes.categories import too_many_values
 from samecluster.tables.parsing import as_strings, is_numeric, is_string, typed_floats, value_type
 from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Reader
+from samecluster.tables.spelling import are_categories
 
 
 def coded(column: pa.Array, name: str, seen: set[str] | None = None) -> Floats:
@@ -47,5 +48,5 @@ def few_valued(readers: Sequence[Reader]) -> frozenset[str]:
     return frozenset(
         key
         for key, values in texts.items()
-        if has_few_values(values) and not counts.get(key, CellCounts()).numeric
+        if are_categories(values) and not counts.get(key, CellCounts()).numeric
     )

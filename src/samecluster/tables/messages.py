@@ -2,24 +2,17 @@
 
 import errno
 import lzma
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from zipfile import BadZipFile
 
 import pyarrow as pa
 
 from samecluster.errors import InputError
 
-_DAMAGE = (
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    UnicodeError,
-    pa.ArrowException,
-)
+_DAMAGE = EOFError, UnicodeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException
 _MOST_PER_TOPIC = 3
 
 

@@ -1,6 +1,7 @@
 """Convert the cells of one file to correctly rounded float64."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -136,81 +137,57 @@ class NumberParser:
 
     def _find_decimal(self, batch: Batch) -> str | None:
         """The decimal mark, or None while no number has had a point or a comma."""
-        marks = _Marks(self._reader, self._columns)
-        marks.count(batch)
-        if not marks.any_clear() and marks.doubtful[","] + marks.doubtful["."] == 0:
+        clear, doubtful = Counter[str](), Counter[str]()
+        examples = self._count_marks(batch, clear, doubtful)
+        if not clear.total() + doubtful.total():
             return None
         # Semicolons are the custom where 1.234 is a thousand; elsewhere it is a plain decimal.
-        if not marks.clear[","] and not marks.doubtful[","] and self._reader.delimiter != ";":
+        if not clear[","] and not doubtful[","] and self._reader.delimiter != ";":
             return "."
-        if not marks.any_clear():
-            for later in self._reader.batches():
-                if later.row_numbers[0] > batch.row_numbers[-1]:
-                    marks.count(later)
-                if marks.any_clear():
-                    break
-        decimal = marks.decide()
+        for later in () if clear.total() else self._reader.batches():
+            if later.row_numbers[0] > batch.row_numbers[-1]:
+                examples = self._count_marks(later, clear, doubtful) | examples
+            if clear.total():
+                break
+        decimal = "," if clear[","] > clear["."] else "."
+        mark = other_mark(decimal) if clear.total() or doubtful[","] else "."
+        in_sheet = mark == "." and self._reader.delimiter is None  # its own numbers have a point
+        if doubtful[mark] > (0 if in_sheet else _MOST_DOUBTFUL_PER_CLEAR * clear[decimal]):
+            raise InputError(
+                f"{examples[mark]} is ambiguous: the {'comma' if mark == ',' else 'point'} may "
+                f"mark decimals or thousands. Say which with --decimal '{mark}' or "
+                f"--thousands '{mark}'."
+            )
         if decimal == ",":
             self._notes.notice("read with a decimal comma.", self._reader.name)
-        elif marks.doubtful[","]:
+        elif doubtful[","]:
             self._notes.notice("commas in numbers are read as thousands.", self._reader.name)
         return decimal
 
+    def _count_marks(
+        self, batch: Batch, clear: Counter[str], doubtful: Counter[str]
+    ) -> dict[str, str]:
+        """Count the cells that can have only one decimal mark, and those like 1,234.
 
-class _Marks:
-    """Counts the cells that can have only one decimal mark, and those like 1,234."""
-
-    def __init__(self, reader: Reader, columns: Sequence[int]) -> None:
-        self._reader = reader
-        self._columns = columns
-        self.clear = {".": 0, ",": 0}
-        self.doubtful = {".": 0, ",": 0}
-        self._examples: dict[str, str] = {}
-
-    def any_clear(self) -> bool:
-        return any(self.clear.values())
-
-    def count(self, batch: Batch) -> None:
+        Returns the place and text of the first doubtful cell with each mark.
+        """
         chosen = [index for index in self._columns if is_string(batch.columns[index].type)]
-        if not chosen:
-            return
-        written = pa.concat_arrays([as_strings(batch.columns[index]) for index in chosen])
-        text = arrow.text_bytes(written)
-        if b"," not in text and b"." not in text:
-            return
-        if b"," not in text and self._reader.delimiter != ";":
-            self.clear["."] += 1  # the usual file: nothing in it could mean a decimal comma
-            return
+        written = pa.concat_arrays([_MISSING[:0], *(as_strings(batch.columns[i]) for i in chosen)])
+        text, examples = arrow.text_bytes(written), {}
+        if b"," not in text and (b"." not in text or self._reader.delimiter != ";"):
+            clear["."] += b"." in text  # the usual file: nothing in it could mean a decimal comma
+            return {}
         cells = _plain_signs(pc.utf8_trim_whitespace(written))
         valid = {mark: arrow.matches(cells, f"^[-+]?{unsigned_number(mark)}$") for mark in ".,"}
         for mark in ".,":
-            clear = valid[mark] & ~valid[other_mark(mark)]
-            doubtful = valid["."] & valid[","] & arrow.matches(cells, f"[{mark}]")
-            self.clear[mark] += int(clear.sum())
-            self.doubtful[mark] += int(doubtful.sum())
-            if doubtful.any() and mark not in self._examples:
-                first = int(doubtful.argmax())
+            clear[mark] += int((valid[mark] & ~valid[other_mark(mark)]).sum())
+            found = np.flatnonzero(valid["."] & valid[","] & arrow.matches(cells, f"[{mark}]"))
+            doubtful[mark] += len(found)
+            for first in found[:1].tolist():
                 place, row = divmod(first, batch.n_rows)
                 where = self._reader.locate(batch.row_numbers[row], chosen[place])
-                self._examples[mark] = f"{where}: {quoted(written[first].as_py())}"
-
-    def decide(self) -> str:
-        decimal = "," if self.clear[","] > self.clear["."] else "."
-        thousands = other_mark(decimal)
-        if not self.any_clear():
-            raise self._ambiguous("," if self.doubtful[","] else ".")
-        if self.doubtful[thousands] > _MOST_DOUBTFUL_PER_CLEAR * self.clear[decimal]:
-            raise self._ambiguous(thousands)
-        if decimal == "," and self._reader.delimiter is None and self.doubtful["."]:
-            raise self._ambiguous(".")  # a workbook's own numbers are shown with a point
-        return decimal
-
-    def _ambiguous(self, mark: str) -> InputError:
-        return InputError(
-            f"{self._examples[mark]} is ambiguous: the {'comma' if mark == ',' else 'point'} may "
-            f"mark decimals or thousands. Say which with --decimal '{mark}' or "
-            f"--thousands '{mark}'."
-        )
+                examples[mark] = f"{where}: {quoted(written[first].as_py())}"
+        return examples
 
 
 def _plain_signs(cells: pa.Array) -> pa.Array:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,24 +62,23 @@ class DiskArray:
     column_major: bool = False
 
     def slices(self, start: int, stop: int, step: int) -> Iterator[NDArray[Any]]:
-        with reading(self.file.name):
-            self.file.check()
-            with self.file.path.open("rb") as stream:
-                for first in range(start, stop, step):
-                    yield self._rows(stream, first, min(step, stop - first))
+        self.file.check()
+        with reading(self.file.name), self.file.path.open("rb") as stream:
+            read = partial(self._items, stream)
+            for first in range(start, stop, step):
+                count = min(step, stop - first)
+                if self.column_major:
+                    starts = range(first, self.width * self.n_rows, self.n_rows)
+                    yield np.stack([read(each, count) for each in starts], axis=1)
+                else:
+                    yield read(first * self.width, count * self.width).reshape(count, -1)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks]:
         step = part_rows(len(columns))
         return [
-            _ArrayBlocks(self, tuple(columns), start, min(start + step, self.n_rows))
+            partial(self._floats, tuple(columns), start, min(start + step, self.n_rows))
             for start in range(0, self.n_rows, step)
         ]
-
-    def _rows(self, stream: IO[bytes], first: int, count: int) -> NDArray[Any]:
-        if self.column_major:
-            starts = range(first, self.width * self.n_rows, self.n_rows)
-            return np.stack([self._items(stream, start, count) for start in starts], axis=1)
-        return self._items(stream, first * self.width, count * self.width).reshape(count, -1)
 
     def _items(self, stream: Any, first: int, count: int) -> NDArray[Any]:
         buffer = np.empty(count * self.dtype.itemsize, np.uint8)
@@ -87,24 +87,13 @@ class DiskArray:
             raise EOFError("it has fewer rows than it declares")
         return buffer.view(self.dtype)
 
-
-@dataclass(frozen=True)
-class _ArrayBlocks:
-    array: DiskArray
-    columns: tuple[int, ...]
-    start: int
-    stop: int
-
-    def __call__(self) -> Iterator[Floats]:
-        fields = self.array.dtype.names
-        step = chunk_rows(len(fields) if fields else self.array.width)
-        whole = self.columns == tuple(range(self.array.width))
-        for rows in self.array.slices(self.start, self.stop, step):
+    def _floats(self, columns: tuple[int, ...], start: int, stop: int) -> Iterator[Floats]:
+        fields, whole = self.dtype.names, columns == tuple(range(self.width))
+        for rows in self.slices(start, stop, chunk_rows(len(fields) if fields else self.width)):
             if fields:
-                chosen = [rows[fields[index]] for index in self.columns]
-                yield np.concatenate(chosen, axis=1, dtype=np.float64)
+                yield np.hstack([rows[fields[index]] for index in columns], dtype=np.float64)
             else:
-                yield np.ascontiguousarray(rows if whole else rows[:, self.columns], np.float64)
+                yield np.ascontiguousarray(rows if whole else rows[:, columns], np.float64)
 
 
 @dataclass(frozen=True)

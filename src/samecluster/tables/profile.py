@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,14 +29,10 @@ class CellCounts:
     def add(self, column: pa.Array) -> None:
         cells = pc.utf8_trim_whitespace(as_strings(column))
         cells = cells.filter(present(cells))
-        if not (count := len(cells)):
-            return
-        if count > _CELLS_PER_BATCH:
-            spread = np.linspace(0, count - 1, _CELLS_PER_BATCH).astype(np.int64)
-            cells = cells.take(spread)
-        texts = [cell for cell in cells.to_pylist() if not is_number(cell)]
-        self.filled += count
-        self.numbers += count * (1 - len(texts) / len(cells))
+        judged = cells[:: 1 + len(cells) // _CELLS_PER_BATCH].to_pylist()
+        texts = [cell for cell in judged if not is_number(cell)]
+        self.filled += len(cells)
+        self.numbers += len(cells) * (1 - len(texts) / max(1, len(judged)))
         self.example = self.example or (texts[0] if texts else "")
 
     @property

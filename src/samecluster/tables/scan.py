@@ -99,13 +99,22 @@ class ScannedFile:
         return np.asarray(~(np.isnan(values).any(axis=1) & (self.n_dropped > 0)))
 
     def _parse(self, watched: Sequence[tuple[int, CellCounts]]) -> Iterator[Floats]:
-        totals = Totals(len(self._numeric))
+        totals, imputes = Totals(len(self._numeric)), self._context.options.missing == "impute"
+        doubts_blanks = imputes and self.reader.has_layout and len(self._numeric) > 1
         for batch in self.reader.batches():
             values = self._values(batch)
             self._check(values, batch)
             for index, tally in watched:
                 tally.add(batch.columns[index])
-            totals.add(values[:, self._numeric] if self.texts else values, batch.row_numbers)
+            numbers = values[:, self._numeric] if self.texts else values
+            totals.add(numbers, batch.row_numbers)
+            if doubts_blanks and (bare := np.isnan(numbers).all(axis=1)).any():
+                doubts_blanks = False
+                self._context.notes.warn(
+                    f"row {batch.row_numbers[bare][0]} has no numbers, but is filled in. If it is "
+                    "a note, use --skip-after-header or --skip-footer.",
+                    self.reader.name,
+                )
             yield values
         if self._context.options.skip_footer != 0 and (found := totals.find()):
             self._report_total(*found)

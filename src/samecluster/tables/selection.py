@@ -13,7 +13,8 @@ from samecluster.tables.profile import CellCounts
 from samecluster.tables.reader import Batch, Context, Reader
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
-_LABELS = re.compile(r"(?i)cluster(_[0-9]+)?")
+# Scaling keeps these from deciding the clusters alone, so no other warning would name them.
+_LABELS = re.compile(r"(?i:cluster(_[0-9]+)?|(.*[ _.-])?(id|date)\W*)|.*[a-z](Id|ID|Date)")
 
 
 class NameIndex:
@@ -187,8 +188,8 @@ class Selection:
             )
         if labels := [reader.names[i] for i in chosen if _LABELS.fullmatch(reader.names[i])]:
             self._notes.warn(
-                f"Clustering on what looks like the labels of an earlier fit: {listing(labels)}. "
-                "Choose the columns with --columns."
+                "Clustering on what looks like an id, a date or the labels of an earlier fit: "
+                f"{listing(labels)}. Choose the columns with --columns."
             )
         return chosen
 

@@ -1,7 +1,9 @@
 """How numbers and missing values are spelled. The patterns suit both `re` and Arrow's RE2."""
 
 import re
+from collections.abc import Collection
 
+from samecluster.model.categories import has_few_values
 from samecluster.tables.options import GROUP_MARKS
 
 MISSING = frozenset(
@@ -31,6 +33,15 @@ _NUMBER = re.compile(
     f"(?:{unsigned_number('.')}|{unsigned_number(',')}|(?i:inf|infinity))"
     f'(?:{SPACE}*(?:{CURRENCY}|%))?[-)]?"?'
 )
+_MONTH = r"(?:\d\d?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:(?<=[a-z])[a-z]*)?"
+_DAY = rf"\d{{4}}[-/.]{_MONTH}[-/.]\d\d?|(?:\d\d?[-/. ]+{_MONTH}|{_MONTH} \d\d?,)[-/. ]+\d\d(\d\d)?"
+_DATE = re.compile(rf"(?i)(?:{_DAY})(?:[ T]\d.*)?")
+
+
+def are_categories(texts: Collection[str]) -> bool:
+    """Whether "auto" takes a column. A date is none, since text may spell it in many ways."""
+    dates = sum(_DATE.fullmatch(text.strip()) is not None for text in texts)
+    return has_few_values(texts) and 2 * dates <= sum(not is_missing(text) for text in texts)
 
 
 def is_missing(cell: str) -> bool:

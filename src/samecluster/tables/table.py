@@ -13,7 +13,7 @@ from samecluster.sources.base import Part, PartSource
 from samecluster.tables.categories import few_valued
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
-from samecluster.tables.messages import Notes, counted, quoted, reading
+from samecluster.tables.messages import Notes, counted, listing, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
@@ -131,13 +131,16 @@ def open_table(
         for role, name in (("weights", model_weights), ("groups", model_groups)):
             if getattr(options, role) is None and name is not None:
                 context = _with_model_column(context, readers, role, name)
-        categories = _categories(readers, categorical)
+        listed = few_valued(readers) if categorical == "auto" else categorical or ()
+        categories = frozenset(name_key(c) if isinstance(c, str) else c for c in listed)
         if others:
             model_columns, categories = _with_others(readers, context, categories)
             context = replace(context, options=replace(context.options, columns=None))
         files, selection = _scan_all(readers, context, model_columns, categories, progress, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
+        elif taken := [selection.names[place] for place in selection.categorical]:
+            context.notes.notice(f"Read as categories: {listing(taken)}.")
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
             subject = readers[0].name if len(readers) == 1 else "the files"
@@ -161,12 +164,6 @@ def _with_model_column(context: Context, readers: list[Reader], role: str, name:
         return replace(context, options=replace(context.options, **given))
     context.notes.warn(lacking(role, name))
     return context
-
-
-def _categories(readers: list[Reader], given: str | Sequence[Column] | None) -> frozenset[Column]:
-    if given == "auto":
-        return few_valued(readers)
-    return frozenset(name_key(c) if isinstance(c, str) else c for c in given or ())
 
 
 def _with_others(

@@ -5,10 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
@@ -53,7 +56,8 @@ def write_labelled(
     schema = plan.schema.append(
         pa.field(_free_name(table, plan, column), pa.int32() if names is None else pa.string())
     )
-    labeller = label if callable(label) else _handing_out(iter(label))
+    ready = _Stretches(() if callable(label) else label)
+    labeller = label if callable(label) else lambda rows: ready.take(len(rows))
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
         parsed = listing(text.reader.names[index] for index in text.numbers.values())
@@ -65,7 +69,9 @@ def write_labelled(
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
-            for batch, values in _with_values(file):
+            numbers = _Stretches(block for read in file.blocks for block in read())
+            for batch in file.reader.batches():
+                values = numbers.take(batch.n_rows)  # as the first pass read them
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
                 ids = _labels(values, len(table.columns), labeller, file)
@@ -89,17 +95,21 @@ def write_labelled(
     return n_written
 
 
-def _handing_out(stretches: Iterator[Labels]) -> Labeller:
-    rest: Labels = np.empty(0, np.int32)
+class _Stretches:
+    """Hands out the rows of consecutive arrays in stretches of other lengths."""
 
-    def take(rows: Floats) -> Labels:
-        nonlocal rest
-        while len(rest) < len(rows):
-            rest = np.concatenate([rest, next(stretches)])
-        taken, rest = rest[: len(rows)], rest[len(rows) :]
-        return taken
+    def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
+        self._arrays = iter(arrays)
+        self._held: list[NDArray[Any]] = []
 
-    return take
+    def take(self, n_rows: int) -> NDArray[Any]:
+        while sum(map(len, self._held)) < n_rows:
+            if (array := next(self._arrays, None)) is None:
+                raise InputError("There are more rows than labels, or a file changed meanwhile.")
+            self._held.append(array)
+        joined = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+        self._held = [joined[n_rows:]]
+        return joined[:n_rows]
 
 
 class _OutputColumns:
@@ -178,30 +188,13 @@ def _common_type(types: list[pa.DataType]) -> pa.DataType:
 
 def _free_name(table: Table, plan: _OutputColumns, wanted: str) -> str:
     taken = {name_key(name) for name in plan.schema.names}
-    name, number = wanted, 1
-    while name_key(name) in taken:
-        number += 1
-        name = f"{wanted}_{number}"
+    numbered = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+    name = next(name for name in numbered if name_key(name) not in taken)
     if name != wanted:
         table.notices.append(
             f"The input has a column {quoted(wanted)} already, so the new one is {quoted(name)}."
         )
     return name
-
-
-def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
-    """Pair each batch with the numbers that the first pass read from it."""
-    blocks = (block for read in file.blocks for block in read())
-    rest = np.empty((0, len(file.columns)))
-    for batch in file.reader.batches():
-        pieces = [rest]
-        while sum(map(len, pieces)) < batch.n_rows:
-            if (block := next(blocks, None)) is None:
-                raise InputError(f"{file.reader.name} changed while it was being read.")
-            pieces.append(block)
-        values = np.concatenate(pieces) if len(pieces) > 1 else rest
-        rest = values[batch.n_rows :]
-        yield batch, values[: batch.n_rows]
 
 
 def _labels(values: Floats, n_columns: int, label: Labeller, file: ScannedFile) -> pa.Array:

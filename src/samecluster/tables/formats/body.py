@@ -12,8 +12,16 @@ from samecluster.tables.reader import Batch, Context
 
 def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
     options = context.options
-    kept = _without_first(_without_blanks(name, batches, context), options.skip_after_header)
-    return _without_last(kept, options.skip_footer or 0)
+    above, below = options.skip_after_header, options.skip_footer or 0
+    held: deque[Batch] = deque()  # until it is certain that they are not the footer
+    for batch in _without_blanks(name, batches, context):
+        if above < batch.n_rows:
+            held.append(batch.where(np.arange(batch.n_rows) >= above))
+        above = max(0, above - batch.n_rows)
+        while held and sum(each.n_rows for each in held) - held[0].n_rows >= below:
+            yield held.popleft()
+    if (n_left := sum(each.n_rows for each in held) - below) > 0:
+        yield held[0].where(np.arange(held[0].n_rows) < n_left)
 
 
 def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
@@ -36,23 +44,3 @@ def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> It
     # Such a row may be a record with every value missing, which `predict` then leaves out.
     if n_kept and (n_outer := n_seen - n_kept - n_blank) > 0:
         context.notes.notice(f"skipped {counted(n_outer, 'blank row')} at the table's ends.", name)
-
-
-def _without_first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    for batch in batches:
-        if count < batch.n_rows:
-            yield batch.where(np.arange(batch.n_rows) >= count)
-        count = max(0, count - batch.n_rows)
-
-
-def _without_last(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    held: deque[Batch] = deque()
-    n_held = 0
-    for batch in batches:
-        held.append(batch)
-        n_held += batch.n_rows
-        while held and n_held - held[0].n_rows >= count:
-            n_held -= held[0].n_rows
-            yield held.popleft()
-    if n_held > count:
-        yield held[0].where(np.arange(held[0].n_rows) < n_held - count)

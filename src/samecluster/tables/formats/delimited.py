@@ -12,17 +12,9 @@ from pyarrow import csv
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
 from samecluster.tables import arrow
+from samecluster.tables.formats import dialect
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.decoding import BLOCK_BYTES, find_encoding, line_blocks
-from samecluster.tables.formats.dialect import (
-    SINGLE_COLUMN,
-    find_delimiter,
-    single_spaced,
-    split_rows,
-    uncommented,
-    usual_width,
-    without_alignment,
-)
 from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
 from samecluster.tables.formats.quoting import requoted, swallowing_row
 from samecluster.tables.inputs import Input
@@ -54,19 +46,21 @@ class DelimitedReader(Reader):
             skip, lines = skip + 1, lines[1:]
         if delimiter is None:
             seen = [line.replace('"', "") for line in lines] if options.quotes is False else lines
-            delimiter = find_delimiter(file.name, seen, options) if "".join(seen).strip() else ","
+            delimiter = (
+                dialect.find_delimiter(file.name, seen, options) if "".join(seen).strip() else ","
+            )
         self.delimiter = delimiter
         if delimiter == " ":
-            lines = uncommented([single_spaced(line) for line in lines])
-        split = split_rows(requoted("".join(lines), delimiter, options.quotes), delimiter)
+            lines = dialect.uncommented([dialect.single_spaced(line) for line in lines])
+        split = dialect.split_rows(requoted("".join(lines), delimiter, options.quotes), delimiter)
         rows = [row for row, _ in split]
-        rows = without_alignment(rows) if delimiter == "\t" else rows
+        rows = dialect.without_alignment(rows) if delimiter == "\t" else rows
         header, width, first, self.index_columns = find_layout(file.name, rows, context)
         super().__init__(file.name, header, width)
         self._rows_above = skip + first
         self._lines_above = skip + (split[first - 1][1] if first else 0)
         # Rows often end in a delimiter that the header lacks.
-        self._row_length = max(width, usual_width(rows[first:]))
+        self._row_length = max(width, dialect.usual_width(rows[first:]))
 
     def batches(self) -> Iterator[Batch]:
         return data_rows(self.name, self._all_rows(), self._context)
@@ -81,7 +75,8 @@ class DelimitedReader(Reader):
             if len(lines) >= _FEWEST_SAMPLE_LINES or sum(map(len, lines)) > MAX_LINE_BYTES // 2:
                 break
         if lines and len(lines[-1]) > BLOCK_BYTES:  # refuse before trying every delimiter on it
-            check_width(self._file.name, min(_widest(line) for line in lines))
+            bare = [re.sub('"[^"]*"', "", line) for line in lines]
+            check_width(self._file.name, 1 + min(max(map(line.count, ",;\t|")) for line in bare))
         return skip, lines
 
     def _all_rows(self) -> Iterator[Batch]:
@@ -89,8 +84,8 @@ class DelimitedReader(Reader):
         size = min(MAX_LINE_BYTES, max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * self._row_length))
         next_row, unfinished = self._rows_above + 1, ""
         for block in line_blocks(self._file, self._encoding, self._lines_above, size):
-            text = single_spaced(block) if self.delimiter == " " else block
-            if self.delimiter in (" ", SINGLE_COLUMN) and "#" in text:
+            text = dialect.single_spaced(block) if self.delimiter == " " else block
+            if self.delimiter in (" ", dialect.SINGLE_COLUMN) and "#" in text:
                 text = _COMMENT.sub(lambda _: self._skip_comment(), text)
             text = requoted(unfinished + text, self.delimiter, self._context.options.quotes)
             batch, unfinished = self._split(text, next_row)
@@ -104,7 +99,7 @@ class DelimitedReader(Reader):
             )
 
     def _skip_comment(self) -> str:
-        self._context.notes.notice("comment lines (#) count as blank rows.", self.name)
+        self._context.notes.notice("comment lines count as blank rows.", self.name)
         return ""
 
     def _split(self, text: str, first_row: int) -> tuple[Batch, str]:
@@ -153,8 +148,14 @@ class DelimitedReader(Reader):
         length = self._row_length
         rows = []
         for place, text in irregular:
-            cells = [cell for row, _ in split_rows(text, self.delimiter, False) for cell in row]
-            if text.startswith("#") and is_text(cells[0]) and not any(map(is_number, cells)):
+            cells = [
+                cell for row, _ in dialect.split_rows(text, self.delimiter, False) for cell in row
+            ]
+            if (
+                text.startswith(("#", "```"))
+                and is_text(cells[0])
+                and not any(map(is_number, cells))
+            ):
                 cells = [self._skip_comment()]
             elif self.delimiter == "\t" and sum(map(bool, cells)) == length:
                 if any(cells[length:]):
@@ -177,8 +178,3 @@ class DelimitedReader(Reader):
             f"A cell that holds {self.delimiter!r} needs quotes. If the table starts lower or has "
             "another delimiter, use --skip-rows or --delimiter."
         )
-
-
-def _widest(line: str) -> int:
-    unquoted = re.sub('"[^"]*"', "", line)
-    return 1 + max(unquoted.count(mark) for mark in ",;\t|")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -36,9 +35,7 @@ class ParquetReader(Reader):
             self.implied = len(self.schema)
             self.schema = self.schema.append(pa.field(saved[0], pa.int64()))
         n_stored = len(self.schema)
-        self._widths = list_widths(
-            self.schema, context.named, partial(_records, file, None, size=64)
-        )
+        self._widths = list_widths(self.schema, context.named, partial(_records, file, None))
         self.schema = with_items(self.schema, self._widths)
         super().__init__(file.name, self.schema.names, len(self.schema))
         self.derived = range(n_stored, len(self.schema))
@@ -68,20 +65,13 @@ class ParquetReader(Reader):
                 room = part_rows(len(names))
             runs[-1].append(group)
             room -= n_rows
-        return [_RowGroups(self._file, tuple(run), names) for run in runs]
+        return [partial(_floats, self._file, run, names) for run in runs]
 
 
-@dataclass(frozen=True)
-class _RowGroups:
-    file: PinnedFile
-    groups: tuple[int, ...]
-    names: tuple[str, ...]
-
-    def __call__(self) -> Iterator[Floats]:
-        for record in _records(self.file, self.groups, self.names, chunk_rows(len(self.names))):
-            with reading(self.file.name):
-                columns = [typed_floats(record.column(name)) for name in self.names]
-            yield np.stack(columns, axis=1)
+def _floats(file: PinnedFile, groups: Sequence[int], names: Sequence[str]) -> Iterator[Floats]:
+    with reading(file.name):
+        for record in _records(file, groups, names, chunk_rows(len(names))):
+            yield np.stack([typed_floats(record.column(name)) for name in names], axis=1)
 
 
 def _pandas_index(schema: pa.Schema, n_rows: int) -> tuple[list[str], range]:
@@ -104,7 +94,7 @@ def _open(file: PinnedFile) -> pq.ParquetFile:
 
 
 def _records(
-    file: PinnedFile, groups: Sequence[int] | None, names: Sequence[str] | None, size: int
+    file: PinnedFile, groups: Sequence[int] | None, names: Sequence[str] | None, size: int = 64
 ) -> Iterator[pa.RecordBatch]:
     with reading(file.name), _open(file) as parquet:
         for record in parquet.iter_batches(size, groups, names, use_threads=False):
