@@ -162,3 +162,11 @@ def test_other_code_pages_give_the_numbers_and_a_notice(load, save):
 def test_a_letter_across_the_end_of_the_sample(load, save, monkeypatch, size):
     monkeypatch.setattr(decoding, "BLOCK_BYTES", size)
     assert load(save("x,重さ重さ重さ\n1,2\n")).columns == ("x", "重さ重さ重さ")
+
+
+def test_a_row_that_only_repeats_a_rare_value_is_no_total(load, save):
+    assert load(save("x,y\n0,0\n1,0\n0,9\n0,0\n1,9\n")).warnings == ""
+
+
+def test_an_empty_quoted_cell_after_padding(save, capsys):
+    assert labelled(save('x,n\n1, ""\n2,a\n'), capsys) == "x,n,cluster\n1,,0\n2,a,0\n"

@@ -51,7 +51,9 @@ class _Commands(click.Group):
                 try:
                     return super().invoke(ctx)
                 finally:
-                    sys.stdout.flush()  # a closed pipe must show here, not while Python exits
+                    print(
+                        end="", flush=True
+                    )  # a closed pipe must show here, not while Python exits
             except InputError as error:
                 note(str(error), "Error")
             except BrokenPipeError:  # the reader, such as `head`, has all that it wants

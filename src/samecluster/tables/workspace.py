@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from uuid import uuid4
 
 from samecluster.errors import InputError
 
@@ -13,21 +14,18 @@ class Workspace:
     def __init__(self, parent: str | os.PathLike[str] | None) -> None:
         self._parent = parent
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._n_files = 0
 
     def new_path(self) -> Path:
-        if self._folder is None:
-            try:
-                self._folder = tempfile.TemporaryDirectory(
-                    prefix="samecluster-", dir=self._parent, ignore_cleanup_errors=True
-                )
-            except OSError as error:
-                raise InputError(
-                    f"Cannot keep temporary files in {self._parent or 'the temporary folder'}: "
-                    f"{error.strerror}. Name another folder with --spool-dir."
-                ) from error
-        self._n_files += 1
-        return Path(self._folder.name).absolute() / str(self._n_files)
+        try:
+            self._folder = self._folder or tempfile.TemporaryDirectory(
+                prefix="samecluster-", dir=self._parent, ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep temporary files in {self._parent or 'the temporary folder'}: "
+                f"{error.strerror}. Name another folder with --spool-dir."
+            ) from error
+        return Path(self._folder.name, uuid4().hex).absolute()
 
     def close(self) -> None:
         if self._folder is not None:

@@ -30,7 +30,7 @@ def split_rows(text: str, delimiter: str, padded: bool = True) -> list[tuple[lis
 
 def uncommented(lines: list[str]) -> list[str]:
     """Blank the comments among spaced rows, unless one names each column as NumPy's header does."""
-    width = usual_width(line.split() for line in lines if not line.startswith("#"))
+    width = usual_width(row for row, _ in split_rows("".join(lines), " ") if row[:1] != ["#"])
     return [
         (line[2:] if len(line.split()) == width + 1 else "\n") if line.startswith("# ") else line
         for line in lines

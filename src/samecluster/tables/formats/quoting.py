@@ -18,8 +18,8 @@ def requoted(text: str, delimiter: str, quotes: bool | None) -> str:
     start, rest = f"(?<![^{ends}])", f"[^{ends}]*"
     if quotes is False:
         return re.sub(f'{start}"{rest}', lambda cell: _enclosed(cell[0]), text)
-    closed_early = f'"[^"{ends}]*"'  # "Blue" (remaster)
-    odd = f'(^|[{ends}])( +"|{closed_early}[^"{ends}])'
+    closed_early = f'"[^"{ends}]+"'  # "Blue" (remaster)
+    odd = f'(^|[{ends}])( +"([^"]|"[{ends}]|"")|{closed_early}[^"{ends}])'
     if delimiter == " " or not arrow.matches(pa.array([text.encode("utf-8", "replace")]), odd)[0]:
         return text
     sound = f'"(?:[^"]|"")*+(?:" *(?=[{ends}])|\\Z)'
@@ -38,7 +38,7 @@ def _enclosed(cell: str) -> str:
 def swallowing_row(columns: list[pa.Array], delimiter: str) -> int | None:
     """The first row whose lines would each be a whole row, with numbers, were it not for quotes."""
     for column in columns:
-        if len(columns) == 1 or not re.search(b"[\r\n]", arrow.text_bytes(column)):
+        if len(columns) == 1 or not any(map(arrow.text_bytes(column).__contains__, b"\r\n")):
             continue
         is_wide = np.asarray(pc.count_substring(column, delimiter)) >= len(columns) - 1
         for row in np.flatnonzero(is_wide & arrow.matches(column, "[\r\n]")).tolist():
