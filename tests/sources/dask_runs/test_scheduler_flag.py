@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+from functools import wraps
 from importlib import import_module
 
 import numpy as np
@@ -18,7 +19,7 @@ from samecluster.model.replicable import Model
 from samecluster.passes.survey import survey
 from samecluster.sources.dask import workers
 from samecluster.tables import ReadOptions
-from samecluster.tables.parts import TablePart
+from samecluster.tables.parts import DiskArray, TablePart
 
 
 def run(*arguments, status=0):
@@ -55,8 +56,11 @@ def table(rows, tmp_path, monkeypatch):
 )
 def test_fit_gives_the_in_memory_fingerprint(on_cluster, table, monkeypatch, path, method):
     monkeypatch.setattr(TablePart, "__call__", refuse)
-    monkeypatch.setattr("samecluster.tables.formats.parquet._RowGroups.__call__", refuse)
-    monkeypatch.setattr("samecluster.tables.parts._ArrayBlocks.__call__", refuse)
+    monkeypatch.setattr("samecluster.tables.formats.parquet.typed_floats", refuse)
+    # A method travels by name, so the workers still find the real one.
+    monkeypatch.setattr(
+        DiskArray, "_floats", wraps(DiskArray._floats)(lambda *given: refuse(given))
+    )
     flags = "-k", 3, "--method", method, "--spool-dir", ".", "--json"
     result = json.loads(run("fit", path, *flags, *on_cluster).stdout)
     assert result["fingerprint"] == ReplicableKMeans(3, method=method).fit(table).fingerprint_
