@@ -24,24 +24,6 @@ def test_a_column_with_some_numbers_draws_a_warning(load, save):
     assert "'y' mixes" in load(save("x,y\n1,<5\n2,<5\n4,7\n")).warnings
 
 
-@pytest.mark.parametrize(
-    ("name", "cell", "warned"),
-    [
-        ("customer_id", "{0}7{0}", True),
-        ("userID", "{0}7{0}", True),
-        ("n", "{0}", True),
-        ("zip", "0{0}1{0}", True),
-        ("order date", "45{0}3", True),
-        ("humid", "{0}7{0}", False),
-    ],
-)
-def test_ids_and_numeric_dates_draw_a_warning(load, save, name, cell, warned):
-    path = save(f"{name},x\n" + "".join(f"{cell.format(i)},0.5\n" for i in range(1, 20)))
-    assert load(path).columns == (name, "x")
-    assert (repr(name) in load(path).warnings) == warned
-    assert not load(path, columns=(name,)).warnings
-
-
 def test_a_model_matches_by_name(load, save):
     path = save("extra, Y ,CAFE\u0301\n1,2,3\n")
     assert load(path, model=("café", "y")).rows == [[3, 2]]
@@ -158,3 +140,17 @@ def test_flags_become_read_options():
         (1, 2, ReadOptions()),
         (1, 2, ReadOptions(columns=("a", "b,c"), delimiter="\t", header=False)),
     ]
+
+
+@pytest.mark.parametrize("name", ["customer_id", "userID", "ID#", "order date", "humid", "update"])
+def test_a_name_like_an_id_or_a_date_draws_a_warning(load, save, name):
+    path = save(f"{name},x\n17,0.5\n4,2\n")
+    assert (repr(name) in load(path).warnings) == (name not in ("humid", "update"))
+    assert not load(path, columns=(name,)).warnings
+
+
+def test_a_note_is_not_filled_in_silently(load, save):
+    text = "n,x,y\na,1,\nb,3,4\n"
+    assert "row 4 has no numbers" in load(save(text + "Source: us\n"), missing="impute").warnings
+    fenced = load(save(f"```csv\n{text}```\n"), missing="impute")
+    assert (len(fenced.rows), fenced.warnings) == (2, "")

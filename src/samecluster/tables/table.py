@@ -13,11 +13,11 @@ from samecluster.sources.base import Part, PartSource
 from samecluster.tables.categories import few_valued
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import Input, InputFinder, identity
-from samecluster.tables.messages import Notes, counted, quoted, reading
+from samecluster.tables.messages import Notes, counted, listing, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import Context, EmptyFileError, Reader
-from samecluster.tables.scan import ScannedFile, Scanner
+from samecluster.tables.scan import ScannedFile
 from samecluster.tables.selection import NameIndex, Selection, describable
 from samecluster.tables.workspace import Workspace
 
@@ -131,13 +131,16 @@ def open_table(
         for role, name in (("weights", model_weights), ("groups", model_groups)):
             if getattr(options, role) is None and name is not None:
                 context = _with_model_column(context, readers, role, name)
-        categories = _categories(readers, categorical)
+        listed = few_valued(readers) if categorical == "auto" else categorical or ()
+        categories = frozenset(name_key(c) if isinstance(c, str) else c for c in listed)
         if others:
             model_columns, categories = _with_others(readers, context, categories)
             context = replace(context, options=replace(context.options, columns=None))
         files, selection = _scan_all(readers, context, model_columns, categories, progress, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
+        elif taken := [selection.names[place] for place in selection.categorical]:
+            context.notes.notice(f"Read as categories: {listing(taken)}.")
         table = Table(files, selection, context, finder.identities)
         if not table.n_rows:
             subject = readers[0].name if len(readers) == 1 else "the files"
@@ -161,12 +164,6 @@ def _with_model_column(context: Context, readers: list[Reader], role: str, name:
         return replace(context, options=replace(context.options, **given))
     context.notes.warn(lacking(role, name))
     return context
-
-
-def _categories(readers: list[Reader], given: str | Sequence[Column] | None) -> frozenset[Column]:
-    if given == "auto":
-        return few_valued(readers)
-    return frozenset(name_key(c) if isinstance(c, str) else c for c in given or ())
 
 
 def _with_others(
@@ -214,7 +211,7 @@ def _scan_all(
             progress(n_read)
 
     earlier_notices = list(context.notes.notices)
-    selection = Selection(context, model, promoted, categories)
+    selection = Selection(readers, context, model, promoted, categories)
     scanners = []
     for reader in readers:
         sample = next(reader.batches(), None)
@@ -223,7 +220,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        scanners.append(Scanner(reader, columns, selection.coded, context, advance))
+        scanners.append(ScannedFile(reader, columns, selection.coded, context, advance))
         scanners[-1].scan(selection.watched(reader))
     if not scanners:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
@@ -233,6 +230,7 @@ def _scan_all(
         context.notes.notices[:] = earlier_notices
         return _scan_all(readers, context, model, categories, progress, run, promoted | late)
     checks = run(job for scanner in scanners for job in scanner.pending)
-    files = [scanner.finish(islice(checks, len(scanner.pending))) for scanner in scanners]
+    for scanner in scanners:
+        scanner.finish(islice(checks, len(scanner.pending)))
     selection.report()
-    return files, selection
+    return scanners, selection

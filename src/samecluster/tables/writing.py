@@ -1,19 +1,22 @@
 """Write a table's rows again, with a cluster column."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.model.columns import name_key
-from samecluster.tables import arrow
 from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.parsing import is_numeric
 from samecluster.tables.reader import Batch, distinct
@@ -48,24 +51,31 @@ def write_labelled(
     progress : called with the number of rows written so far.
     """
     target = "-" if output is None else os.fspath(output)
-    form = OutputFormat.of(target)
+    form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
     schema = plan.schema.append(
         pa.field(_free_name(table, plan, column), pa.int32() if names is None else pa.string())
     )
-    labeller = label if callable(label) else _handing_out(iter(label))
+    ready = _Stretches(() if callable(label) else label)
+    labeller = label if callable(label) else lambda rows: ready.take(len(rows))
     n_written = 0
-    if form.parquet:
-        table.notices.extend(_parquet_notices(table))
+    if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
+        parsed = listing(text.reader.names[index] for index in text.numbers.values())
+        table.notices.append(
+            f"The Parquet output holds {parsed} as float64, without the input's spelling, and "
+            "its other columns as text. CSV output keeps every cell as it was written."
+        )
 
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
-            for batch, values in _with_values(file):
+            numbers = _Stretches(block for read in file.blocks for block in read())
+            for batch in file.reader.batches():
+                values = numbers.take(batch.n_rows)  # as the first pass read them
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                ids = _labels(values, len(table.columns), labeller, file.n_dropped > 0)
-                yield [*columns, ids if names is None else arrow.from_strings(names).take(ids)]
+                ids = _labels(values, len(table.columns), labeller, file)
+                yield [*columns, ids if names is None else pa.array(names).take(ids)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)
@@ -85,35 +95,21 @@ def write_labelled(
     return n_written
 
 
-def _handing_out(stretches: Iterator[Labels]) -> Labeller:
-    rest: Labels = np.empty(0, np.int32)
+class _Stretches:
+    """Hands out the rows of consecutive arrays in stretches of other lengths."""
 
-    def take(rows: Floats) -> Labels:
-        nonlocal rest
-        while len(rest) < len(rows):
-            rest = np.concatenate([rest, next(stretches)])
-        taken, rest = rest[: len(rows)], rest[len(rows) :]
-        return taken
+    def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
+        self._arrays = iter(arrays)
+        self._held: list[NDArray[Any]] = []
 
-    return take
-
-
-def _parquet_notices(table: Table) -> Iterator[str]:
-    """Text cannot keep both its spelling and its value in a typed column."""
-    for file in table.files:
-        if not file.reader.typed:
-            names = listing(file.reader.names[index] for index in file.numbers.values())
-            yield (
-                f"The Parquet output holds {names} as float64, without the input's spelling, and "
-                "its other columns as text. CSV output keeps every cell as it was written."
-            )
-            return
-
-
-@dataclass
-class _Column:
-    name: str
-    types: list[pa.DataType]
+    def take(self, n_rows: int) -> NDArray[Any]:
+        while sum(map(len, self._held)) < n_rows:
+            if (array := next(self._arrays, None)) is None:
+                raise InputError("There are more rows than labels, or a file changed meanwhile.")
+            self._held.append(array)
+        joined = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+        self._held = [joined[n_rows:]]
+        return joined[:n_rows]
 
 
 class _OutputColumns:
@@ -122,32 +118,38 @@ class _OutputColumns:
     def __init__(self, table: Table, parquet: bool) -> None:
         self._parquet = parquet
         self.sources: list[dict[int, int]] = []  # for each file: output column → its column
-        columns: list[_Column] = []
+        fields: list[pa.Field] = []
+        kinds: list[list[pa.DataType]] = []
         places: dict[str | int, int] = {}
         first = table.files[0].reader
+        metadata = _metadata(first.schema) if parquet and len(table.files) == 1 else None
         for file in table.files:
             reader = file.reader
             numbers = file.numbers
             roles = {index: role for role, index in enumerate(file.columns)}
             # A file without a header that is as wide as the first has the first's columns.
-            names = first.names if _same_shape(file, table.files[0]) else reader.names
+            is_alike = not reader.named and len(reader.names) == len(first.names)
+            names = first.names if is_alike else reader.names
             sources = {}
             for index, key in enumerate(distinct([name_key(name) for name in names])):
-                if index in reader.derived:
+                if index in reader.derived or (metadata and index == reader.implied):
                     continue
-                place = places.setdefault(roles.get(index, key), len(columns))
-                if place == len(columns):
-                    columns.append(_Column(reader.header[index], []))
+                place = places.setdefault(roles.get(index, key), len(fields))
+                if place == len(fields):
+                    fields.append(reader.schema[index].with_name(reader.header[index]))
+                    kinds.append([])
                 parsed = parquet and roles.get(index) in numbers and not reader.typed
-                columns[place].types.append(pa.float64() if parsed else reader.schema[index].type)
+                kinds[place].append(pa.float64() if parsed else reader.schema[index].type)
                 sources[place] = index
             self.sources.append(sources)
-        names = [column.name for column in columns]
+        names = [field.name for field in fields]
         if parquet:
             names = distinct([name or f"column_{i}" for i, name in enumerate(names, 1)])
-        types = [_common_type(column.types) for column in columns]
-        metadata = first.schema.metadata if len(table.files) == 1 else None
-        self.schema = pa.schema(zip(names, types, strict=True), metadata)
+        described = zip(names, kinds, fields, strict=True)
+        self.schema = pa.schema(
+            [pa.field(name, _common_type(k), metadata=f.metadata) for name, k, f in described],
+            metadata,
+        )
 
     def arrange(
         self, file: ScannedFile, sources: dict[int, int], batch: Batch, values: Floats
@@ -155,7 +157,7 @@ class _OutputColumns:
         cells = list(batch.columns)
         if self._parquet and not file.reader.typed:
             for place, index in file.numbers.items():
-                cells[index] = arrow.from_numpy(values[:, place], ~np.isnan(values[:, place]))
+                cells[index] = pa.array(values[:, place], from_pandas=True)
         arranged = []
         for place, kind in enumerate(self.schema.types):
             column = cells[sources[place]] if place in sources else pa.nulls(batch.n_rows, kind)
@@ -165,8 +167,12 @@ class _OutputColumns:
         return arranged
 
 
-def _same_shape(file: ScannedFile, first: ScannedFile) -> bool:
-    return not file.reader.named and len(file.reader.names) == len(first.reader.names)
+def _metadata(schema: pa.Schema) -> dict[bytes, bytes]:
+    """The input's, but pandas must not take the names for integers, as the new one is not."""
+    kept = dict(schema.metadata or {})
+    with suppress(TypeError, ValueError):
+        kept[b"pandas"] = json.dumps(schema.pandas_metadata | {"column_indexes": []}).encode()
+    return kept
 
 
 def _common_type(types: list[pa.DataType]) -> pa.DataType:
@@ -182,10 +188,8 @@ def _common_type(types: list[pa.DataType]) -> pa.DataType:
 
 def _free_name(table: Table, plan: _OutputColumns, wanted: str) -> str:
     taken = {name_key(name) for name in plan.schema.names}
-    name, number = wanted, 1
-    while name_key(name) in taken:
-        number += 1
-        name = f"{wanted}_{number}"
+    numbered = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+    name = next(name for name in numbered if name_key(name) not in taken)
     if name != wanted:
         table.notices.append(
             f"The input has a column {quoted(wanted)} already, so the new one is {quoted(name)}."
@@ -193,24 +197,9 @@ def _free_name(table: Table, plan: _OutputColumns, wanted: str) -> str:
     return name
 
 
-def _with_values(file: ScannedFile) -> Iterator[tuple[Batch, Floats]]:
-    """Pair each batch with the numbers that the first pass read from it."""
-    blocks = (block for read in file.blocks for block in read())
-    rest = np.empty((0, len(file.columns)))
-    for batch in file.reader.batches():
-        pieces = [rest]
-        while sum(map(len, pieces)) < batch.n_rows:
-            if (block := next(blocks, None)) is None:
-                raise InputError(f"{file.reader.name} changed while it was being read.")
-            pieces.append(block)
-        values = np.concatenate(pieces) if len(pieces) > 1 else rest
-        rest = values[batch.n_rows :]
-        yield batch, values[: batch.n_rows]
-
-
-def _labels(values: Floats, n_columns: int, label: Labeller, drops: bool) -> pa.Array:
-    complete = np.asarray(~(np.isnan(values).any(axis=1) & drops))
+def _labels(values: Floats, n_columns: int, label: Labeller, file: ScannedFile) -> pa.Array:
+    complete = file.kept(values)
     labels = np.zeros(len(values), np.int32)
     if complete.any():
         labels[complete] = label(np.ascontiguousarray(values[complete, :n_columns]))
-    return arrow.from_numpy(labels, complete)
+    return pa.array(labels, mask=~complete)
