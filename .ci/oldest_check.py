@@ -17,7 +17,8 @@ table = pa.table({"x": rows[:, 0], "y": rows[:, 1]})
 with tempfile.TemporaryDirectory() as folder:
     pyarrow.csv.write_csv(table, text := Path(folder, "rows.csv"))
     pyarrow.parquet.write_table(table, binary := Path(folder, "rows.parquet"))
-    fits = [ReplicableKMeans(3, random_state=1, rho=1).fit(data) for data in (rows, text, binary)]
+    settings = {"random_state": 1, "rho": 1, "protocol": 1}
+    fits = [ReplicableKMeans(3, **settings).fit(data) for data in (rows, text, binary)]
 expected = check(golden).expected
 for fit in fits:
     assert fit.fingerprint_ == expected

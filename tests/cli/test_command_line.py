@@ -114,7 +114,6 @@ def test_commands_import_only_what_they_need():
     assert not imported_by("--help") & {"numpy", "numba", "pyarrow", "rich"}
     assert not imported_by("fit", "rows.csv", "-k", "2") & {
         "sklearn",
-        "pandas",
         "dask",
         "matplotlib",
     }

@@ -51,9 +51,8 @@ class _Commands(click.Group):
                 try:
                     return super().invoke(ctx)
                 finally:
-                    print(
-                        end="", flush=True
-                    )  # a closed pipe must show here, not while Python exits
+                    # A closed pipe must show here, not while Python exits.
+                    print(end="", flush=True)
             except InputError as error:
                 note(str(error), "Error")
             except BrokenPipeError:  # the reader, such as `head`, has all that it wants

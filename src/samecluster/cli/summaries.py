@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from samecluster.cli.output import say, say_table, yes_or_no
-from samecluster.numerals import readable
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.verification import Verification
@@ -65,7 +64,7 @@ def say_model(fitted: "FittedModel") -> None:
     both = [
         values for pair in zip(model.centers, sample.cluster_means, strict=True) for values in pair
     ]
-    columns = [readable([row[i] for row in both]) for i in range(len(names))]
+    columns = [fitted.readable_column(i, [row[i] for row in both]) for i in range(len(names))]
     headings = [
         heading
         for label, share in zip(fitted.cluster_labels, shares, strict=True)

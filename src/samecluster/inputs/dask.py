@@ -163,6 +163,7 @@ def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: Wanted) -> Rows:
         chosen = FrameColumns.choose(X._meta, sample_weight, groups, wanted, texts)
         X, names = X[chosen.used], chosen.clustered
     coded = [chosen.clustered[place] for place in chosen.categorical] if chosen else []
+    coded += [chosen.groups] if chosen and chosen.groups else []
     width, named_weights = _checked_width(X, coded), chosen.weights if chosen else None
     paired = _paired(X, sample_weight)
     rows, weights = paired or LazyRows(X), None

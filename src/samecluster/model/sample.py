@@ -8,6 +8,7 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.model.categories import name_of
 from samecluster.model.replicable import Model
+from samecluster.numerals import readable
 
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
 _REACH_SHARPNESS = 4.0  # fitted, like each `reach`, to measured confirmations
@@ -129,6 +130,11 @@ class FittedModel:
     def column_names(self) -> tuple[str, ...]:
         """Made up as for a file without a header, if the columns have none."""
         return self.columns or tuple(f"column_{i + 1}" for i in range(self.n_columns))
+
+    def readable_column(self, place: int, values: list[float]) -> list[str]:
+        """Values of one number of the centres. A category's share needs no more than 3 decimals."""
+        is_share = not math.isnan(self.model.layout.outputs[place, 1])
+        return [f"{value:.3f}" for value in values] if is_share else readable(values)
 
     @property
     def center_names(self) -> tuple[str, ...]:

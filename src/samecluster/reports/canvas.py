@@ -67,6 +67,8 @@ def whole_ticks(axes: "Axes", label: str) -> None:
 
 def spread_skewed(axes: "Axes", points: Floats, logged: Sequence[bool]) -> None:
     """Give a logged or long-tailed column a logarithmic axis, linear near zero if it must be."""
+    from matplotlib.ticker import LogLocator
+
     setters = axes.set_xscale, axes.set_yscale
     for set_scale, axis, values, is_logged in zip(
         setters, (axes.xaxis, axes.yaxis), points.T, logged, strict=False
@@ -76,6 +78,8 @@ def spread_skewed(axes: "Axes", points: Floats, logged: Sequence[bool]) -> None:
         if high > middle and (is_logged or high - middle > _SKEWED * (middle - low)):
             if values.min() > 0:
                 set_scale("log")
+                if values.max() < 1000 * values.min():  # powers of ten alone would be too few
+                    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             else:
                 set_scale("symlog", linthresh=np.quantile(np.abs(values[values != 0]), 0.25))
             axis.set_major_formatter(lambda value, _: short(value))

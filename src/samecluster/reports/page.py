@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from samecluster.atomic import atomic_write
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
-from samecluster.numerals import readable
 from samecluster.version import __version__
 
 if TYPE_CHECKING:
@@ -75,8 +74,9 @@ def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None
     names, sizes = fitted.center_names, fitted.sample.cluster_sizes
     lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if sizes.sum() > 0 else []
     lines += [[heading, *cells] for heading, cells in (extra or {}).items()]
-    shown = zip(names[:_MAX_SHOWN_COLUMNS], fitted.model.centers.T, strict=False)
-    lines += [[name, *readable(values.tolist())] for name, values in shown]
+    for place, name in enumerate(names[:_MAX_SHOWN_COLUMNS]):
+        values = fitted.model.centers[:, place].tolist()
+        lines.append([name, *fitted.readable_column(place, values)])
     hidden = len(names) - _MAX_SHOWN_COLUMNS
     more = f"<p>The centres have {hidden:,} more columns.</p>" if hidden > 0 else ""
     return table(["Centre of cluster", *fitted.cluster_labels], lines) + more

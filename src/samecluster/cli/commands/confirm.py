@@ -9,6 +9,7 @@ from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import (
     report_option,
     require_drawable,
+    require_model_or_nothing,
     require_writable,
     write_report,
 )
@@ -65,6 +66,7 @@ def confirm(
     from samecluster.model.formats import write_model
 
     require_writable(output, claim)
+    require_model_or_nothing(output)
     require_drawable(report, claim)
     if (
         output is not None

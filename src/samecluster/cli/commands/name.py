@@ -2,7 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import require_model_or_nothing, require_writable
 from samecluster.cli.output import json_option, say_json
 from samecluster.cli.summaries import model_summary, say_model
 
@@ -18,6 +18,7 @@ def name(model: str, names: tuple[str, ...], output: str | None, as_json: bool) 
 
     fitted = read_model(model).named(names)
     require_writable(output)
+    require_model_or_nothing(output)
     write_model(fitted, output or model)
     if as_json:
         say_json(model_summary(fitted))
