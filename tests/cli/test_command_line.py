@@ -121,7 +121,9 @@ def test_commands_import_only_what_they_need():
 
 def test_demo(command):
     shown = command("demo").stdout
-    ours, theirs = (line.split() for line in shown.splitlines() if " of 20 " in line)
+    ours, theirs, few = (line.split() for line in shown.splitlines() if " of 20 " in line)
     assert int(ours[1]) >= 14
     assert float(ours[-1]) < 1.06
     assert theirs[:2] == ["scikit-learn", "0"]
+    assert int(few[1]) < 14 < 17 < int(few[4])  # plain matches, and confirmations
+    assert float(few[-1]) < 1.07

@@ -164,7 +164,7 @@ ROWS = np.arange(12.0).reshape(6, 2)
     [
         (np.where(ROWS == 5, np.nan, ROWS), None, "NaN in the column at index 1"),
         (np.where(ROWS == 4, -np.inf, ROWS), None, "infinity in the column at index 0"),
-        (np.where(ROWS == 0, np.nan, ROWS), [0, 1, 1, 1, 1, 1], "NaN"),
+        (np.where(ROWS == 0, np.nan, ROWS), [1, 0, 1, 1, 1, 1], "NaN"),
         (np.ma.masked_equal(ROWS, 3), None, "masked"),
         (ROWS[:0], None, "no rows"),
         (ROWS[:, :0], None, "0 feature"),

@@ -52,12 +52,14 @@ def test_symmetric_whole_numbers_match(shape):
     assert sum(a.fingerprint_ == b.fingerprint_ for a, b in fits) >= 18
 
 
-def test_the_trellis_path_matches_given_enough_rows():
+# Clusters explain little of these rows, and protocol 2 spends only a part of that gain.
+@pytest.mark.parametrize(("protocol", "least", "most"), [(1, 1.01, 1.06), (2, 1.001, 1.01)])
+def test_the_trellis_path_matches_given_enough_rows(protocol, least, most):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(400, 150)) + 3 * np.eye(150)[rng.integers(3, size=400)]
-    fits = pairs(rows, (10**11, 10**11), 5, n_clusters=3)
+    fits = pairs(rows, (10**11, 10**11), 5, n_clusters=3, protocol=protocol)
     assert sum(a.fingerprint_ == b.fingerprint_ for a, b in fits) >= 4
-    assert 1.01 < np.mean([a.rounding_cost_ for a, _ in fits]) < 1.06
+    assert least < np.mean([a.rounding_cost_ for a, _ in fits]) < most
 
 
 @pytest.mark.parametrize("n", [10_000, 100_000])
@@ -81,7 +83,7 @@ def test_rho_respects_the_kind_of_weights(blobs):
 def test_following_the_warning_reaches_rho():
     with pytest.warns(ReplicabilityWarning) as caught:
         fit_sample(PIXELS, 30_000, 0, 0, n_clusters=3)
-    found = re.search(r"need about ([\d,]+) rows, or epsilon=([\d.]+)", str(caught[0].message))
+    found = re.search(r"take about ([\d,]+) rows, or epsilon=([\d.]+)", str(caught[0].message))
     rows, epsilon = int(found[1].replace(",", "")), float(found[2])
     more_rows = [fit_sample(PIXELS, rows, seed, 0, n_clusters=3).rho_ for seed in range(8)]
     coarser = [

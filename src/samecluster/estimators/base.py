@@ -31,7 +31,7 @@ from samecluster.model.settings import Options, Settings
 from samecluster.model.sql import to_sql
 from samecluster.protocols.advice import replicability_advice
 from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import fit_source, with_names
+from samecluster.protocols.fitting import fit_source, released_steps, with_names
 from samecluster.sources.base import Source
 from samecluster.sources.sampler import MAX_SAMPLES, Draw
 from samecluster.sources.views import WatchedSource
@@ -61,9 +61,10 @@ def _named_labels(model: Model, names: Any, rows: Matrix) -> Any:
 def unqualified(cls: Class) -> Class:
     """Python names a method's class in a TypeError, and this one is no class of the user's."""
     for member in vars(cls).values():
-        function = inspect.unwrap(getattr(member, "__func__", member))
-        if inspect.isfunction(function) and function.__module__ == cls.__module__:
-            function.__qualname__ = function.__name__
+        outer = getattr(member, "__func__", member)
+        for function in (outer, inspect.unwrap(outer)):  # scikit-learn wraps `transform`
+            if inspect.isfunction(function) and function.__module__ == cls.__module__:
+                function.__qualname__ = function.__name__
     return cls
 
 
@@ -170,7 +171,7 @@ class ReplicableEstimator(
         self._n_features_out, self.n_features_in_ = len(model.centers), model.n_columns
         self.centers_fingerprint_ = model.centers_fingerprint
         self.partition_cost_ = sample.partition_cost
-        self.n_iter_ = sample.n_iter if model.settings.method == "direct" else 1  # one oracle call
+        self.n_iter_ = sample.n_iter or released_steps(model.settings)
         self.cluster_names_ = fitted.names
         if fitted.columns is not None:
             self.feature_names_in_ = np.array(fitted.columns, dtype=object)

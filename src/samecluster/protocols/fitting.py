@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import cast
 
 from samecluster.errors import DataWarning
+from samecluster.exact.randomness import SharedRandom
 from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -13,6 +14,7 @@ from samecluster.model.space import Space
 from samecluster.protocols.dominance import deciding_column, dominance_warning
 from samecluster.protocols.engine import Engine, Fit, Sighting
 from samecluster.protocols.grouping import with_groups
+from samecluster.protocols.v1.direct.search import Search
 from samecluster.sources.base import Source
 
 
@@ -64,3 +66,8 @@ def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
         name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
         warnings.warn(dominance_warning(name), DataWarning, stacklevel=2)
     return fitted
+
+
+def released_steps(settings: Settings) -> int:
+    """Protocol 1 records no count of steps: its settings fix it, or it calls an oracle once."""
+    return Search(settings, SharedRandom(settings.seed)).steps if settings.method == "direct" else 1

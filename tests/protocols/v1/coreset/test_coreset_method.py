@@ -117,16 +117,17 @@ def test_every_power_is_as_good_as_under_the_direct_method(power):
     assert fitted(MOONS, power=power).inertia_ <= 1.08 * direct.inertia_
 
 
-@pytest.mark.filterwarnings("ignore:.*decides the clusters alone")
 def test_a_far_outlier_gets_a_center_and_hides_nothing():
-    model = fitted(np.vstack([MOONS, [[1e9, 0.0]]]), 4)
+    with pytest.warns(DataWarning, match="decides the clusters alone"):
+        model = fitted(np.vstack([MOONS, [[1e9, 0.0]]]), 4)
     assert model.inertia_ <= 1.1 * KMeans(3, n_init=10, random_state=0).fit(MOONS).inertia_
 
 
-@pytest.mark.filterwarnings("ignore:.*decides the clusters alone")
 def test_narrow_columns_keep_sensible_centers():
     rows = np.random.default_rng(0).uniform(1, 2, (2000, 2)) * [1e4, 1e-2]
-    assert fitted(rows).cluster_centers_[:, 1] == pytest.approx(0.015, abs=0.004)
+    with pytest.warns(DataWarning, match="decides the clusters alone"):
+        model = fitted(rows)
+    assert model.cluster_centers_[:, 1] == pytest.approx(0.015, abs=0.004)
 
 
 def test_the_coreset_is_in_the_units_of_the_data():
