@@ -33,6 +33,7 @@ class Outcome:
     is_plain: bool
     cost: float
     seconds: float
+    fits: float  # the search's time, over that of the first site's fit
     forecast: float
 
 
@@ -79,6 +80,7 @@ def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
         case.k, random_state=seed, protocol=arguments.protocol, rho=1, n_jobs=1, **case.parameters
     )
     with threadpool_limits(1):
+        before = time.process_time()
         model = estimator.fit(ours, sample_weight=our_counts)
         start = time.process_time()
         effort = arguments.effort
@@ -89,7 +91,8 @@ def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
     units = case.rows.std(axis=0) if case.parameters.get("scale") else 1.0
     errors = (case.rows - model.cluster_centers_[model.predict(case.rows)]) / units
     cost = float(np.square(errors).sum())
-    return Outcome(found.verdict, found.rank == 1, cost, seconds, model.confirmation_rate_)
+    fits = seconds / (start - before)
+    return Outcome(found.verdict, found.rank == 1, cost, seconds, fits, model.confirmation_rate_)
 
 
 def print_line(name: str, outcomes: list[Outcome], costs: list[float]) -> None:
@@ -105,6 +108,7 @@ def print_line(name: str, outcomes: list[Outcome], costs: list[float]) -> None:
             ),
             *(f"{np.mean(costs):.3f}", f"{np.mean([each.forecast for each in outcomes]):.0%}"),
             f"{np.median(seconds):.2f} / {max(seconds):.0f}",
+            f"{np.median([each.fits for each in outcomes]):.1f}",
         ]
     )
 
@@ -123,7 +127,7 @@ def main() -> None:
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.pairs)
     print_header(
         "Case", "Pairs", "Plain match", "Confirmed", "Not confirmed", "Too few", "Cost",
-        "Forecast", "Seconds, median / most",
+        "Forecast", "Seconds, median / most", "Median, in fits",
     )  # fmt: skip
     everything, costs = [], []
     with ProcessPoolExecutor(arguments.processes, get_context("spawn")) as pool:

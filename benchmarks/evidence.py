@@ -1,6 +1,5 @@
 """Grouped rows, absent clusters, the test for separation, and `certify`."""
 
-import argparse
 import time
 import warnings
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from benchmarks.cases import CASES
 from benchmarks.populations import package_file, standardised
-from benchmarks.replication import FIRST_SEED
 from benchmarks.reporting import print_header, print_row, rate_with_interval
-from benchmarks.tables import quiet
+from benchmarks.tables import quiet, run_parts
 from samecluster import DataWarning, certify, verify
 
 
@@ -89,17 +87,6 @@ def certificates(seeds: range) -> None:
 PARTS = {"groups": groups, "absent": absent, "separation": separation, "certify": certificates}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", DataWarning)  # of the few groups
-    for part in arguments.parts:
-        PARTS[part](range(arguments.first_seed, arguments.first_seed + arguments.seeds))
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore", DataWarning)  # of the few groups
+    run_parts(PARTS, __doc__)

@@ -1,6 +1,7 @@
 """Protocol 2 on tables: exact scales, signs, a mixed table with blanks, and many clusters."""
 
 import argparse
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -100,16 +101,16 @@ def unrounded(seeds: range) -> None:
 PARTS = {"scales": scales, "mixed": mixed, "many": many, "unrounded": unrounded}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+def run_parts(parts: Mapping[str, Callable[[range], None]], description: str | None) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     arguments = parser.parse_args()
     for part in arguments.parts:
-        PARTS[part](range(arguments.first_seed, arguments.first_seed + arguments.seeds))
+        parts[part](range(arguments.first_seed, arguments.first_seed + arguments.seeds))
         print()
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(PARTS, __doc__)

@@ -130,6 +130,19 @@ def test_fit_replaces_a_model_but_no_table(fit, command, suffix):
     assert fit("other.csv")["fingerprint"] == fit("other.csv")["fingerprint"]
 
 
+@pytest.mark.parametrize(
+    "words", ["refresh m.json rows.csv", "name m.json a b c", "confirm c.json rows.csv"]
+)
+def test_no_command_writes_a_model_over_another_kind_of_file(command, words):
+    FRAME.to_csv("rows.csv", index=False)
+    Path("notes.txt").write_text("keep")
+    command("fit", "rows.csv", "-k", 3, "-o", "m.json")
+    command("claim", "m.json", "-o", "c.json")
+    result = command(*words.split(), "-o", "notes.txt")
+    assert (result.exit_code, "is not a model file" in result.stderr) == (2, True)
+    assert Path("notes.txt").read_text() == "keep"
+
+
 def test_a_blank_in_memory_is_placed():
     with pytest.raises(InputError, match=r"NaN in column 'x', at row 3 \(from 0\)") as caught:
         ReplicableKMeans(3).fit(MIXED[["y", "x"]])
