@@ -95,7 +95,7 @@ def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
     return Outcome(found.verdict, found.rank == 1, cost, seconds, fits, model.confirmation_rate_)
 
 
-def print_line(name: str, outcomes: list[Outcome], costs: list[float]) -> None:
+def print_line(name: str, outcomes: list[Outcome], costs: list[float], is_shifted: bool) -> None:
     verdicts, count = [each.verdict for each in outcomes], len(outcomes)
     seconds = [each.seconds for each in outcomes]
     print_row(
@@ -103,7 +103,8 @@ def print_line(name: str, outcomes: list[Outcome], costs: list[float]) -> None:
             *(name, count, f"{np.mean([each.is_plain for each in outcomes]):.0%}"),
             rate_with_interval(verdicts.count("confirmed"), count),
             *(
-                f"{verdicts.count(v) / count:.1%}"
+                # A search that was cut short cannot tell these two apart.
+                "" if is_shifted else f"{verdicts.count(v) / count:.1%}"
                 for v in ("not confirmed", "too few rows to tell")
             ),
             *(f"{np.mean(costs):.3f}", f"{np.mean([each.forecast for each in outcomes]):.0%}"),
@@ -135,9 +136,9 @@ def main() -> None:
             outcomes = list(pool.map(partial(one_pair, name, arguments), seeds))
             everything += outcomes
             costs += [each.cost / ordinary(name).inertia_ for each in outcomes]
-            print_line(name, outcomes, costs[-len(outcomes) :])
+            print_line(name, outcomes, costs[-len(outcomes) :], bool(arguments.shift))
     if len(arguments.cases) > 1:
-        print_line("all", everything, costs)
+        print_line("all", everything, costs, bool(arguments.shift))
 
 
 if __name__ == "__main__":
