@@ -31,8 +31,9 @@ def require_writable(output: str | None, *models: str | None) -> None:
         )
 
 
-def require_model_or_nothing(output: str | None) -> None:
+def require_model_output(output: str | None, *models: str | None) -> None:
     """`fit -o *.csv` makes the first table the output, so only a model may be replaced."""
+    require_writable(output, *models)
     if output is None or open_descriptor(output) is not None or not Path(output).is_file():
         return
     with Path(output).open("rb") as file:

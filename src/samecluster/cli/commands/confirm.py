@@ -9,8 +9,7 @@ from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import (
     report_option,
     require_drawable,
-    require_model_or_nothing,
-    require_writable,
+    require_model_output,
     write_report,
 )
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
@@ -65,8 +64,7 @@ def confirm(
     from samecluster.diagnostics import confirmation
     from samecluster.model.formats import write_model
 
-    require_writable(output, claim)
-    require_model_or_nothing(output)
+    require_model_output(output, claim)
     require_drawable(report, claim)
     if (
         output is not None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_model_or_nothing, require_writable
+from samecluster.cli.destinations import require_model_output
 from samecluster.cli.output import json_option, note, say, say_json
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -47,8 +47,7 @@ def fit(
     options = Options(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
-    require_writable(output)
-    require_model_or_nothing(output)
+    require_model_output(output)
     files, wanted = (
         reading.files(data, "Fitting", output),
         Wanted.by(like) if like else Wanted.of(request.settings),

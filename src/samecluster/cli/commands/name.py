@@ -2,7 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import require_model_or_nothing, require_writable
+from samecluster.cli.destinations import require_model_output
 from samecluster.cli.output import json_option, say_json
 from samecluster.cli.summaries import model_summary, say_model
 
@@ -17,8 +17,7 @@ def name(model: str, names: tuple[str, ...], output: str | None, as_json: bool) 
     from samecluster.model.formats import read_model, write_model
 
     fitted = read_model(model).named(names)
-    require_writable(output)
-    require_model_or_nothing(output)
+    require_model_output(output)
     write_model(fitted, output or model)
     if as_json:
         say_json(model_summary(fitted))

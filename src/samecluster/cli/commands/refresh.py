@@ -3,7 +3,7 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_model_or_nothing, require_writable
+from samecluster.cli.destinations import require_model_output, require_writable
 from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_model, say_verification
@@ -33,8 +33,10 @@ def refresh(
     from samecluster.diagnostics import refreshing
 
     output = output or model
-    require_writable(output)
-    require_model_or_nothing(output if output != model else None)
+    if output == model:  # reading it will say better why it is no model
+        require_writable(output)
+    else:
+        require_model_output(output)
     result = refreshing.refresh(
         model,
         reading.files(data, "Refreshing", output),
