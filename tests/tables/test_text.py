@@ -58,7 +58,7 @@ FORMS = {
     "percent": "x,y\n1234.5,-25%\n2.125,300 %\n7,100000000%\n",
     "typographic minus": CLEAN.replace("-", "−"),
     "trailing minus": CLEAN.replace("-0.25", "0.25-"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
 }
@@ -166,7 +166,7 @@ def test_repr_reads_back_with_the_same_bits(load, save):
         ("\n \n", "is empty"),
         ("a,b\nc,d\n", "no numeric column"),
         (bytes(range(256)), "is not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         ("<!DOCTYPE html>", "HTML"),
     ],
 )
