@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint oldest bench
+.PHONY: demo test lint oldest arm bench
 
 demo: $(VENV)/.has-core
 	$(BIN)/samecluster demo
@@ -22,6 +22,10 @@ oldest:
 	$(VENV)-oldest/bin/pip install -q -c .ci/oldest.txt .
 	$(VENV)-oldest/bin/samecluster selftest
 	$(VENV)-oldest/bin/python .ci/oldest_check.py
+
+# The goldens and pins on emulated 64-bit ARM. It is too slow for CI.
+arm: $(BIN)/pip
+	PIP=$(BIN)/pip .ci/arm $(VENV)-arm
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.replication

@@ -4,15 +4,20 @@ import ast
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import samecluster
+from samecluster.protocols import TERMS
 from tests.frozen.recording import pinned
 
 ROOT = Path(samecluster.__file__).parent
 FROZEN = [
     "exact/**/*.py",
     "passes/*.py",
+    "model/categories.py",
+    "model/encoding.py",
     "model/space.py",
-    "protocols/v1/**/*.py",
+    "protocols/v[12]/**/*.py",
     "protocols/sampling.py",
 ]
 # Definitions whose name has changed since they were pinned.
@@ -34,6 +39,10 @@ RENAMED = {
 }
 # Pinned along with their files, but they decide no bit of any model: they only refuse input.
 FREE = {"PROTOCOLS", "require_finite", "require_usable_weights"}
+# A later protocol's file holds the names that it added, or added definitions to, in full.
+PINS = {
+    name: versions for p in TERMS for name, versions in pinned(f"protocol-{p}-constants").items()
+}
 
 
 def numbers_in(node):
@@ -53,12 +62,12 @@ def definitions(body):
 
 
 def frozen_sources():
-    """All but the passes that only score and estimate, whose last bits may vary."""
+    """All but what only scores, estimates or lists, whose last bits may vary."""
     return {
         path: path.read_text("utf-8")
         for glob in FROZEN
         for path in sorted(ROOT.glob(glob))
-        if path.name not in ("cost.py", "groups.py")
+        if path.name not in ("aims.py", "cost.py", "groups.py")
     }
 
 
@@ -70,11 +79,11 @@ def written_numbers(sources):
     return found
 
 
-def changed(found):
+def changed(found, pins=PINS):
     """The pinned definitions that no longer hold their numbers. New ones may be added."""
     return [
         name
-        for name, versions in pinned("protocol-1-constants").items()
+        for name, versions in pins.items()
         for numbers in versions
         if name not in FREE
         and (found.get(name, []) + found.get(RENAMED.get(name), [])).count(numbers)
@@ -87,18 +96,21 @@ def test_no_constant_has_changed():
 
 
 def test_a_change_to_any_pinned_number_is_noticed():
-    found, pins = written_numbers(frozen_sources().values()), pinned("protocol-1-constants")
-    for name, versions in pins.items():
+    found = written_numbers(frozen_sources().values())
+    for name, versions in PINS.items():
         for key in {name, RENAMED.get(name, name)} & found.keys():
             for numbers in (each for each in found[key] if each in versions):
                 for place, number in enumerate(numbers):
                     numbers[place] = number * 1.25 + 1
-                    assert name in changed(found), (name, number)
+                    assert changed(found, {name: versions}), (name, number)
                     numbers[place] = number
 
 
-def test_a_changed_source_is_noticed():
+@pytest.mark.parametrize(
+    ("name", "value"), [("_SQUEEZE", "6.0"), ("WIDE_MOVE", "0.45"), ("_SPLIT_REACH", "0.05")]
+)
+def test_a_changed_source_is_noticed(name, value):
     sources = (
-        text.replace("_SQUEEZE = 6.0", "_SQUEEZE = 7.5") for text in frozen_sources().values()
+        text.replace(f"{name} = {value}", f"{name} = 7.5") for text in frozen_sources().values()
     )
-    assert changed(written_numbers(sources)) == ["_SQUEEZE"]
+    assert changed(written_numbers(sources)) == [name]

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+from samecluster.exact.elementary import exp2
 from samecluster.exact.randomness import SharedRandom
 from samecluster.model.settings import Options, Settings
+from samecluster.protocols import TERMS
 from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 from tests.frozen.recording import bits, pinned
@@ -33,13 +36,24 @@ class Case:
         elif self.kind == "nested":
             rows *= np.array([1.0, 1.0, 1.0, 0.01, 30.0])[np.arange(n) % 5, None]
             rows[:2] += [[1e3], [-1e7]]
+        elif self.kind == "table":  # money, a count, a share, then categories with rare values
+            rows[:, 0] = exp2(rows[:, 0]) + 0.01
+            rows[:, 1] = np.floor(np.abs(rows[:, 1]))
+            rows[:, 2] = np.clip(rows[:, 2] / 2, 0, 1)
+            rows[:, 3:] = np.floor(np.minimum(np.square(rows[:, 3:]), 18))
+            if "missing" in self.settings:
+                rows[random.at("blanks").uniform(self.shape) < 0.06] = np.nan
+        elif self.kind == "sparse":
+            rows = sparse.csr_array(np.maximum(rows - 2.5, 0))
+        elif self.kind == "tight":
+            rows = 1e-3 * rows + 1e4 * random.at("apart").normal((5, d))[np.arange(n) % 5]
         return rows, 3 * random.at("weights").uniform(n) if self.kind == "weighted" else None
 
     def outcome(self, seed, protocol):
         settings = Settings(self.k, seed=seed, protocol=protocol, **self.settings)
         fit = fit_source(ArraySource(*self.sample(seed)), settings, Options(estimate_rho=False))
         return {
-            "fingerprint": fit.model.fingerprint[:16],
+            "fingerprint": fit.model.centers_fingerprint[:16],
             "unrounded": bits(fit.unrounded.points),
             "trace": " ".join(f"{stage}:{value[:6]}" for stage, value in fit.sample.trace.items()),
         }
@@ -81,11 +95,47 @@ CASES = {
     "k-centers, skewed": Case(3, (1500, 3), 4, KCENTERS | {"outlier_fraction": 0.01}, "skewed"),
 }
 
+STD = {"scale": "std"}
+TABLE = STD | {"transforms": {0: "log", 1: "sqrt"}, "categorical": [3, 4], "missing": "impute"}
+COSINE = {"metric": "cosine"}
+# Protocol 2 runs the cases of the direct method above, and these.
+CASES |= {
+    "table": Case(5, (2000, 5), 10, TABLE, "table"),
+    "table, unscaled": Case(
+        4, (900, 5), 4, TABLE | {"scale": None, "transforms": "log1p"}, "table"
+    ),
+    "table, asinh": Case(2, (900, 5), 4, TABLE | {"transforms": ("asinh", 5)}, "table"),
+    "table, large k": Case(30, (1500, 5), 3, TABLE, "table"),
+    "table, projected": Case(4, (900, 5), 4, TABLE | {"n_components": 6}, "table"),
+    "table, k-medians": Case(4, (900, 5), 3, TABLE | {"power": 1}, "table"),
+    "table, coreset": Case(3, (1500, 5), 3, TABLE | CORESET, "table"),
+    "table, k-centers": Case(3, (1500, 5), 3, TABLE | KCENTERS, "table"),
+    "table, unrounded": Case(4, (900, 5), 2, TABLE | {"epsilon": 0}, "table"),
+    "signs and shares": Case(6, (900, 4), 6, kind="table"),
+    "open bounds": Case(4, (800, 2), 3, {"bounds": ((0, None), (None, 1))}),
+    "starts and steps": Case(5, (800, 3), 3, {"n_init": 3, "max_iter": 4}),
+    "breathing": Case(11, (1200, 2), 8, kind="nested"),
+    "cosine": Case(5, (900, 6), 4, COSINE),
+    "cosine, scaled": Case(4, (900, 5), 2, COSINE | TABLE, "table"),
+    "subsample": Case(10, (600, 110), 4),
+    "subsample, large k": Case(90, (1500, 12), 2),
+    "subsample, many values": Case(3, (6000, 400), 1),
+    "subsample, many rows": Case(35, (70_000, 30), 1),
+    "subsample, weights": Case(8, (500, 150), 2, STD | {"n_init": 2}, "weighted"),
+    "subsample, small epsilon": Case(8, (500, 150), 2, {"epsilon": 0.004}),
+    "subsample, large epsilon": Case(8, (500, 150), 2, {"epsilon": 0.6}),
+    "subsample, tight": Case(5, (300, 210), 1, kind="tight"),
+    "sparse": Case(7, (700, 300), 3, kind="sparse"),
+    "sparse cosine": Case(7, (700, 300), 3, COSINE, "sparse"),
+}
+
 
 def outcomes(name, protocol):
     return [CASES[name].outcome(seed, protocol) for seed in range(CASES[name].seeds)]
 
 
-@pytest.mark.parametrize("name", pinned("protocol-1-fits"))
-def test_protocol_1_keeps_every_stage(name):
-    assert outcomes(name, 1) == pinned("protocol-1-fits")[name]
+@pytest.mark.parametrize(
+    ("protocol", "name"), [(p, name) for p in TERMS for name in pinned(f"protocol-{p}-fits")]
+)
+def test_a_protocol_keeps_every_stage(protocol, name):
+    assert outcomes(name, protocol) == pinned(f"protocol-{protocol}-fits")[name]

@@ -4,19 +4,29 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from samecluster.exact import distances, elementary, linalg
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding import grid, ladder, tree, trellis
+from samecluster.exact.screening import Screen
+from samecluster.exact.sparse import dense, unit_rows
 from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.transforms import TRANSFORMS, transform_named
+from samecluster.model.categories import BLANK, BLANK_SPELLINGS, OTHER, codes_of
+from samecluster.model.encoding import Encoding
 from samecluster.passes.branches import Clumps, gather_branches
+from samecluster.passes.categories import weigh_categories
 from samecluster.passes.cells import gather_cells
+from samecluster.passes.clusters import ByNearest, sums_by
 from samecluster.passes.covariance import covariance_times
 from samecluster.passes.radius import covering_radius
+from samecluster.passes.subsample import subsample
 from samecluster.passes.survey import survey
 from samecluster.passes.tally import Data, moments, tally
 from samecluster.protocols.v1.coreset.cuts import shared_cuts
 from samecluster.protocols.v1.ordering import canonical_order
+from samecluster.protocols.v2.breathing import Summary, breathe, seeds
 from samecluster.sources.arrays import ArraySource
 from tests.frozen.recording import bits, pinned
 
@@ -93,7 +103,52 @@ KERNELS = {
     "order": lambda: [canonical_order(ROWS[:k], RANDOM) for k in (7, 512, 513)],
 }
 
+WIDE = np.maximum(RANDOM.at("wide").normal((300, 40)) - 1.2, 0)
+TEXTS = ["a", "A", " a ", "e\u0301", "é", "日本", "3", "3.0", "003", "-0", "1e3", "9" * 16, "True"]
 
-@pytest.mark.parametrize("name", pinned("kernels"))
+
+def transformed(name):
+    transform = transform_named(name)
+    values = np.append(POSITIVE, VALUES if name.startswith("asinh") else [])
+    return transform.forward(values), transform.inverse(VALUES)
+
+
+def cluster_sums(rows):
+    data = Data(ArraySource(rows, COUNTS[:300]), WIDE.min(axis=0), WIDE.max(axis=0))
+    return sums_by(data, ByNearest(Screen(WIDE[:6])), 6)
+
+
+def subsampled(most_rows, most_values):
+    kept = subsample(ArraySource(WIDE, COUNTS[:300]), most_rows, most_values, RANDOM.key)
+    return dense(kept.rows), kept.weights, kept.hashes >> np.uint64(11)
+
+
+def breathed(is_spherical):
+    summary = Summary(WIDE, 1 + COUNTS[:300], is_spherical)
+    first = seeds(summary, 20, RANDOM)
+    return first, summary.restored(breathe(summary, first, RANDOM))
+
+
+def encoded():
+    rows = np.column_stack([np.floor(np.abs(VALUES) / 20), np.abs(VALUES)])
+    rows[::7] = np.nan
+    vocabulary = np.array([[0, 0], [0, 1], [0, BLANK], [0, OTHER]])
+    return Encoding(2, ((1, "log"),), (0,), vocabulary, np.array([BLANK, 3.0])).apply(rows)
+
+
+KERNELS |= {
+    "transforms": lambda: [transformed(name) for name in (*TRANSFORMS, "asinh:5.0")],
+    "unit rows": lambda: (unit_rows(ROWS), dense(unit_rows(sparse.csr_array(WIDE)))),
+    "sums by cluster": lambda: [cluster_sums(rows) for rows in (WIDE, sparse.csr_array(WIDE))],
+    "subsample": lambda: (subsampled(50, 10_000), subsampled(300, 400)),
+    "breathing": lambda: (breathed(False), breathed(True)),
+    "category codes": lambda: np.nan_to_num(codes_of([*TEXTS, *BLANK_SPELLINGS, "None"]), nan=-1),
+    "category weights": lambda: weigh_categories(ArraySource(np.rint(WIDE), COUNTS[:300]), (0, 7)),
+    "encoding": encoded,
+}
+PINS = pinned("kernels") | pinned("protocol-2-kernels")
+
+
+@pytest.mark.parametrize("name", PINS)
 def test_a_kernel_keeps_its_bits(name):
-    assert bits(KERNELS[name]()) == pinned("kernels")[name]
+    assert bits(KERNELS[name]()) == PINS[name]

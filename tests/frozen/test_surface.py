@@ -7,13 +7,13 @@ from importlib import import_module
 
 import numpy as np
 import pandas as pd
-import pytest
 from click.testing import CliRunner
 
 from samecluster import ReplicableKMeans
 from samecluster.cli import app
 from tests.frozen.recording import pinned
 
+RELEASES = ["1.0.0", "1.1.0"]
 MODULES = ["", ".stats", ".coreset", ".plots", ".tables"]
 RUNS = [
     "fit same.csv -k 3 -o model.json",
@@ -30,6 +30,15 @@ RUNS = [
     "refresh model.json few.csv -o new.json",
     "audit same.csv -k 3 --trials 2",
     "plan same.csv -k 3 --seeds 1 --sweep 2:2 --rho 0.9",
+    "fit mixed.csv -k 3 --categorical auto --transform x=asinh --scale std -o mixed.json",
+    "name mixed.json a b c",
+    "profile mixed.json mixed.csv",
+    "export mixed.json --sql sqlite",
+    "claim model.json -o claim.json",
+    "confirm claim.json same.csv -o confirmed.json",
+    "confirm claim.json moved.csv --effort 0.05",
+    "confirm claim.json few.csv --effort 0.05",
+    "certify model.json same.csv --draws 2",
     "demo -k 1",
     "selftest",
     "fit absent.csv -k 3",
@@ -96,6 +105,7 @@ def command_results():
     rows = 10 * np.eye(3, 2)[rng.integers(3, size=1500)] + rng.normal(size=(1500, 2))
     for name, table in {"same": rows, "moved": rows + 2, "few": rows[:10]}.items():
         pd.DataFrame(table, columns=["x", "y"]).to_csv(f"{name}.csv", index=False)
+    pd.read_csv("same.csv").assign(kind=["a", "b"] * 750).to_csv("mixed.csv", index=False)
     for line in RUNS:
         result = CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False)
         yield line, sorted({f"exit {result.exit_code}", *keys(json.loads(result.stdout or "{}"))})
@@ -105,11 +115,12 @@ def surface():
     return {"python": sorted(python_names()), "flags": sorted(flags()), **dict(command_results())}
 
 
-@pytest.mark.parametrize("release", ["1.0.0"])
-def test_nothing_public_is_lost(release, tmp_path, monkeypatch):
+def test_nothing_public_is_lost(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = surface()
     lost = {
-        part: set(names) - set(found[part]) for part, names in pinned(f"surface-{release}").items()
+        (release, part): set(names) - set(found[part])
+        for release in RELEASES
+        for part, names in pinned(f"surface-{release}").items()
     }
     assert {part: names for part, names in lost.items() if names} == {}

@@ -7,8 +7,9 @@ from importlib import metadata, resources
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Matrix
 from samecluster.exact.randomness import SharedRandom
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.fitting import fit_source
@@ -23,7 +24,7 @@ class Golden:
     shape: tuple[int, int] = (120, 2)
     protocol: int = 1
 
-    def sample(self) -> tuple[Floats, Floats | None]:
+    def sample(self) -> tuple[Matrix, Floats | None]:
         """Three clusters. NumPy's generators may change, so the rows come from hashes too."""
         random, (n, d) = SharedRandom(0, "golden", self.name), self.shape
         rows = random.normal(self.shape) + 3 * random.at("centres").normal((3, d))[np.arange(n) % 3]
@@ -34,6 +35,8 @@ class Golden:
         elif self.kind == "mixed":
             rows[:, 2] = np.rint(rows[:, 2] / 2)
             rows[random.at("blanks").uniform(self.shape) < 0.1] = np.nan
+        elif self.kind == "sparse":
+            return sparse.csr_array(np.maximum(rows - 4, 0)), None
         elif self.kind == "awkward":
             rows[:, 0] += 1e9
             rows[:, 1] = 0.1
@@ -73,6 +76,11 @@ GOLDENS = (
     Golden("table, projected", _TABLE | {"n_components": 2}, "mixed", (120, 3), 2),
     Golden("breathing", {"n_clusters": 12, "n_init": 2}, shape=(40, 1), protocol=2),
     Golden("wide cosine", {"metric": "cosine"}, shape=(12, 350), protocol=2),
+    Golden("sparse", kind="sparse", shape=(12, 350), protocol=2),
+    Golden("k-medians, open bounds", {"power": 1, "bounds": (0, None)}, protocol=2),
+    Golden("weights, unrounded", {"scale": "std", "epsilon": 0}, "weighted", protocol=2),
+    Golden("offset, constant and outlier", kind="awkward", shape=(60, 3), protocol=2),
+    Golden("table, coreset", _TABLE | _CORESET, "mixed", (120, 3), 2),
 )
 
 

@@ -1,0 +1,77 @@
+"""Files that releases wrote. Nothing in `fixtures` may be regenerated."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from samecluster import Claim, confirm, load
+from samecluster.cli import goldens
+from samecluster.exact.randomness import SharedRandom
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def site(number):
+    """A table with all that format 2 records. Its rows come from hashes, which never change."""
+    random, kind = SharedRandom(number, "format 2"), np.arange(1500) % 3
+    noise = random.normal((1500, 2))
+    table = pd.DataFrame(
+        {
+            "spend": np.abs(noise[:, 0] + 3) * np.array([1, 20, 400])[kind],
+            "größe": np.array(["S", "M", "XL"])[(kind + (noise[:, 1] > 1)) % 3],
+            "visits": np.rint(np.abs(noise[:, 1] + 4 * kind)),
+        }
+    )
+    table = table.mask(random.at("blanks").uniform(table.shape) < 0.05)
+    return table.assign(copies=1 + np.arange(1500) % 2, person=np.arange(1500) // 2)
+
+
+def content(path):
+    document = json.loads(path.read_bytes())
+    return {key: value for key, value in document.items() if key not in ("written_by", "checksum")}
+
+
+def test_a_format_1_file_opens_whole(tmp_path):
+    path = FIXTURES / "format-1.json"
+    written, model = json.loads(path.read_bytes()), load(path)
+    assert model.fingerprint_ == written["fingerprint"]
+    assert model.feature_names_in_.tolist() == written["columns"]
+    assert list(model.ancestors_) == written["ancestors"] != []
+    model.save(tmp_path / "again.json")
+    again = json.loads((tmp_path / "again.json").read_bytes())
+    assert (again["model"], again["sample"]) == (written["model"], written["sample"])
+
+    rows = goldens.Golden("format 1", shape=(120, 3)).sample()[0]
+    np.testing.assert_array_equal(np.bincount(model.predict(rows)), model.cluster_sizes_)
+    assert clone(model).fit(rows).fingerprint_ == model.fingerprint_
+
+
+@pytest.mark.parametrize(("name", "number"), [("format-2", 2), ("format-2-projected", 1)])
+def test_a_format_2_file_opens_whole(name, number, tmp_path):
+    written, model = content(FIXTURES / f"{name}.json"), load(FIXTURES / f"{name}.json")
+    model.save(tmp_path / "again.json")
+    assert content(tmp_path / "again.json").items() >= written.items()
+
+    rows = site(number)
+    labels = model.predict(rows[written["columns"]])
+    assert np.bincount(labels, rows.copies).tolist() == written["sample"]["cluster_sizes"]
+
+
+def test_a_format_2_file_refits_to_its_fingerprints():
+    model = load(FIXTURES / "format-2-projected.json")
+    rows = site(1)
+    again = clone(model).fit(rows[model.feature_names_in_], sample_weight=rows.copies)
+    assert again.fingerprint_ == model.fingerprint_
+    assert again.centers_fingerprint_ == model.centers_fingerprint_ != model.fingerprint_
+
+
+def test_a_claim_opens_whole_and_is_confirmed(tmp_path):
+    claim = Claim.load(FIXTURES / "claim-1.json")
+    claim.save(tmp_path / "again.json")
+    assert content(tmp_path / "again.json") == content(FIXTURES / "claim-1.json")
+    found = confirm(claim, site(2), "copies", groups="person")
+    assert found.model.fingerprint_ == load(FIXTURES / "format-2.json").fingerprint_
