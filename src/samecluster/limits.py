@@ -1,4 +1,6 @@
-"""Sizes past which a request is refused at once, instead of exhausting time or memory."""
+"""What a request may ask for. Past a size it is refused at once, sparing time and memory."""
+
+FILE_FORMATS = ("csv", "jsonl", "parquet", "npy", "xlsx", "image", "arff", "libsvm")
 
 MAX_COLUMNS = 20_000
 MAX_SPARSE_COLUMNS = 262_144  # for k-means

@@ -9,10 +9,10 @@ import click
 
 from samecluster.cli.output import note, progress
 from samecluster.cli.table_options import table_options
-from samecluster.tables import ReadOptions
 
 if TYPE_CHECKING:
     from samecluster.inputs.files import Counter, Files
+    from samecluster.tables import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Terminal:
 class DataRequest:
     """How the user asked for files to be read and worked on."""
 
-    read: ReadOptions
+    read: "ReadOptions"
     jobs: int | None
     scheduler: str | None = None
 
@@ -61,7 +61,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(command)
     def with_request(
-        *, read: ReadOptions, jobs: int | None, scheduler: str | None, **others: Any
+        *, read: "ReadOptions", jobs: int | None, scheduler: str | None, **others: Any
     ) -> None:
         command(reading=DataRequest(read, jobs, scheduler), **others)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from samecluster.tables.options import FORMATS, ReadOptions
+from samecluster.limits import FILE_FORMATS
 
 Result = TypeVar("Result")
 
@@ -79,7 +79,7 @@ _FLAGS = (
     _rows_flag("--skip-after-header", "Rows between the header and the data, such as units.", 0),
     _rows_flag("--skip-footer", "Rows below the data, such as totals."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
-    click.option("--format", type=click.Choice(FORMATS), help="Default: detected."),
+    click.option("--format", type=click.Choice(FILE_FORMATS), help="Default: detected."),
     click.option(
         "--spool-dir",
         type=click.Path(exists=True, file_okay=False),
@@ -93,6 +93,8 @@ def table_options(command: Callable[..., Result]) -> Callable[..., Result]:
 
     @functools.wraps(command)
     def with_options(*args: Any, **kwargs: Any) -> Result:
+        from samecluster.tables import ReadOptions
+
         given = {field.name: kwargs.pop(field.name) for field in fields(ReadOptions)}
         return command(*args, read=ReadOptions(**given), **kwargs)
 

@@ -16,10 +16,9 @@ from samecluster.arrays import Floats, Labels
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import RowFunction, Rows, Wanted
 from samecluster.model.columns import ColumnNames, places_of
-from samecluster.sources.base import PartSource
+from samecluster.sources.base import Part, PartSource
 from samecluster.sources.views import WatchedSource
 from samecluster.tables.options import ReadOptions
-from samecluster.tables.parts import label_part
 from samecluster.tables.table import PathName, Table, open_table, run_here
 
 if TYPE_CHECKING:
@@ -78,7 +77,11 @@ class FileRows(Rows):
         """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""
         if self.workers is None:
             return (label(chunk.rows) for part in self.table.parts for chunk in part())
-        return self.workers.run(partial(label_part, label, part) for part in self.table.parts)
+        return self.workers.run(partial(_label_part, label, part) for part in self.table.parts)
+
+
+def _label_part(label: Callable[[Floats], Labels], part: Part) -> Labels:
+    return np.concatenate([np.empty(0, np.int32), *(label(chunk.rows) for chunk in part())])
 
 
 def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:

@@ -16,8 +16,8 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from samecluster.errors import InputError
-from samecluster.tables.messages import Notes, counted, listing, reading
-from samecluster.tables.workspace import Workspace
+from samecluster.tables.context import Context
+from samecluster.tables.messages import counted, listing, reading
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson", ".arff"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -61,117 +61,90 @@ class Input:
         with self.open() as stream:
             return stream.read(4096)
 
-    def plain_path(self, workspace: Workspace) -> Path:
+    def plain_path(self, context: Context) -> Path:
         """The path of an uncompressed copy, for formats that are not read front to back."""
         with self.path.open("rb") as raw:
             if self.member is None and _decompressor(raw.read(16)) is None:
                 return self.path
         with self.open() as stream:
-            return _copy(stream, workspace)
+            return _copy(stream, context)
 
 
-class InputFinder:
-    """Collects the inputs, and which files on disk they came from."""
-
-    def __init__(self, workspace: Workspace, notes: Notes) -> None:
-        self._workspace = workspace
-        self._notes = notes
-        self.identities: set[tuple[int, int]] = set()
-
-    def find(self, paths: Sequence[str]) -> list[Input]:
-        if not paths:
-            raise InputError("No data file was given.")
-        inputs = []
-        for given in paths:
-            with reading(given, ValueError):
-                inputs += [item for file in self._files(given) for item in self._unpack(file)]
-        return inputs
-
-    def _files(self, given: str) -> list[Input]:
+def find_inputs(paths: Sequence[str], context: Context) -> list[Input]:
+    if not paths:
+        raise InputError("No data file was given.")
+    inputs, seen = [], context.identities
+    for given in paths:
         if given == "-":
-            return [self._standard_input()]
-        path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path raises on an unknown user)
-        if given and path.is_dir():
-            found = [str(path / name) for name in self._choose(given, _walk(path))]
-        elif given and path.exists():
-            found = [str(path)]
-        else:
-            found = self._expand(given, str(path))
-        return [self._file(name) for name in found]
-
-    def _expand(self, given: str, pattern: str) -> list[str]:
-        if "://" in given:
-            raise InputError(
-                f"{given} is a URL. Download it, or pipe it in and give - as the file."
-            )
-        if not re.search(r"[*?\[]", given):
-            raise InputError(f"There is no file or folder named {given!r}.")
-        found = glob.glob(pattern, recursive=True)  # noqa: PTH207 (the pattern may be absolute)
-        files = sorted((name for name in found if not Path(name).is_dir()), key=_natural)
-        # A wildcard passes over what a folder does, unless the pattern itself asks for such a name.
-        fixed = Path(re.split(r"[*?\[]", pattern)[0] + "x").parent
-        asked = [part for part in Path(pattern).relative_to(fixed).parts if _is_hidden(part)]
-        files = [
-            name
-            for name in files
-            if sum(map(_is_hidden, Path(name).relative_to(fixed).parts)) <= len(asked)
-        ]
-        _refuse_table_formats({folder for name in files for folder in Path(name).parents})
-        if not files:
-            raise InputError(f"No file matches {given!r}.")
-        return self._choose(given, files) if pattern.endswith("*") else files
-
-    def _file(self, name: str) -> Input:
-        with reading(name):
-            status = Path(name).stat()
-            if not Path(name).is_file():  # a pipe can be read only once
-                with Path(name).open("rb") as stream:
-                    return Input(name, _copy(stream, self._workspace))
-        if identity(status) in self.identities:
-            self._notes.warn("given more than once, so its rows count more than once.", name)
-        self.identities.add(identity(status))
-        return Input(name, Path(name).resolve())
-
-    def _standard_input(self) -> Input:
-        if sys.stdin is None or sys.stdin.isatty():
-            raise InputError("- reads standard input, but nothing is piped in.")
-        with suppress(OSError):  # a replaced sys.stdin has no descriptor
-            self.identities.add(identity(os.fstat(sys.stdin.fileno())))
-        return Input("standard input", _copy(sys.stdin.buffer, self._workspace))
-
-    def _unpack(self, file: Input) -> list[Input]:
-        with reading(file.name, NotImplementedError):
-            with file.path.open("rb") as stream:
-                if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
-                    return [file]
-            with zipfile.ZipFile(file.path) as archive:
-                members = [name for name in archive.namelist() if not name.endswith("/")]
-        if _WORKBOOK_MEMBERS.intersection(members):
-            return [file]
-        members = [name for name in members if not any(map(_is_hidden, PurePath(name).parts))]
-        if len(members) != 1:
-            members = self._choose(file.name, members)
-        return [Input(f"{file.name}/{member}", file.path, member) for member in members]
-
-    def _choose(self, place: str, names: list[str]) -> list[str]:
-        """Pick the data files out of a folder or archive."""
-        names = sorted(names, key=_natural)
-        for suffixes in _FOLDER_GROUPS:
-            if chosen := [name for name in names if _suffix(name) in suffixes]:
-                break
-        else:
-            raise InputError(
-                f"{place} holds no CSV, TSV, Parquet, NPY, xlsx, JSON Lines or image file. "
-                "A file with another suffix is read if you name it."
-            )
-        self._notes.notice(f"{place}: read {counted(len(chosen), 'file')}: {listing(chosen, 5)}.")
-        if strays := [name for name in names if _suffix(name) not in suffixes]:
-            self._notes.notice(f"{place}: passed over {listing(strays, 5)}.")
-        return chosen
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("- reads standard input, but nothing is piped in.")
+            with suppress(OSError):  # a replaced sys.stdin has no descriptor
+                seen.add(identity(sys.stdin.fileno()))
+            with reading(given, ValueError):
+                inputs += _unpack("standard input", _copy(sys.stdin.buffer, context), context)
+            continue
+        with reading(given, ValueError):
+            names = _files(given, context)
+        for name in names:
+            with reading(name, ValueError), ExitStack() as stack:
+                if identity(path := Path(name)) in seen:
+                    context.warn("given more than once, so its rows count more than once.", name)
+                seen.add(identity(path))
+                if not path.is_file():  # a pipe can be read only once
+                    path = _copy(stack.enter_context(path.open("rb")), context)
+                inputs += _unpack(name, path.resolve(), context)
+    return inputs
 
 
-def identity(status: os.stat_result) -> tuple[int, int]:
+def _files(given: str, context: Context) -> list[str]:
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path raises on an unknown user)
+    if given and path.is_dir():
+        return [str(path / name) for name in _choose(given, _walk(path), context)]
+    if given and path.exists():
+        return [str(path)]
+    if "://" in given:
+        raise InputError(f"{given} is a URL. Download it, or pipe it in and give - as the file.")
+    if not re.search(r"[*?\[]", given):
+        raise InputError(f"There is no file or folder named {given!r}.")
+    # A wildcard passes over what a folder does, unless the pattern itself asks for such a name.
+    found = glob.glob(str(path), recursive=True)  # noqa: PTH207 (the pattern may be absolute)
+    files = [x for x in found if not Path(x).is_dir() and _n_hidden(x) <= _n_hidden(path)]
+    _refuse_table_formats({folder for name in files for folder in Path(name).parents})
+    if not files:
+        raise InputError(f"No file matches {given!r}.")
+    return _choose(given, files, context) if path.name[-1] == "*" else sorted(files, key=_natural)
+
+
+def _unpack(name: str, path: Path, context: Context) -> list[Input]:
+    with reading(name, NotImplementedError), path.open("rb") as stream:
+        if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+            return [Input(name, path)]
+        members = [x for x in zipfile.ZipFile(stream).namelist() if not x.endswith("/")]
+    if _WORKBOOK_MEMBERS.intersection(members):
+        return [Input(name, path)]
+    members = [member for member in members if not _n_hidden(member)]
+    chosen = members if len(members) == 1 else _choose(name, members, context)
+    return [Input(f"{name}/{member}", path, member) for member in chosen]
+
+
+def _choose(place: str, names: list[str], context: Context) -> list[str]:
+    """Pick the data files out of a folder or archive."""
+    names = sorted(names, key=_natural)
+    for suffixes in _FOLDER_GROUPS:
+        if chosen := [name for name in names if _suffix(name) in suffixes]:
+            context.notice(f"{place}: read {counted(len(chosen), 'file')}: {listing(chosen, 5)}.")
+            if strays := [name for name in names if _suffix(name) not in suffixes]:
+                context.notice(f"{place}: passed over {listing(strays, 5)}.")
+            return chosen
+    raise InputError(
+        f"{place} holds no CSV, TSV, Parquet, NPY, xlsx, JSON Lines or image file. "
+        "A file with another suffix is read if you name it."
+    )
+
+
+def identity(file: Path | int) -> tuple[int, int]:
     """What a file shares with every link to it."""
+    status = os.stat(file)  # noqa: PTH116 (it may be a descriptor)
     return status.st_dev, status.st_ino
 
 
@@ -182,9 +155,9 @@ def _walk(folder: Path) -> list[str]:
     names: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=fail):
         _refuse_table_formats([Path(parent)])
-        folders[:] = [name for name in folders if not _is_hidden(name)]
+        folders[:] = [name for name in folders if not _n_hidden(name)]
         inner = Path(parent).relative_to(folder)
-        names += [str(inner / name) for name in files if not _is_hidden(name)]
+        names += [str(inner / name) for name in files if not _n_hidden(name)]
     return names
 
 
@@ -196,9 +169,9 @@ def _refuse_table_formats(folders: Iterable[Path]) -> None:
                 raise InputError(f"{folder} is {kind} table. Export its current rows to Parquet.")
 
 
-def _is_hidden(name: str) -> bool:
-    """Dot files, Spark's _SUCCESS, macOS's __MACOSX and Excel's ~$ lock files."""
-    return name.startswith((".", "_", "~$")) and name not in (".", "..")
+def _n_hidden(path: str | Path) -> int:
+    """Its names like dot files, Spark's _SUCCESS, macOS's __MACOSX and Excel's ~$ lock files."""
+    return sum(part.startswith((".", "_", "~$")) and part != ".." for part in PurePath(path).parts)
 
 
 def _natural(name: str) -> list[str]:
@@ -209,17 +182,16 @@ def _natural(name: str) -> list[str]:
 def _suffix(name: str) -> str:
     path = PurePath(name.lower())
     suffix = PurePath(path.stem).suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix
-    return suffix or (
-        ".txt" if re.match(r"part-|[0-9]+_[0-9]", path.name) else ""
-    )  # Hadoop's parts
+    is_hadoop_part = re.match(r"part-|[0-9]+_[0-9]", path.name)
+    return suffix or (".txt" if is_hadoop_part else "")
 
 
 def _decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:
     return next((read for magic, read in _DECOMPRESSORS.items() if re.match(magic, start)), None)
 
 
-def _copy(stream: IO[bytes], workspace: Workspace) -> Path:
-    path = workspace.new_path()
+def _copy(stream: IO[bytes], context: Context) -> Path:
+    path = context.new_path()
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy, 1 << 20)
     return path

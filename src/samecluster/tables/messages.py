@@ -1,11 +1,10 @@
-"""What the user is told while a table is read."""
+"""The wording that messages about a table share."""
 
 import errno
 import lzma
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from zipfile import BadZipFile
 
 import pyarrow as pa
@@ -13,31 +12,6 @@ import pyarrow as pa
 from samecluster.errors import InputError
 
 _DAMAGE = EOFError, UnicodeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException
-_MOST_PER_TOPIC = 3
-
-
-@dataclass
-class Notes:
-    """Notices say what was done; warnings say that it may not be what was meant."""
-
-    notices: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    _files_by_text: dict[str, set[str]] = field(default_factory=dict)
-
-    def notice(self, text: str, file: str | None = None) -> None:
-        self._add(self.notices, text, file)
-
-    def warn(self, text: str, file: str | None = None) -> None:
-        self._add(self.warnings, text, file)
-
-    def _add(self, messages: list[str], text: str, file: str | None) -> None:
-        if file is not None:
-            # A folder of a thousand like files must not give a thousand like lines.
-            files = self._files_by_text.setdefault(text, set())
-            files.add(file)
-            text = f"{file if len(files) <= _MOST_PER_TOPIC else 'Further files'}: {text}"
-        if text not in messages:
-            messages.append(text)
 
 
 def quoted(text: str) -> str:

@@ -1,13 +1,21 @@
-"""How to read a table. This module stays free of NumPy and PyArrow."""
+"""How to read a table."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from samecluster.errors import InputError
+from samecluster.limits import FILE_FORMATS
 
-FORMATS = ("csv", "jsonl", "parquet", "npy", "xlsx", "image", "arff", "libsvm")
 GROUP_MARKS = " \u00a0\u202f\u2009'’"  # between thousands, besides the point and the comma
+_DELIMITER = re.compile(r'[^"\r\n\0a-zA-Z0-9\x80-\U0010ffff]')
+_CHOICES = {
+    "missing": ("error", "drop", "impute"),
+    "format": FILE_FORMATS,
+    "decimal": (".", ","),
+    "thousands": (".", ",", *GROUP_MARKS),
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class ReadOptions:
     skip_rows, skip_after_header, skip_footer : rows that are not data: at the top of the
         file, below the column names, and at the end.
     sheet : a workbook's sheet, by name or by number from 1.
-    format : one of `FORMATS`.
+    format : csv, jsonl, parquet, npy, xlsx, image, arff or libsvm.
     spool_dir : where temporary files go, instead of the system's temporary folder.
     """
 
@@ -54,13 +62,13 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):
             raise InputError("--columns takes a list of one or more column names.")
-        _require_one_of("--missing", self.missing, ("error", "drop", "impute"))
-        _require_one_of("--format", self.format, FORMATS)
-        _require_one_of("--decimal", self.decimal, (".", ","))
-        _require_one_of("--thousands", self.thousands, (".", ",", *GROUP_MARKS))
+        for name, allowed in _CHOICES.items():
+            if (value := getattr(self, name)) is not None and value not in allowed:
+                choices = ", ".join(repr(choice) for choice in allowed if choice.isascii())
+                raise InputError(f"--{name} takes one of {choices}, not {value!r}.")
         if self.decimal is not None and self.decimal == self.thousands:
             raise InputError("--decimal and --thousands must differ.")
-        if self.delimiter is not None and not _can_delimit(self.delimiter):
+        if self.delimiter is not None and not _DELIMITER.fullmatch(self.delimiter):
             raise InputError(
                 f"--delimiter takes one punctuation mark, 'tab' or 'space', not {self.delimiter!r}."
             )
@@ -84,13 +92,3 @@ class ReadOptions:
     def decimal_mark(self) -> str | None:
         """The decimal mark, if it was given or follows from the thousands mark."""
         return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
-
-
-def _require_one_of(flag: str, value: str | None, allowed: tuple[str, ...]) -> None:
-    if value is not None and value not in allowed:
-        choices = ", ".join(repr(choice) for choice in allowed if choice.isascii())
-        raise InputError(f"{flag} takes one of {choices}, not {value!r}.")
-
-
-def _can_delimit(mark: str) -> bool:
-    return len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n\0'

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError
-from samecluster.tables import arrow
+from samecluster.tables.cells import as_strings, is_string, matches, text_bytes, to_floats
+from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted
 from samecluster.tables.options import GROUP_MARKS
-from samecluster.tables.reader import Batch, Context, Reader
+from samecluster.tables.reader import Batch, Reader
 from samecluster.tables.spelling import CURRENCY, MISSING, SPACE, other_mark, unsigned_number
 
 UNREADABLE = np.inf  # no cell may be infinite, so one check finds both kinds of bad cell
@@ -33,37 +34,11 @@ _SIGN_RULES = (
 _MOST_DOUBTFUL_PER_CLEAR = 20
 
 
-def is_string(kind: pa.DataType) -> bool:
-    return str(value_type(kind)) in ("string", "large_string", "string_view")
-
-
-def is_numeric(kind: pa.DataType) -> bool:
-    kind = value_type(kind)
-    return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    )
-
-
-def value_type(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
-
-
-def typed_floats(column: pa.Array) -> Floats:
-    """Convert a column of numbers or booleans."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_decimal(column.type):
-        column = column.cast(pa.string())  # Arrow's direct cast can be off by one bit
-    return arrow.to_floats(column)
-
-
-def as_strings(column: pa.Array) -> pa.Array:
-    return column.cast(pa.string()).fill_null("")
-
-
-def present(cells: pa.Array) -> pa.Array:
-    """Flag the trimmed cells that are not a spelling of "missing"."""
-    return pc.invert(pc.is_in(pc.ascii_lower(cells), value_set=_MISSING))
+def filled_cells(column: pa.Array) -> tuple[Mask, pa.Array]:
+    """Which cells are no spelling of "missing", and those cells without their padding."""
+    cells = pc.utf8_trim_whitespace(as_strings(column))
+    filled = pc.invert(pc.is_in(pc.ascii_lower(cells), value_set=_MISSING))
+    return np.asarray(filled), cells.filter(filled)
 
 
 class NumberParser:
@@ -72,7 +47,7 @@ class NumberParser:
     def __init__(self, reader: Reader, columns: Sequence[int], context: Context) -> None:
         self._reader = reader
         self._columns = columns
-        self._notes = context.notes
+        self._context = context
         self._currencies: dict[int, set[str]] = {}
         self.decimal = context.options.decimal_mark
 
@@ -86,47 +61,45 @@ class NumberParser:
             if is_string(column.type):
                 values[:, place] = self._parse_text(as_strings(column), index)
             else:
-                values[:, place] = typed_floats(column)
+                values[:, place] = to_floats(column)
         return values
 
     def _parse_text(self, cells: pa.Array, index: int) -> Floats:
         if (values := self._parse_plain(cells)) is not None:
             return values
-        cells = pc.utf8_trim_whitespace(cells)
-        filled = present(cells)
-        cells = cells.filter(filled)
+        filled, cells = filled_cells(cells)
         parsed = self._parse_plain(cells)
         values = np.full(len(filled), np.nan)
-        values[np.asarray(filled)] = self._parse_any(cells, index) if parsed is None else parsed
+        values[filled] = self._parse_any(cells, index) if parsed is None else parsed
         return values
 
     def _parse_plain(self, cells: pa.Array) -> Floats | None:
         if self.decimal == ",":
-            if b"." in arrow.text_bytes(cells):
+            if b"." in text_bytes(cells):
                 return None
             cells = pc.replace_substring(cells, ",", ".")
         with suppress(pa.ArrowInvalid):
-            arrow.to_floats(cells[:32])  # Arrow is slow to fail on many cells
-            return arrow.to_floats(cells)
+            to_floats(cells[:32])  # Arrow is slow to fail on many cells
+            return to_floats(cells)
         return None
 
     def _parse_any(self, cells: pa.Array, index: int) -> Floats:
-        self._check_units(arrow.text_bytes(cells).decode(), index)
+        self._check_units(text_bytes(cells).decode(), index)
         decimal = self.decimal or "."
         values = np.full(len(cells), UNREADABLE)
-        values[arrow.matches(cells, "(?i)^true$")] = 1
-        values[arrow.matches(cells, "(?i)^false$")] = 0
+        values[matches(cells, "(?i)^true$")] = 1
+        values[matches(cells, "(?i)^false$")] = 0
         cells = _plain_signs(cells)
         valid = pc.match_substring_regex(cells, f"^[-+]?{unsigned_number(decimal)}$")
         digits = cells.filter(valid)
         digits = pc.replace_substring_regex(digits, f"[{other_mark(decimal)}{GROUP_MARKS}]", "")
-        values[np.asarray(valid)] = arrow.to_floats(pc.replace_substring(digits, ",", "."))
+        values[np.asarray(valid)] = to_floats(pc.replace_substring(digits, ",", "."))
         return values
 
     def _check_units(self, text: str, index: int) -> None:
         file, column = self._reader.name, quoted(self._reader.names[index])
         if re.search(f"[0-9]{SPACE}*%", text):
-            self._notes.notice(f"Column {column} holds percentages: 12% is read as 0.12.")
+            self._context.notice(f"Column {column} holds percentages: 12% is read as 0.12.")
         signs = self._currencies.setdefault(index, set())
         signs.update(re.findall(CURRENCY, text))
         if len(signs) > 1:
@@ -159,9 +132,9 @@ class NumberParser:
                 f"--thousands '{mark}'."
             )
         if decimal == ",":
-            self._notes.notice("read with a decimal comma.", self._reader.name)
+            self._context.notice("read with a decimal comma.", self._reader.name)
         elif doubtful[","]:
-            self._notes.notice("commas in numbers are read as thousands.", self._reader.name)
+            self._context.notice("commas in numbers are read as thousands.", self._reader.name)
         return decimal
 
     def _count_marks(
@@ -173,15 +146,15 @@ class NumberParser:
         """
         chosen = [index for index in self._columns if is_string(batch.columns[index].type)]
         written = pa.concat_arrays([_MISSING[:0], *(as_strings(batch.columns[i]) for i in chosen)])
-        text, examples = arrow.text_bytes(written), {}
+        text, examples = text_bytes(written), {}
         if b"," not in text and (b"." not in text or self._reader.delimiter != ";"):
             clear["."] += b"." in text  # the usual file: nothing in it could mean a decimal comma
             return {}
         cells = _plain_signs(pc.utf8_trim_whitespace(written))
-        valid = {mark: arrow.matches(cells, f"^[-+]?{unsigned_number(mark)}$") for mark in ".,"}
+        valid = {mark: matches(cells, f"^[-+]?{unsigned_number(mark)}$") for mark in ".,"}
         for mark in ".,":
             clear[mark] += int((valid[mark] & ~valid[other_mark(mark)]).sum())
-            found = np.flatnonzero(valid["."] & valid[","] & arrow.matches(cells, f"[{mark}]"))
+            found = np.flatnonzero(valid["."] & valid[","] & matches(cells, f"[{mark}]"))
             doubtful[mark] += len(found)
             for first in found[:1].tolist():
                 place, row = divmod(first, batch.n_rows)
@@ -192,7 +165,7 @@ class NumberParser:
 
 def _plain_signs(cells: pa.Array) -> pa.Array:
     """Rewrite currency, percent and accountants' signs, leaving digits and marks alone."""
-    if re.search(rb'["$%()\x80-\xff]', arrow.text_bytes(cells)) or arrow.matches(cells, "-$").any():
+    if re.search(rb'["$%()\x80-\xff]', text_bytes(cells)) or matches(cells, "-$").any():
         for pattern, replacement in _SIGN_RULES:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells

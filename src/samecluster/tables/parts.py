@@ -1,6 +1,6 @@
 """Picklable readers of a table's numbers. They hold paths, never data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels
+from samecluster.arrays import Floats
 from samecluster.errors import InputError
-from samecluster.sources.base import Chunk, Part, chunk_rows
+from samecluster.sources.base import Chunk, chunk_rows
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Blocks
 
@@ -55,16 +55,20 @@ class DiskArray:
     """An array in a file, read with plain reads: a memory map would count as resident memory."""
 
     file: PinnedFile
-    offset: int
     dtype: np.dtype[Any]
     n_rows: int
     width: int  # 1 for an array of records
+    offset: int = 0
     column_major: bool = False
 
     def slices(self, start: int, stop: int, step: int) -> Iterator[NDArray[Any]]:
         self.file.check()
-        with reading(self.file.name), self.file.path.open("rb") as stream:
-            read = partial(self._items, stream)
+        with reading(self.file.name, ValueError), self.file.path.open("rb") as stream:
+
+            def read(first: int, count: int) -> NDArray[Any]:
+                stream.seek(self.offset + first * self.dtype.itemsize)
+                return np.fromfile(stream, self.dtype, count).reshape(count)
+
             for first in range(start, stop, step):
                 count = min(step, stop - first)
                 if self.column_major:
@@ -79,13 +83,6 @@ class DiskArray:
             partial(self._floats, tuple(columns), start, min(start + step, self.n_rows))
             for start in range(0, self.n_rows, step)
         ]
-
-    def _items(self, stream: Any, first: int, count: int) -> NDArray[Any]:
-        buffer = np.empty(count * self.dtype.itemsize, np.uint8)
-        stream.seek(self.offset + first * self.dtype.itemsize)
-        if stream.readinto(buffer) != len(buffer):
-            raise EOFError("it has fewer rows than it declares")
-        return buffer.view(self.dtype)
 
     def _floats(self, columns: tuple[int, ...], start: int, stop: int) -> Iterator[Floats]:
         fields, whole = self.dtype.names, columns == tuple(range(self.width))
@@ -116,7 +113,3 @@ class TablePart:
                 np.ascontiguousarray(rows[:, -1]) if self.weighted else None,
                 np.ascontiguousarray(rows[:, width]) if self.grouped else None,
             )
-
-
-def label_part(label: Callable[[Floats], Labels], part: Part) -> Labels:
-    return np.concatenate([np.empty(0, np.int32), *(label(chunk.rows) for chunk in part())])

@@ -1,9 +1,11 @@
 """What every file format offers: column names, batches of cells and, if it can, bare numbers."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +14,10 @@ import pyarrow as pa
 from samecluster.arrays import Floats, Ints, Mask
 from samecluster.errors import InputError
 from samecluster.limits import MAX_COLUMNS
-from samecluster.tables.messages import Notes, quoted
-from samecluster.tables.options import ReadOptions
-from samecluster.tables.workspace import Workspace
+from samecluster.model.columns import ColumnNames, name_key
+from samecluster.tables.messages import listing, quoted
+
+_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
 
 Blocks = Callable[[], Iterator[Floats]]
 """A picklable reader of some rows of some columns, with NaN for a missing value."""
@@ -25,16 +28,6 @@ class EmptyFileError(InputError):
 
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is empty.")
-
-
-@dataclass(frozen=True)
-class Context:
-    """What the readers of one table share."""
-
-    options: ReadOptions
-    workspace: Workspace
-    notes: Notes
-    named: tuple[str, ...] = ()  # the columns that the user or a model asks for
 
 
 class Batch(NamedTuple):
@@ -75,6 +68,7 @@ class Reader(ABC):
         made_up = [f"column_{number}" for number in range(1, n_columns + 1)]
         self.header = made_up if header is None else list(header)
         self.names = distinct([cell.strip() or made_up[i] for i, cell in enumerate(self.header)])
+        self.matcher = ColumnNames(self.names)
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
@@ -86,6 +80,18 @@ class Reader(ABC):
 
     def locate(self, row_number: int, column: int) -> str:
         return f"{self.name}, row {row_number}, column {quoted(self.names[column])}"
+
+    def listed(self, columns: Iterable[int]) -> str:
+        return listing(self.names[index] for index in columns)
+
+    def is_saved_index(self, index: int) -> bool:
+        """Whether a column holds the row labels that pandas and R save along with a table."""
+        return index in self.index_columns or bool(_INDEX.fullmatch(self.header[index].strip()))
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What the same column has in common across files."""
+        return distinct([name_key(name) for name in self.names])
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -99,16 +105,10 @@ def check_width(name: str, n_columns: int) -> None:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Number the repeats of a name: x, x_2, x_3."""
-    taken = set(names)
-    repeats: dict[str, int] = {}
-    result = []
+    taken, seen, result = set(names), Counter[str](), []
     for name in names:
-        unique = name
-        if name in repeats:
-            while unique in taken:
-                repeats[name] += 1
-                unique = f"{name}_{repeats[name]}"
-            taken.add(unique)
-        repeats.setdefault(name, 1)
-        result.append(unique)
+        seen[name] += 1
+        numbered = (f"{name}_{number}" for number in count(seen[name]))
+        result.append(name if seen[name] == 1 else next(x for x in numbered if x not in taken))
+        taken.add(result[-1])
     return result

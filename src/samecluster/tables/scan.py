@@ -1,31 +1,33 @@
 """The first pass over a file: check every chosen cell, and keep parsed text as float64."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError
-from samecluster.tables.categories import coded
+from samecluster.limits import MAX_CATEGORIES
+from samecluster.model.categories import LONG_NUMBER, codes_of
+from samecluster.passes.categories import too_many_values
+from samecluster.tables.cells import (
+    as_strings,
+    is_numeric,
+    to_floats,
+)
+from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted, reading
 from samecluster.tables.options import ReadOptions
-from samecluster.tables.parsing import NumberParser, as_strings
+from samecluster.tables.parsing import NumberParser
 from samecluster.tables.parts import DiskArray, PinnedFile
-from samecluster.tables.profile import CellCounts
-from samecluster.tables.reader import Batch, Blocks, Context, Reader
+from samecluster.tables.reader import Batch, Blocks, Reader
 from samecluster.tables.spelling import is_number, other_mark
 from samecluster.tables.totals import Totals
 
-
-class PartCheck(NamedTuple):
-    """The rows of one part, up to the first that has to be refused."""
-
-    n_rows: int
-    n_dropped: int
-    refused_row: Floats | None
+Counts = tuple[int, int]  # rows, and how many of them are dropped
 
 
 def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
@@ -42,81 +44,88 @@ def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
     return refused, n_dropped
 
 
-def _check_part(read: Blocks, options: ReadOptions) -> PartCheck:
+def _check_part(read: Blocks, options: ReadOptions) -> Counts | None:
+    """None if a cell has to be refused."""
     n_rows = n_dropped = 0
     for values in read():
         refused, dropped = _judge(values, options)
         if refused.any():
-            row = int(refused.any(axis=1).argmax())
-            return PartCheck(n_rows + row, n_dropped, values[row : row + 1].copy())
+            return None
         n_rows, n_dropped = n_rows + len(values), n_dropped + dropped
-    return PartCheck(n_rows, n_dropped, None)
+    return n_rows, n_dropped
+
+
+def _coded(column: pa.Array, name: str, seen: set[str] | None) -> Floats:
+    """The codes of a column of categories. Their texts are added to `seen`."""
+    if is_numeric(column.type):
+        numbers = to_floats(column)
+        if not (pa.types.is_integer(column.type) and (np.abs(numbers) >= LONG_NUMBER).any()):
+            return numbers
+    encoded = as_strings(column).dictionary_encode()
+    texts = encoded.dictionary.to_pylist()
+    if seen is not None:
+        seen.update(texts)
+        if len(seen) > MAX_CATEGORIES:
+            raise too_many_values(0, len(seen)).named(name)
+    return np.asarray(codes_of(texts)[np.asarray(encoded.indices)])
 
 
 class ScannedFile:
-    """Text is checked as `scan` parses it. Numbers that are read in place are left as `pending`
-    jobs, which can run on any machine, and whose results go to `finish`. The `blocks` then hold
-    every row, the dropped ones too.
+    """Text is checked at once, as it is parsed. Numbers that are read in place are left as
+    `pending` jobs, which can run on any machine, and whose results go to `finish`. The `blocks`
+    hold every row, the dropped ones too.
     """
 
     def __init__(
-        self,
-        reader: Reader,
-        columns: list[int],
-        categorical: tuple[int, ...],
-        context: Context,
-        advance: Callable[[int], None],
+        self, reader: Reader, columns: list[int], categorical: tuple[int, ...], context: Context
     ) -> None:
         self.reader = reader
         self.columns = columns  # the clustered ones, then the groups and weights
         self._context = context
-        self._advance = advance
         self.texts: dict[int, set[str]] = {place: set() for place in categorical}
-        self._numeric = [place for place in range(len(columns)) if place not in categorical]
-        self.numbers = {place: columns[place] for place in self._numeric}
+        self.numbers = {place: i for place, i in enumerate(columns) if place not in self.texts}
         self._parser = NumberParser(reader, list(self.numbers.values()), context)
-        self.n_rows = 0
-        self.n_dropped = 0
-        self.blocks: list[Blocks] = []
-        self.pending: list[Callable[[], PartCheck]] = []
+        self.n_rows = self.n_dropped = 0
+        in_place = None if self.texts else reader.blocks(columns)
+        self.pending = [partial(_check_part, read, context.options) for read in in_place or ()]
+        self.blocks = self._spool() if in_place is None else in_place
 
-    def scan(self, watched: Sequence[tuple[int, CellCounts]]) -> None:
-        blocks = None if self.texts else self.reader.blocks(self.columns)
-        if blocks is None:
-            self.blocks = self._spool(self._parse(watched))
-        else:
-            self.blocks = blocks
-            self.pending = [partial(_check_part, read, self._context.options) for read in blocks]
-
-    def finish(self, checks: Iterable[PartCheck]) -> None:
-        for check in checks:
-            self._count(check.n_rows, check.n_dropped)
-            if check.refused_row is not None:
-                self._check(check.refused_row, None)
+    def finish(self, checks: Iterable[Counts | None]) -> None:
+        for counts in checks:
+            if counts is None:  # parsing comes to the same cell, and knows its row and text
+                deque(self._parse(), 0)
+                raise InputError(f"{self.reader.name} changed while it was being read.")
+            self._count(*counts)
 
     def kept(self, values: Floats) -> Mask:
         """Which rows of a block were not dropped."""
         return np.asarray(~(np.isnan(values).any(axis=1) & (self.n_dropped > 0)))
 
-    def _parse(self, watched: Sequence[tuple[int, CellCounts]]) -> Iterator[Floats]:
-        totals, imputes = Totals(len(self._numeric)), self._context.options.missing == "impute"
-        doubts_blanks = imputes and self.reader.has_layout and len(self._numeric) > 1
-        for batch in self.reader.batches():
-            values = self._values(batch)
-            self._check(values, batch)
-            for index, tally in watched:
-                tally.add(batch.columns[index])
-            numbers = values[:, self._numeric] if self.texts else values
+    def _parse(self) -> Iterator[Floats]:
+        options, reader, numeric = self._context.options, self.reader, list(self.numbers)
+        totals = Totals(len(numeric))
+        doubts_blanks = options.missing == "impute" and reader.has_layout and len(numeric) > 1
+        for batch in reader.batches():
+            values = np.empty((batch.n_rows, len(self.columns)))
+            values[:, numeric] = numbers = self._parser.parse(batch)
+            for place, seen in self.texts.items():
+                index, is_group = self.columns[place], place >= len(self.columns) - options.n_extras
+                kept = None if is_group else seen
+                values[:, place] = _coded(batch.columns[index], reader.names[index], kept)
+            refused, n_dropped = _judge(values, options)
+            if refused.any():
+                raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))
+            self._count(len(values), n_dropped)
             totals.add(numbers, batch.row_numbers)
             if doubts_blanks and (bare := np.isnan(numbers).all(axis=1)).any():
                 doubts_blanks = False
-                self._context.notes.warn(
+                self._context.warn(
                     f"row {batch.row_numbers[bare][0]} has no numbers, but is filled in. If it is "
                     "a note, use --skip-after-header or --skip-footer.",
-                    self.reader.name,
+                    reader.name,
                 )
             yield values
-        if self._context.options.skip_footer != 0 and (found := totals.find()):
+        if options.skip_footer != 0 and (found := totals.find()):
             self._report_total(*found)
 
     def _report_total(self, row_number: int, n_sums: int) -> None:
@@ -128,48 +137,25 @@ class ScannedFile:
         )
         if n_sums > 1 and self.reader.has_layout and self._context.options.skip_footer is None:
             raise InputError(text)
-        self._context.notes.warn(text)
+        self._context.warn(text)
 
-    def _values(self, batch: Batch) -> Floats:
-        if not self.texts:
-            return self._parser.parse(batch)
-        values = np.empty((batch.n_rows, len(self.columns)))
-        values[:, self._numeric] = self._parser.parse(batch)
-        for place, seen in self.texts.items():
-            index = self.columns[place]
-            is_group = place >= len(self.columns) - self._context.options.n_extras
-            name = self.reader.names[index]
-            values[:, place] = coded(batch.columns[index], name, None if is_group else seen)
-        return values
-
-    def _spool(self, parsed: Iterator[Floats]) -> list[Blocks]:
+    def _spool(self) -> list[Blocks]:
         name, width = self.reader.name, len(self.columns)
-        path = self._context.workspace.new_path()
+        path = self._context.new_path()
         with reading(name), path.open("wb") as spool:
-            for values in parsed:
+            for values in self._parse():
                 spool.write(values.data)
-        array = DiskArray(PinnedFile.pin(name, path), 0, np.dtype(np.float64), self.n_rows, width)
+        array = DiskArray(PinnedFile.pin(name, path), np.dtype(np.float64), self.n_rows, width)
         return array.blocks(range(width))
-
-    def _check(self, values: Floats, batch: Batch | None) -> None:
-        refused, n_dropped = _judge(values, self._context.options)
-        if refused.any():
-            row, place = divmod(int(refused.argmax()), values.shape[1])
-            raise self._refusal(values, batch, row, place)
-        self._count(len(values), n_dropped)
 
     def _count(self, n_rows: int, n_dropped: int) -> None:
         self.n_rows += n_rows
         self.n_dropped += n_dropped
-        self._advance(n_rows)
+        self._context.advance(n_rows)
 
-    def _refusal(self, values: Floats, batch: Batch | None, row: int, place: int) -> InputError:
+    def _refusal(self, values: Floats, batch: Batch, row: int, place: int) -> InputError:
         index, value = self.columns[place], values[row, place]
-        if batch is None:
-            number, cell = self.n_rows + row + 1, "" if np.isnan(value) else str(value)
-        else:
-            number = int(batch.row_numbers[row])
-            cell = as_strings(batch.columns[index][row : row + 1])[0].as_py().strip()
+        cell = as_strings(batch.columns[index][row : row + 1])[0].as_py().strip()
         if np.isnan(value):
             problem = (
                 f"the value is missing{f' ({quoted(cell)})' if cell else ''}. "
@@ -186,7 +172,7 @@ class ScannedFile:
                 if self.n_rows + row < 5
                 else " If this row is a note below the table, use --skip-footer."
             )
-        return InputError(f"{self.reader.locate(number, index)}: {problem}")
+        return InputError(f"{self.reader.locate(batch.row_numbers[row], index)}: {problem}")
 
     def _why_unreadable(self, cell: str) -> str:
         advice = "Correct it, or choose other columns with --columns."

@@ -3,6 +3,8 @@
 import gzip
 import re
 from collections.abc import Iterable
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
@@ -11,10 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from samecluster.errors import InputError
-from samecluster.tables import arrow
+from samecluster.tables.cells import as_strings, text_bytes
 from samecluster.tables.formats.stored import cell_text
 from samecluster.tables.inputs import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES
-from samecluster.tables.parsing import as_strings
 
 _READ_ONLY_SUFFIXES = (
     IMAGE_SUFFIXES
@@ -43,12 +44,12 @@ class OutputFormat(NamedTuple):
     def write(self, stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:
         if self.parquet:
             _write_parquet(stream, schema, rows)
-        elif self.gzipped:
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                packed.writelines(_csv_blocks(schema, rows, self.delimiter))
-        else:
-            for block in _csv_blocks(schema, rows, self.delimiter):
-                stream.write(block)
+            return
+        header = [pa.array([name]) for name in schema.names]
+        packer = gzip.GzipFile("", "wb", 6, stream, mtime=0) if self.gzipped else None
+        with packer or nullcontext(stream) as out:
+            for columns in chain([header], rows):
+                out.write(_csv_lines(columns, self.delimiter))
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -61,26 +62,18 @@ def as_text(column: pa.Array) -> pa.Array:
         return pa.array([None if v is None else cell_text(v, ".") for v in texts], pa.string())
 
 
-def _csv_blocks(
-    schema: pa.Schema, rows: Iterable[list[pa.Array]], delimiter: str
-) -> Iterable[bytes]:
-    yield _csv_lines([pa.array([name]) for name in schema.names], delimiter)
-    for columns in rows:
-        yield _csv_lines([as_strings(as_text(column)) for column in columns], delimiter)
-
-
 def _csv_lines(columns: list[pa.Array], delimiter: str) -> bytes:
     """Join cells with as few quotes as possible. Arrow's own writer quotes every string."""
     special = f'[{delimiter}"\r\n]'
     cells = []
-    for column in columns:
-        if re.search(special.encode(), arrow.text_bytes(column)):
+    for column in map(as_strings, map(as_text, columns)):
+        if re.search(special.encode(), text_bytes(column)):
             escaped = pc.replace_substring(column, '"', '""')
             wrapped = pc.binary_join_element_wise('"', escaped, '"', "")
             column = pc.if_else(pc.match_substring_regex(column, special), wrapped, column)
         cells.append(column)
     lines = pc.binary_join_element_wise(*cells, delimiter)
-    return arrow.text_bytes(pc.binary_join_element_wise(lines, "\n", ""))
+    return text_bytes(pc.binary_join_element_wise(lines, "\n", ""))
 
 
 def _write_parquet(stream: IO[bytes], schema: pa.Schema, rows: Iterable[list[pa.Array]]) -> None:

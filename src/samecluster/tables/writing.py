@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,13 @@ from samecluster.arrays import Floats, Labels
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.model.columns import name_key
-from samecluster.tables.messages import listing, quoted, reading
-from samecluster.tables.parsing import is_numeric
+from samecluster.tables.cells import is_numeric
+from samecluster.tables.context import Progress
+from samecluster.tables.messages import quoted, reading
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
 from samecluster.tables.sinks import OutputFormat, as_text
-from samecluster.tables.table import PathName, Progress, Table
+from samecluster.tables.table import PathName, Table
 
 Labeller = Callable[[Floats], Labels]
 
@@ -53,14 +53,17 @@ def write_labelled(
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
-    schema = plan.schema.append(
-        pa.field(_free_name(table, plan, column), pa.int32() if names is None else pa.string())
-    )
+    keys = distinct([name_key(name) for name in (*plan.schema.names, column)])
+    if (free := column + keys[-1].removeprefix(name_key(column))) != column:
+        table.notices.append(
+            f"The input has a column {quoted(column)} already, so the new one is {quoted(free)}."
+        )
+    schema = plan.schema.append(pa.field(free, pa.int32() if names is None else pa.string()))
     ready = _Stretches(() if callable(label) else label)
     labeller = label if callable(label) else lambda rows: ready.take(len(rows))
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
-        parsed = listing(text.reader.names[index] for index in text.numbers.values())
+        parsed = text.reader.listed(text.numbers.values())
         table.notices.append(
             f"The Parquet output holds {parsed} as float64, without the input's spelling, and "
             "its other columns as text. CSV output keeps every cell as it was written."
@@ -74,7 +77,10 @@ def write_labelled(
                 values = numbers.take(batch.n_rows)  # as the first pass read them
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                ids = _labels(values, len(table.columns), labeller, file)
+                kept, labels = file.kept(values), np.zeros(len(values), np.int32)
+                if kept.any():
+                    labels[kept] = labeller(values[kept, : len(table.columns)].copy())
+                ids = pa.array(labels, mask=~kept)
                 yield [*columns, ids if names is None else pa.array(names).take(ids)]
                 n_written += batch.n_rows
                 if progress is not None:
@@ -124,21 +130,18 @@ class _OutputColumns:
         first = table.files[0].reader
         metadata = _metadata(first.schema) if parquet and len(table.files) == 1 else None
         for file in table.files:
-            reader = file.reader
-            numbers = file.numbers
+            reader, sources = file.reader, {}
             roles = {index: role for role, index in enumerate(file.columns)}
             # A file without a header that is as wide as the first has the first's columns.
             is_alike = not reader.named and len(reader.names) == len(first.names)
-            names = first.names if is_alike else reader.names
-            sources = {}
-            for index, key in enumerate(distinct([name_key(name) for name in names])):
+            for index, key in enumerate(first.keys if is_alike else reader.keys):
                 if index in reader.derived or (metadata and index == reader.implied):
                     continue
                 place = places.setdefault(roles.get(index, key), len(fields))
                 if place == len(fields):
                     fields.append(reader.schema[index].with_name(reader.header[index]))
                     kinds.append([])
-                parsed = parquet and roles.get(index) in numbers and not reader.typed
+                parsed = parquet and roles.get(index) in file.numbers and not reader.typed
                 kinds[place].append(pa.float64() if parsed else reader.schema[index].type)
                 sources[place] = index
             self.sources.append(sources)
@@ -184,22 +187,3 @@ def _common_type(types: list[pa.DataType]) -> pa.DataType:
         return pa.unify_schemas(schemas, promote_options="permissive")[0].type
     except pa.ArrowException:
         return pa.float64() if all(map(is_numeric, kinds)) else pa.string()
-
-
-def _free_name(table: Table, plan: _OutputColumns, wanted: str) -> str:
-    taken = {name_key(name) for name in plan.schema.names}
-    numbered = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
-    name = next(name for name in numbered if name_key(name) not in taken)
-    if name != wanted:
-        table.notices.append(
-            f"The input has a column {quoted(wanted)} already, so the new one is {quoted(name)}."
-        )
-    return name
-
-
-def _labels(values: Floats, n_columns: int, label: Labeller, file: ScannedFile) -> pa.Array:
-    complete = file.kept(values)
-    labels = np.zeros(len(values), np.int32)
-    if complete.any():
-        labels[complete] = label(np.ascontiguousarray(values[complete, :n_columns]))
-    return pa.array(labels, mask=~complete)

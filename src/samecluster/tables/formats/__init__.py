@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 
 from samecluster.errors import InputError
+from samecluster.tables.context import Context
 from samecluster.tables.inputs import IMAGE_SUFFIXES, Input
 from samecluster.tables.messages import reading
-from samecluster.tables.reader import Context, EmptyFileError, Reader
+from samecluster.tables.reader import EmptyFileError, Reader
 
 _READERS = {  # imported on demand, since each format brings its own library
     "csv": "delimited:DelimitedReader",
@@ -57,13 +58,10 @@ def open_reader(file: Input, context: Context) -> Reader:
 
 
 def _recognise(file: Input, head: bytes) -> str:
-    for kind, signature in _SIGNATURES.items():
-        if re.match(signature, head, re.DOTALL):
-            return kind
-    for description, signature in _FOREIGN.items():
-        if re.match(signature, head, re.DOTALL):
-            raise InputError(
-                f"{file.name} is {description}. Give the table as CSV, Parquet, NPY, xlsx "
-                "or JSON Lines, plain or in a gzip or zip file."
-            )
-    return _SUFFIXES.get(file.suffix, "csv")
+    found = (kind for kind, mark in (_SIGNATURES | _FOREIGN).items() if re.match(mark, head, re.S))
+    if (kind := next(found, _SUFFIXES.get(file.suffix, "csv"))) in _FOREIGN:
+        raise InputError(
+            f"{file.name} is {kind}. Give the table as CSV, Parquet, NPY, xlsx "
+            "or JSON Lines, plain or in a gzip or zip file."
+        )
+    return kind

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from samecluster.tables import arrow
+from samecluster.tables.cells import matches
+from samecluster.tables.context import Context
 from samecluster.tables.messages import counted
-from samecluster.tables.reader import Batch, Context
+from samecluster.tables.reader import Batch
 
 
 def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
@@ -30,7 +31,7 @@ def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> It
         n_seen += batch.n_rows
         blank = np.ones(batch.n_rows, np.bool_)
         for column in batch.columns:
-            blank &= ~arrow.matches(column, r"[^\s\p{Z}]")
+            blank &= ~matches(column, r"[^\s\p{Z}]")
             if not blank.any():
                 break
         if not blank.all():
@@ -40,7 +41,7 @@ def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> It
             n_kept += filled.n_rows
             yield filled
     if n_blank := last_row - first_row + 1 - n_kept:
-        context.notes.notice(f"skipped {counted(n_blank, 'blank row')} inside the table.", name)
+        context.notice(f"skipped {counted(n_blank, 'blank row')} inside the table.", name)
     # Such a row may be a record with every value missing, which `predict` then leaves out.
     if n_kept and (n_outer := n_seen - n_kept - n_blank) > 0:
-        context.notes.notice(f"skipped {counted(n_outer, 'blank row')} at the table's ends.", name)
+        context.notice(f"skipped {counted(n_outer, 'blank row')} at the table's ends.", name)

@@ -9,8 +9,8 @@ from charset_normalizer import from_bytes
 
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
+from samecluster.tables.context import Context
 from samecluster.tables.inputs import Input
-from samecluster.tables.reader import Context
 
 BLOCK_BYTES = 1 << 20
 # Left to rank encodings, the library misreads short tables: it takes UTF-8's − for Windows-1252.
@@ -37,7 +37,7 @@ def find_encoding(file: Input, context: Context) -> str:
         )
     if not encoding.startswith("utf"):
         advice = "not UTF-8, so read as Windows-1252. If it is neither, use --encoding."
-        context.notes.notice(advice, file.name)
+        context.notice(advice, file.name)
     return encoding
 
 

@@ -11,7 +11,8 @@ from pyarrow import csv
 
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
-from samecluster.tables import arrow
+from samecluster.tables.cells import matches
+from samecluster.tables.context import Context
 from samecluster.tables.formats import dialect
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.decoding import BLOCK_BYTES, find_encoding, line_blocks
@@ -19,12 +20,13 @@ from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
 from samecluster.tables.formats.quoting import requoted, swallowing_row
 from samecluster.tables.inputs import Input
 from samecluster.tables.parts import PinnedFile
-from samecluster.tables.reader import Batch, Context, Reader, check_width
+from samecluster.tables.reader import Batch, Reader, check_width
 from samecluster.tables.spelling import is_number, is_text
 
 _FEWEST_SAMPLE_LINES = 12
 _BLOCK_BYTES_PER_COLUMN = 2048  # each column of each block has a fixed cost
 _COMMENT = re.compile(r"(?<![^\r\n])#(?:[ #][^\r\n]*)?(?=[\r\n])")
+_DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?[,;]*[\r\n]*', re.A)  # for Excel
 _PLAIN_QUOTES = "If quotes are plain text in this file, add --no-quotes."
 
 
@@ -39,17 +41,10 @@ class DelimitedReader(Reader):
         self._encoding, options = find_encoding(file, context), context.options
         skip, lines = self._first_lines(options.skip_rows or 0)
         delimiter = options.delimiter
-        if lines and (
-            declared := re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;]*[\r\n]*', lines[0], re.A)
-        ):
+        if lines and (declared := _DECLARED.fullmatch(lines[0])):
             delimiter = delimiter or (declared[1] if declared[1].isascii() else None)
             skip, lines = skip + 1, lines[1:]
-        if delimiter is None:
-            seen = [line.replace('"', "") for line in lines] if options.quotes is False else lines
-            delimiter = (
-                dialect.find_delimiter(file.name, seen, options) if "".join(seen).strip() else ","
-            )
-        self.delimiter = delimiter
+        self.delimiter = delimiter = delimiter or dialect.find_delimiter(file.name, lines, options)
         if delimiter == " ":
             lines = dialect.uncommented([dialect.single_spaced(line) for line in lines])
         split = dialect.split_rows(requoted("".join(lines), delimiter, options.quotes), delimiter)
@@ -99,7 +94,7 @@ class DelimitedReader(Reader):
             )
 
     def _skip_comment(self) -> str:
-        self._context.notes.notice("comment lines count as blank rows.", self.name)
+        self._context.notice("comment lines count as blank rows.", self.name)
         return ""
 
     def _split(self, text: str, first_row: int) -> tuple[Batch, str]:
@@ -131,7 +126,7 @@ class DelimitedReader(Reader):
         if irregular:
             columns = self._with_irregular(columns, irregular, first_row)
         for extra in columns[len(self.names) :]:
-            if (filled := arrow.matches(extra, r"\S")).any():
+            if (filled := matches(extra, r"\S")).any():
                 raise self._too_many_cells(first_row + int(filled.argmax()))
         is_doubted = self._context.options.quotes is None and '"' in text
         if is_doubted and (row := swallowing_row(columns, self.delimiter)) is not None:
@@ -148,18 +143,13 @@ class DelimitedReader(Reader):
         length = self._row_length
         rows = []
         for place, text in irregular:
-            cells = [
-                cell for row, _ in dialect.split_rows(text, self.delimiter, False) for cell in row
-            ]
-            if (
-                text.startswith(("#", "```"))
-                and is_text(cells[0])
-                and not any(map(is_number, cells))
-            ):
+            cells = [x for row, _ in dialect.split_rows(text, self.delimiter, False) for x in row]
+            is_marked = text.startswith(("#", "```"))
+            if is_marked and is_text(cells[0]) and not any(map(is_number, cells)):
                 cells = [self._skip_comment()]
             elif self.delimiter == "\t" and sum(map(bool, cells)) == length:
                 if any(cells[length:]):
-                    self._context.notes.notice("repeated tabs count as one.", self.name)
+                    self._context.notice("repeated tabs count as one.", self.name)
                 cells = [cell for cell in cells if cell]
             if any(cell.strip() for cell in cells[length:]):
                 raise self._too_many_cells(first_row + place)

@@ -57,7 +57,8 @@ def usual_width(rows: Iterable[Sequence[str]]) -> int:
 
 
 def find_delimiter(name: str, lines: list[str], options: ReadOptions) -> str:
-    lines = [line for line in lines if line.strip()]
+    bare = (line.replace('"', "") for line in lines) if options.quotes is False else lines
+    lines = [line for line in bare if line.strip()]
     body = [line for line in lines if not line.startswith("#")] or lines
     if _is_one_column_of_numbers(name, body, options):
         return SINGLE_COLUMN
@@ -86,20 +87,15 @@ def _score(lines: list[str], mark: str) -> tuple[bool, int, float]:
 def _is_one_column_of_numbers(name: str, lines: list[str], options: ReadOptions) -> bool:
     """Tell one column of numbers like 1,5 from two columns of integers."""
     with_comma = [line for line in lines[1:] if "," in line]
-    if not with_comma or not all(is_number(line) for line in with_comma):
-        return False
-    if any(line.lstrip().startswith('"') or line.rstrip().endswith(",") for line in with_comma):
-        return False
-    if "," in lines[0] and not is_number(lines[0]):
+    are_cells = any(x.lstrip().startswith('"') or x.rstrip().endswith(",") for x in with_comma)
+    if are_cells or not with_comma or any("," in x and not is_number(x) for x in lines):
         return False
     if "," in (options.decimal, options.thousands):
         return True
-    if is_number(lines[0]) and "," in lines[0]:
+    if "," in lines[0]:
         return False
     if any(is_number(line) and "," not in line for line in lines):
         return True
-    if any("," in line and not is_number(line) for line in lines):
-        return False
     raise InputError(
         f"{name}: {quoted(with_comma[0].strip())} may be one number or two, since the first line "
         "has no comma. Say which with --decimal ',', --thousands ',' or --delimiter ','."

@@ -5,10 +5,11 @@ import json
 from collections.abc import Iterator
 
 from samecluster.errors import InputError
+from samecluster.tables.context import Context
 from samecluster.tables.formats.decoding import find_encoding, line_blocks
 from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
-from samecluster.tables.reader import Context, EmptyFileError, check_width
+from samecluster.tables.reader import EmptyFileError, check_width
 
 _WHOLE = "it is part of one JSON array or document, which `jq -c '.[]'` splits into lines"
 
@@ -19,7 +20,7 @@ class JsonLinesReader(StoredReader):
     def __init__(self, file: Input, context: Context) -> None:
         self._keys: dict[str | int, None] = {}
         self._kind: type | None = None
-        self.store(context.workspace.new_path(), self._rows(file, context))
+        self.store(context.new_path(), self._rows(file, context))
         if not self._keys:
             raise EmptyFileError(file.name)
         keys = [str(key).encode("utf-8", "replace").decode() for key in self._keys]

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from samecluster.errors import InputError
 from samecluster.model.categories import BLANK_SPELLINGS
+from samecluster.tables.context import Context
 from samecluster.tables.formats.dialect import usual_width
 from samecluster.tables.messages import counted, listing
-from samecluster.tables.reader import Context, EmptyFileError, check_width
+from samecluster.tables.reader import EmptyFileError, check_width
 from samecluster.tables.spelling import is_missing, is_number, is_text
 
 SAMPLE_ROWS = 150
 _COLUMNS_JUDGED = 200
 _MOST_TITLE_ROWS = 30
 _WHOLE = re.compile("-?[0-9]{1,30}")
+_YEARS = 1800, 2199
 
 Row = Sequence[str]
 
@@ -35,15 +37,12 @@ def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
         raise EmptyFileError(name)
     check_width(name, max(map(len, rows)))
     start, has_header = top.find_start()
-    if skipped := [index for index in top.filled if index < start]:
-        context.notes.notice(
-            f"skipped {counted(len(skipped), 'row')} above the table. "
-            "If that is wrong, use --skip-rows.",
-            name,
-        )
-    if context.options.header is None and not has_header:
-        context.notes.notice("took the first row for data. If it holds names, add --header.", name)
+    if n_above := top.filled.index(start):
+        advice = "If that is wrong, use --skip-rows."
+        context.notice(f"skipped {counted(n_above, 'row')} above the table. {advice}", name)
     if not has_header:
+        if context.options.header is None:
+            context.notice("took the first row for data. If it holds names, add --header.", name)
         return Layout(None, usual_width(rows[start:]), start)
     header = list(rows[start])
     header[0] = re.sub("^# (?!of )", "", header[0], flags=re.I)  # NumPy's mark, not "number of"
@@ -70,7 +69,7 @@ class _Top:
     def __init__(self, name: str, rows: Sequence[Row], context: Context) -> None:
         self._name = name
         self._options = context.options
-        self._notes = context.notes
+        self._context = context
         self._lengths = [len(row) for row in rows]
         self._width = min(usual_width(rows), _COLUMNS_JUDGED)
         self._rows = [
@@ -81,40 +80,27 @@ class _Top:
         lower = [self._rows[index] for index in self.filled[len(self.filled) // 2 :]]
         columns = list(zip(*lower, strict=True))
         self._used = [i for i, cells in enumerate(columns) if any(cells)]
-        self._numeric = [
-            i
-            for i, cells in enumerate(columns)
-            if sum(map(is_number, cells)) >= max(1, sum(map(is_text, cells)))
-        ]
+        counts = ((sum(map(is_number, cells)), sum(map(is_text, cells))) for cells in columns)
+        self._numeric = [i for i, (numbers, texts) in enumerate(counts) if numbers >= max(1, texts)]
 
     def find_start(self) -> tuple[int, bool]:
         """Return the index of the table's first row, and whether that row is a header."""
-        forced = self._options.header
-        rows = self.filled
-        if self._options.skip_rows is None:
-            # Titles and comments; the last row always stays.
-            first = next((i for i in rows[:-1] if not self._is_title(i)), rows[-1])
-            rows = [index for index in rows if index >= first]
+        forced, is_free, rows = self._options.header, self._options.skip_rows is None, self.filled
+        if is_free:  # titles and comments go, but the last row always stays
+            rows = [*dropwhile(self._is_title, rows[:-1]), rows[-1]]
         if forced is False:
             return rows[0], False
         details = self._details_above_header(rows)
         data = next((index for index in rows[details:] if self._is_data(index)), None)
         if data is None:
             return rows[0], bool(forced) or not all(map(is_number, self._rows[rows[0]]))
-        above = [index for index in rows if index < data]
-        if self._options.skip_rows is not None:
-            above = above[:1]
-        headers = [index for index in above if self._may_be_header(index)]
-        best = max(headers, key=self._rank, default=None)
-        if best is not None and self._names_every_number(best):
-            return best, True
-        start = data if self._options.skip_rows is None else rows[0]
-        if start == data and self._has_numbers_for_names(data):
+        above = [index for index in rows if index < data][: None if is_free else 1]
+        best = max(filter(self._may_be_header, above), key=self._rank, default=None)
+        is_beaten = best is None or not self._names_every_number(best)
+        if is_beaten and (is_free or not above) and self._has_numbers_for_names(data):
             return data, True
-        if best is not None:
-            return best, True
-        if forced:
-            return rows[0], True
+        if best is not None or forced:
+            return rows[0] if best is None else best, True
         if any(is_text(cell) for index in above[:1] for cell in self._numeric_cells(index)):
             raise InputError(
                 f"{self._name}: cannot tell whether {listing(self._rows[above[0]], 6)} is a "
@@ -137,10 +123,8 @@ class _Top:
         if column > self._used[0] or not is_text(row[column]):
             return False
         # A lone text in a text column of a full row may be a record that lacks its numbers.
-        later_header = any(
-            self._may_be_header(i) for i in self.filled[:_MOST_TITLE_ROWS] if i > index
-        )
-        return column in self._numeric or self._lengths[index] < self._width or later_header
+        headers = (self._may_be_header(i) for i in self.filled[:_MOST_TITLE_ROWS] if i > index)
+        return column in self._numeric or self._lengths[index] < self._width or any(headers)
 
     def _details_above_header(self, rows: list[int]) -> int:
         """How many rows like "Sales,2024" come before a header that is fuller than each."""
@@ -194,18 +178,16 @@ class _Top:
         whole = [row for row in below if row and all(map(_WHOLE.fullmatch, row))]
         if counts and not self._rows[index][0]:  # pandas' corner, above its index
             is_header = len({self._rows[i][0] for i in later} - {""}) == len(later)
-        elif years:
-            is_header = not any(all(map(_is_year, row)) for row in whole)
-        elif _is_series(cells):
-            low, high = sorted([int(cells[0]), int(cells[-1])])
+        elif years or _is_series(cells):
+            span = _YEARS if years else sorted([int(cells[0]), int(cells[-1])])
             is_header = not any(
-                _is_series(row) or all(low <= int(cell) <= high for cell in row) for row in whole
+                _lie_in(row, span) or (_is_series(row) and not years) for row in whole
             )
         else:
             is_header = counts and len(cells) > 1 and not whole
         if is_header:
             advice = "for column names. If it is data, add --no-header."
-            self._notes.warn(f"took the first row ({listing(cells, 4)}) {advice}", self._name)
+            self._context.warn(f"took the first row ({listing(cells, 4)}) {advice}", self._name)
         return is_header
 
 
@@ -216,12 +198,12 @@ def _is_series(cells: Sequence[str]) -> bool:
     return len({int(b) - int(a) for a, b in pairwise(cells)}) == 1 and cells[0] != cells[1]
 
 
-def _is_year(cell: str) -> bool:
-    return re.fullmatch("(1[89]|2[01])[0-9]{2}", cell) is not None
+def _lie_in(cells: Sequence[str], span: Sequence[int]) -> bool:
+    return all(_WHOLE.fullmatch(cell) and span[0] <= int(cell) <= span[1] for cell in cells)
 
 
 def _are_years(cells: Sequence[str]) -> bool:
-    return all(map(_is_year, cells)) and (_ascend(cells) or _ascend(cells[::-1]))
+    return _lie_in(cells, _YEARS) and (_ascend(cells) or _ascend(cells[::-1]))
 
 
 def _ascend(cells: Sequence[str]) -> bool:

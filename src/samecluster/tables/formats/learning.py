@@ -6,11 +6,12 @@ import re
 import numpy as np
 from scipy.io import arff
 
+from samecluster.tables.context import Context
 from samecluster.tables.formats.decoding import find_encoding, line_blocks
 from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
-from samecluster.tables.reader import Context, Reader, check_width
+from samecluster.tables.reader import Reader, check_width
 
 
 def read_arff(file: Input, context: Context) -> Reader:

@@ -1,5 +1,6 @@
 """NumPy's .npy files, read in place a slice at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tokenize import TokenError
@@ -11,30 +12,29 @@ from numpy.typing import NDArray
 
 from samecluster.errors import InputError
 from samecluster.sources.base import chunk_rows
+from samecluster.tables.context import Context
 from samecluster.tables.formats.stored import cell_text, text_column
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.parts import DiskArray, PinnedFile
-from samecluster.tables.reader import Batch, Blocks, Context, Reader
+from samecluster.tables.reader import Batch, Blocks, Reader
 
 _NUMERIC_KINDS = "biuf"
 _MOST_HEADER_BYTES = 1 << 20  # NumPy's own limit stops at a few hundred named fields
 
 
 def read(file: Input, context: Context) -> Reader:
-    return ArrayReader(_describe(file.name, file.plain_path(context.workspace)))
+    return ArrayReader(_describe(file.name, file.plain_path(context)))
 
 
 def read_array(
     name: str, array: NDArray[Any], context: Context, names: Sequence[str] = ()
 ) -> Reader:
     """A reader of values that a library has decoded, which then leave memory."""
-    path = context.workspace.new_path()
+    path = context.new_path()
     array.tofile(path)
-    width = array.shape[1] if array.ndim == 2 else 1
-    return ArrayReader(
-        DiskArray(PinnedFile.pin(name, path), 0, array.dtype, len(array), width), names
-    )
+    file, width = PinnedFile.pin(name, path), math.prod(array.shape[1:])
+    return ArrayReader(DiskArray(file, array.dtype, len(array), width), names)
 
 
 class ArrayReader(Reader):
@@ -68,9 +68,8 @@ class ArrayReader(Reader):
 
 def _to_arrow(values: NDArray[Any]) -> pa.Array:
     if values.ndim == 1 and values.dtype.kind in _NUMERIC_KINDS:
-        return pa.array(
-            values.astype(float if values.itemsize > 8 else values.dtype.newbyteorder("="))
-        )
+        native = float if values.itemsize > 8 else values.dtype.newbyteorder("=")
+        return pa.array(values.astype(native))
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "replace")
     elif values.dtype.kind in "Mm":
@@ -93,6 +92,5 @@ def _describe(name: str, path: Path) -> DiskArray:
         raise InputError(f"{name} has shape {shape}. Save it with the shape (rows, columns).")
     if not dtype.names and dtype.kind not in _NUMERIC_KINDS:
         raise InputError(f"{name} holds {dtype} values, not real numbers.")
-    width = shape[1] if len(shape) == 2 else 1
-    file = PinnedFile.pin(name, path)
-    return DiskArray(file, mapped.offset, dtype, shape[0], width, not mapped.flags.c_contiguous)
+    file, is_transposed = PinnedFile.pin(name, path), not mapped.flags.c_contiguous
+    return DiskArray(file, dtype, shape[0], math.prod(shape[1:]), mapped.offset, is_transposed)

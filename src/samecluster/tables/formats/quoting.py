@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samecluster.tables import arrow
+from samecluster.tables.cells import matches, text_bytes
 from samecluster.tables.spelling import is_number
 
 
@@ -20,7 +20,7 @@ def requoted(text: str, delimiter: str, quotes: bool | None) -> str:
         return re.sub(f'{start}"{rest}', lambda cell: _enclosed(cell[0]), text)
     closed_early = f'"[^"{ends}]+"'  # "Blue" (remaster)
     odd = f'(^|[{ends}])( +"([^"]|"[{ends}]|"")|{closed_early}[^"{ends}])'
-    if delimiter == " " or not arrow.matches(pa.array([text.encode("utf-8", "replace")]), odd)[0]:
+    if delimiter == " " or not matches(pa.array([text.encode("utf-8", "replace")]), odd)[0]:
         return text
     sound = f'"(?:[^"]|"")*+(?:" *(?=[{ends}])|\\Z)'
     padded = f' +("(?:[^"\r\n]|"")*+") *(?=[{ends}])'
@@ -38,10 +38,10 @@ def _enclosed(cell: str) -> str:
 def swallowing_row(columns: list[pa.Array], delimiter: str) -> int | None:
     """The first row whose lines would each be a whole row, with numbers, were it not for quotes."""
     for column in columns:
-        if len(columns) == 1 or not any(map(arrow.text_bytes(column).__contains__, b"\r\n")):
+        if len(columns) == 1 or not any(map(text_bytes(column).__contains__, b"\r\n")):
             continue
         is_wide = np.asarray(pc.count_substring(column, delimiter)) >= len(columns) - 1
-        for row in np.flatnonzero(is_wide & arrow.matches(column, "[\r\n]")).tolist():
+        for row in np.flatnonzero(is_wide & matches(column, "[\r\n]")).tolist():
             text = delimiter.join(each[row].as_py() for each in columns)
             lines = [line.split(delimiter) for line in re.split("[\r\n]+", text)]
             if all(len(line) == len(columns) for line in lines) and any(

@@ -17,12 +17,13 @@ from python_calamine import (
 
 from samecluster.errors import InputError
 from samecluster.model.columns import name_key
+from samecluster.tables.context import Context
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
 from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import listing, quoted, reading
-from samecluster.tables.reader import Batch, Context, EmptyFileError
+from samecluster.tables.reader import Batch, EmptyFileError
 from samecluster.tables.spelling import is_number
 
 _ERROR = re.compile(rb'(<(?:\w+:)?c\b[^<>]* t=)"e"')
@@ -42,7 +43,7 @@ class SheetReader(StoredReader):
             header, width, first, self.index_columns = find_layout(file.name, top, context)
             super().__init__(file.name, header, width)
             body = enumerate(chain(top[first:], rows), skip + first + 1)
-            self.store(context.workspace.new_path(), body)
+            self.store(context.new_path(), body)
 
     def batches(self) -> Iterator[Batch]:
         return data_rows(self.name, super().batches(), self._context)
@@ -56,10 +57,8 @@ def _with_errors_as_text(file: Input) -> io.BytesIO:
         return given
     with zipfile.ZipFile(given) as book, zipfile.ZipFile(changed, "w") as copy:
         for member in filter(None, book.namelist()):
-            content = book.read(member)
-            copy.writestr(
-                member, _ERROR.sub(rb'\1"str"', content) if b't="e"' in content else content
-            )
+            part = book.read(member)
+            copy.writestr(member, _ERROR.sub(rb'\1"str"', part) if b't="e"' in part else part)
     return io.BytesIO(changed.getvalue())
 
 
@@ -97,7 +96,7 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
     else:
         raise EmptyFileError(name)
     if others := [title for title in candidates if title != sheet.name]:
-        context.notes.warn(
+        context.warn(
             f"read sheet {quoted(sheet.name)}, not {listing(others)}. Choose with --sheet.", name
         )
     return sheet

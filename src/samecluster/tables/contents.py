@@ -1,0 +1,88 @@
+"""Judge what a column holds: numbers, categories or other text."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from samecluster.model.categories import FEW_VALUES
+from samecluster.model.columns import name_key
+from samecluster.tables.cells import as_strings, is_numeric, is_string, value_type
+from samecluster.tables.parsing import filled_cells
+from samecluster.tables.reader import Reader
+from samecluster.tables.spelling import are_categories, is_number
+
+_CELLS_PER_BATCH = 64
+
+
+def kind_of(column: pa.Field) -> str:
+    """Arrow shows a type that no library has registered, such as pandas' periods, as integers."""
+    extension = (column.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    return str(extension or value_type(column.type))
+
+
+def holds_numbers(column: pa.Field) -> bool:
+    return is_numeric(column.type) and kind_of(column) == str(value_type(column.type))
+
+
+@dataclass
+class Contents:
+    """About how many cells of a text column are filled, and how many of those are numbers."""
+
+    filled: int = 0
+    numbers: float = 0
+    example: str = ""
+    texts: set[str] = field(default_factory=set)  # the distinct ones, until they are too many
+
+    @classmethod
+    def of(cls, column: pa.Array) -> "Contents":
+        contents = cls()
+        if is_string(column.type):
+            contents.count(column)
+        return contents
+
+    def count(self, column: pa.Array) -> None:
+        cells = filled_cells(column)[1]
+        judged = cells[:: 1 + len(cells) // _CELLS_PER_BATCH].to_pylist()
+        texts = [cell for cell in judged if not is_number(cell)]
+        self.filled += len(cells)
+        self.numbers += len(cells) * (1 - len(texts) / max(1, len(judged)))
+        self.example = self.example or (texts[0] if texts else "")
+
+    @property
+    def numeric(self) -> bool:
+        """Half is enough: the rest are then reported as bad cells, instead of losing the column."""
+        return self.filled > 0 and 2 * self.numbers >= self.filled
+
+
+class Census:
+    """Judges columns of text or Booleans on all their cells, so that row order does not matter."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self._readers = readers
+        self._known: dict[str, Contents] = {}
+        columns = (column for reader in readers if reader.typed for column in reader.schema)
+        self.typed_numbers = {name_key(column.name) for column in columns if holds_numbers(column)}
+
+    def of(self, keys: Collection[str]) -> dict[str, Contents]:
+        """By each column's key. Those not yet known take a pass over the files."""
+        new = {key: Contents() for key in keys if key not in self._known}
+        for reader in self._readers:
+            places = [
+                (index, new[key])
+                for index, (key, column) in enumerate(zip(reader.keys, reader.schema, strict=True))
+                if key in new and (is_string(column.type) or kind_of(column) == "bool")
+            ]
+            for batch in reader.batches() if places else ():
+                for index, contents in places:
+                    if len(contents.texts) <= 2 * FEW_VALUES:
+                        contents.texts |= {*as_strings(batch.columns[index]).unique().to_pylist()}
+                    if not reader.typed:  # a file without types holds its numbers as text too
+                        contents.count(batch.columns[index])
+        self._known |= new
+        return {key: self._known[key] for key in keys}
+
+    def few_valued(self) -> frozenset[str]:
+        """The keys of the columns that categorical="auto" takes."""
+        found = self.of({key for reader in self._readers for key in reader.keys}).items()
+        return frozenset(k for k, own in found if not own.numeric and are_categories(own.texts))

@@ -1,0 +1,65 @@
+"""What the readers of one table share: options, notes for the user, and a temporary folder."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from samecluster.errors import InputError
+from samecluster.tables.options import ReadOptions
+
+Progress = Callable[[int], None]
+_MOST_PER_TOPIC = 3
+
+
+class Context:
+    """Notices say what was done; warnings say that it may not be what was meant."""
+
+    def __init__(
+        self, options: ReadOptions, named: tuple[str, ...], progress: Progress | None
+    ) -> None:
+        self.options = options
+        self.named = named  # the columns that the user or a model asks for
+        self.notices: list[str] = []
+        self.warnings: list[str] = []
+        self.identities: set[tuple[int, int]] = set()  # of the input files on disk
+        self._files_by_text: dict[str, set[str]] = defaultdict(set)
+        self._progress, self._n_read = progress, 0
+        self._folder: TemporaryDirectory[str] | None = None
+
+    def notice(self, text: str, file: str | None = None) -> None:
+        self._add(self.notices, text, file)
+
+    def warn(self, text: str, file: str | None = None) -> None:
+        self._add(self.warnings, text, file)
+
+    def _add(self, messages: list[str], text: str, file: str | None) -> None:
+        if file is not None:  # a folder of a thousand like files must not give as many lines
+            (files := self._files_by_text[text]).add(file)
+            text = f"{file if len(files) <= _MOST_PER_TOPIC else 'Further files'}: {text}"
+        if text not in messages:
+            messages.append(text)
+
+    def advance(self, n_rows: int) -> None:
+        self._n_read += n_rows
+        if self._progress is not None:
+            self._progress(self._n_read)
+
+    def new_path(self) -> Path:
+        """The folder is made on first use, so that files read in place need no writable one."""
+        parent = self.options.spool_dir
+        try:
+            self._folder = self._folder or TemporaryDirectory(
+                prefix="samecluster-", dir=parent, ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep temporary files in {parent or 'the temporary folder'}: "
+                f"{error.strerror}. Name another folder with --spool-dir."
+            ) from error
+        return Path(self._folder.name, uuid4().hex).absolute()
+
+    def close(self) -> None:
+        if self._folder is not None:
+            self._folder.cleanup()
