@@ -115,6 +115,7 @@ CASES |= {
     "open bounds": Case(4, (800, 2), 3, {"bounds": ((0, None), (None, 1))}),
     "starts and steps": Case(5, (800, 3), 3, {"n_init": 3, "max_iter": 4}),
     "breathing": Case(11, (1200, 2), 8, kind="nested"),
+    "breathing, eleven": Case(11, (800, 3), 12, kind="skewed"),
     "cosine": Case(5, (900, 6), 4, COSINE),
     "cosine, scaled": Case(4, (900, 5), 2, COSINE | TABLE, "table"),
     "subsample": Case(10, (600, 110), 4),

@@ -68,13 +68,14 @@ def test_an_empty_cell_between_tabs_stays_a_missing_value(load, save):
     [
         ("shop,1,2,3,4\na,7.5,9,30,2\nb,1,4.5,8,6\n", ("1", "2", "3", "4")),
         ("10,20,30,40\n700,90,300,210\n150,45,800,60\n", ("10", "20", "30", "40")),
+        ("site,2003,2004\na,NA,2006\nb,20,9\nc,3,4\n", ("2003", "2004")),
         ("site,Na\na,1\nb,2\n", ("Na",)),
         ("# of visits,y\n1,2\n3,4\n", ("# of visits", "y")),
         ("# x,y\n1,2\n3,4\n", ("x", "y")),
     ],
 )
 def test_headers_that_look_like_something_else(load, save, text, columns):
-    table = load(save(text))
+    table = load(save(text), missing="drop")
     assert (table.columns, len(table.rows)) == (columns, 2)
 
 

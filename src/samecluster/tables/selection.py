@@ -138,11 +138,11 @@ class Selection:
             elif contents.numeric:
                 advice = "Name it in --columns to read it as numbers."
                 self._context.warn(f"Column {name} is stored as text, and was left out. {advice}")
-            elif 10 * contents.numbers >= contents.filled > 0 and not reader.typed:
-                text = f"text such as {quoted(contents.example)}"
-                self._context.warn(f"Column {name} mixes numbers with {text}, and was left out.")
             elif contents.filled or (reader.named and reader.header[index].strip()):
                 left_out.append(index)
+                if 10 * contents.numbers >= contents.filled > 0 and not reader.typed:
+                    text = f"numbers with text such as {quoted(contents.example)}"
+                    self._context.warn(f"Column {name} mixes {text}, and was left out.")
         if left_out:
             count = counted(len(left_out), "non-numeric column")
             self._context.notice(f"Left out {count}: {reader.listed(left_out)}.")

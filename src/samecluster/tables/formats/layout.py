@@ -178,11 +178,11 @@ class _Top:
         whole = [row for row in below if row and all(map(_WHOLE.fullmatch, row))]
         if counts and not self._rows[index][0]:  # pandas' corner, above its index
             is_header = len({self._rows[i][0] for i in later} - {""}) == len(later)
-        elif years or _is_series(cells):
-            span = _YEARS if years else sorted([int(cells[0]), int(cells[-1])])
-            is_header = not any(
-                _lie_in(row, span) or (_is_series(row) and not years) for row in whole
-            )
+        elif years:
+            is_header = not any(_lie_in(self._numeric_cells(i), _YEARS) for i in later)
+        elif _is_series(cells):
+            span = sorted([int(cells[0]), int(cells[-1])])
+            is_header = not any(_is_series(row) or _lie_in(row, span) for row in whole)
         else:
             is_header = counts and len(cells) > 1 and not whole
         if is_header:
