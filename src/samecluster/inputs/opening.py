@@ -1,6 +1,7 @@
 """Open whatever a user passes as `X`. Each kind's libraries are imported when it arrives."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from samecluster.arrays import is_sparse
-from samecluster.errors import ColumnError, InputError
+from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
+from samecluster.inputs.lookalikes import lookalikes
 from samecluster.inputs.rows import Rows, Wanted
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.checks import NotFiniteError
@@ -32,6 +34,22 @@ def require_column_order(columns: tuple[str, ...] | None, **parameters: Any) -> 
 def _is_paths(X: Any) -> bool:
     items = X if isinstance(X, list | tuple) and X else [X]
     return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def _is_dask(X: Any) -> bool:
+    return type(X).__module__.partition(".")[0] == "dask"
+
+
+def _warn_of_lookalikes(rows: Rows, wanted: Wanted) -> None:
+    for column, texts in rows.texts().items():
+        if pair := lookalikes(texts, set(wanted.known.get(column, {}).values())):
+            name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
+            warnings.warn(
+                f"In column {name}, {pair[0]!r} and {pair[1]!r} count as different categories. "
+                "If they are one, spell them alike.",
+                DataWarning,
+                stacklevel=2,
+            )
 
 
 def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
@@ -56,7 +74,7 @@ def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: 
 def _open(
     X: Any, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack
 ) -> Rows:
-    if type(X).__module__.partition(".")[0] == "dask":
+    if _is_dask(X):
         from samecluster.inputs.dask import dask_rows
 
         return dask_rows(X, sample_weight, groups, wanted)
@@ -93,6 +111,8 @@ def open_rows(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "
                 f"{wanted.count} features as input."
             )
+        if rows.categorical and not (_is_dask(X) and wanted.columns):  # scoring on Dask stays lazy
+            _warn_of_lookalikes(rows, wanted)
         try:
             yield replace(rows, columns=wanted.names + others if wanted.names else rows.columns)
         except ColumnError as error:

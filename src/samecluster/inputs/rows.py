@@ -1,7 +1,7 @@
 """What is asked of some data, and what opening it gives."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ class Wanted:
     groups: str | None = None  # like `weights`, for the column that names each row's subject
     # Also take the other columns of numbers or of few values, after the model's, blanks and all.
     others: bool = False
+    known: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # the categories' texts
 
     @classmethod
     def of(
@@ -43,7 +44,8 @@ class Wanted:
     @classmethod
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
         extras = (fitted.weights_column, fitted.groups_column) if weighted else ()
-        return cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
+        wanted = cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
+        return replace(wanted, known=fitted.categories)
 
     @property
     def names(self) -> tuple[str, ...] | None:
