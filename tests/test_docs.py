@@ -12,7 +12,7 @@ import samecluster
 from samecluster.cli import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("[de]*/*.md")]}
 WALKTHROUGH = ROOT / "docs/getting-started.md"
 
 
