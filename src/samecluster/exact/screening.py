@@ -137,7 +137,8 @@ class Screen:
         labels, squared, certain = np.empty(count, np.int32), np.empty(count), np.empty(count, bool)
         for start in range(0, count, size):
             part = slice(start, start + size)
-            labels[part], squared[part], certain[part] = product.screen(row_range(rows, part))
+            block = rows if size >= count else row_range(rows, part)
+            labels[part], squared[part], certain[part] = product.screen(block)
         if len(doubtful := np.flatnonzero(~certain)):
             for part, block in dense_slices(rows[doubtful]):
                 labels[doubtful[part]], squared[doubtful[part]] = nearest(block, self.centers)

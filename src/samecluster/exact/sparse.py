@@ -42,8 +42,10 @@ def row_range(rows: Matrix, part: slice) -> Matrix:
     """`rows[part]`, without the copy that SciPy would make."""
     if not is_sparse(rows):
         return rows[part]
+    from scipy.sparse import csr_array
+
     starts = rows.indptr[part.start : part.stop + 1]
-    entries, found = slice(starts[0], starts[-1]), type(rows)((len(starts) - 1, rows.shape[1]))
+    entries, found = slice(starts[0], starts[-1]), csr_array((len(starts) - 1, rows.shape[1]))
     found.data, found.indices, found.indptr = (
         rows.data[entries],
         rows.indices[entries],

@@ -12,6 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from samecluster.arrays import is_sparse
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import RowFunction, Rows, Wanted
 from samecluster.model.categories import (
@@ -29,6 +30,8 @@ Series = nw.Series[Any]
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if all of them are text."""
+    if isinstance(X, np.ndarray) or is_sparse(X):  # narwhals takes a millisecond to say no
+        return None
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:

@@ -59,9 +59,6 @@ class ArraySource(Source):
         """`as_stored` spares float32 rows a conversion, and float64 sparse ones their sorting."""
         rows = row_range(self.rows, part)
         if is_sparse(rows):
-            from scipy.sparse import csr_array
-
-            rows = csr_array(rows)
             return rows if as_stored and rows.dtype == np.float64 else canonical(rows)
         return np.ascontiguousarray(rows) if as_stored and rows.dtype == np.float32 else dense(rows)
 
