@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import samecluster as sc
-from samecluster import DataWarning, InputError, ReplicableKMeans
+from samecluster import DataWarning, InputError, ReplicableKMeans, confirm
 from samecluster.diagnostics import gathering
 from samecluster.model.settings import Options
 from samecluster.sources.arrays import ArraySource
@@ -99,3 +99,28 @@ def test_a_sampled_pool_keeps_many_small_groups_whole():
     pool = gathering.gather_pool(source, Options(grouped=True), max_rows=2000)
     assert pool.source_groups == 10_000
     assert len(pool) == 4 * pool.n_units == pytest.approx(2000, rel=0.15)
+
+
+def visited(seed, n_subjects, visits):
+    """One population, whose rows differ far more between subjects than within one."""
+    rng = np.random.default_rng(seed)
+    kinds = np.array([[0, 0, 0], [5, 0, 2], [0, 6, 1]])[rng.integers(3, size=n_subjects)]
+    subjects = np.repeat(np.arange(n_subjects), visits)
+    rows = (kinds + rng.normal(size=kinds.shape))[subjects]
+    return rows + 0.2 * rng.normal(size=rows.shape), subjects
+
+
+@pytest.mark.parametrize("second", [(200, 60, 30), (100, 900, 2)], ids=["alike", "larger"])
+def test_few_subjects_at_the_first_site_are_no_other_population(second):
+    rows, subjects = visited(0, 60, 30)
+    claim = ReplicableKMeans(3, scale="std").fit(rows, groups=subjects).claim()
+    rows, subjects = visited(*second)
+    assert confirm(claim, rows, groups=subjects).confirmed
+
+
+def test_a_claim_counts_its_groups_and_misses_them_here():
+    rows, subjects = visited(0, 60, 5)
+    claim = ReplicableKMeans(3).fit(rows, groups=subjects).claim()
+    assert confirm(claim, rows, groups=subjects).model.claim().n_groups == claim.n_groups == 60
+    with pytest.warns(DataWarning, match="60 subjects, but these count as independent"):
+        confirm(claim, rows)

@@ -105,6 +105,7 @@ KERNELS = {
 
 WIDE = np.maximum(RANDOM.at("wide").normal((300, 40)) - 1.2, 0)
 TEXTS = ["a", "A", " a ", "e\u0301", "é", "日本", "3", "3.0", "003", "-0", "1e3", "9" * 16, "True"]
+TEXTS += ["2024-01-31T00:00:00.000", "2024-01-31 09:30:00.0", "09:30:00.5"]
 
 
 def transformed(name):

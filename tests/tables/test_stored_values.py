@@ -35,6 +35,10 @@ def test_libsvm(load, save, tmp_path):
     path = save("+1 1:1.5 3:2\n-1 2:7\n", "a.txt")
     assert load(path).rows == [[1.5, 0, 2], [0, 7, 0]]
     assert load(save("0 1:4 2:5\n", "b.txt"), model=load(path).columns).rows == [[4, 5, 0]]
+    from_zero = save("+1 0:1.5 2:2\n-1 1:7\n", "c.txt")
+    for one, other in ((path, from_zero), (from_zero, path)):
+        assert "count features from 0" in load(one, model=load(other).columns).warnings
+        assert not load(one, model=load(one).columns).warnings
     written = pd.read_csv(predict(path, tmp_path / "out.csv"))
     assert written["label"].tolist() == [1, -1]
     assert load(save("1 12:30\n2 12:45\n")).rows == [[1], [2]]

@@ -120,3 +120,9 @@ def test_a_failure_leaves_the_earlier_file_whole(save, tmp_path, name, failure):
         write(save(TEXT), output, fail)
     assert output.read_text() == "earlier"
     assert {path.name for path in tmp_path.iterdir()} == {"data.csv", name}
+
+
+def test_mixed_decimal_marks_in_the_output_are_mentioned(save, tmp_path):
+    with open_table([save("x;y\n1,5;2\n", "a.csv"), save("x,y\n2.5,3\n", "b.csv")]) as table:
+        write_labelled(table, [np.zeros(2, np.int32)], tmp_path / "out.csv")
+        assert "mixes the files' decimal marks" in table.notices[-1]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from samecluster.diagnostics.arguments import ModelLike, fitted_model
 from samecluster.diagnostics.gathering import preview_rows
 from samecluster.diagnostics.listing import Listing
 from samecluster.diagnostics.results import Reportable
+from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.opening import open_rows
@@ -94,12 +96,14 @@ def report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
     weight = float(sample.cluster_sizes.sum())
     inertias = sample.inertia, goal.inertia(source, ordinary.nearest)
     cost = goal.cost_over(*(goal.distance_of(inertia, weight) for inertia in inertias))
-    return model, replace(sample, rounding_cost=cost)
+    n_groups = count_groups(source) if listing.options.grouped else None
+    return model, replace(sample, rounding_cost=cost, n_groups=n_groups)
 
 
 def objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
     """Why a model that was listed still does not describe these rows."""
-    settings, fewest = model.settings, min(sample.effective_rows, claim.n_rows)
+    sizes = sample.effective_rows, sample.n_groups, claim.n_rows, claim.n_groups
+    settings, fewest = model.settings, min(filter(None, sizes))
     # A repeated centre is empty at every site.
     distinct = np.unique(model.points, axis=0, return_index=True)[1]
     if empty := [int(j) for j in sorted(distinct) if sample.cluster_sizes[j] == 0]:
@@ -127,34 +131,33 @@ def confirm_source(
     progress: Callable[[float], None] | None = None,
 ) -> Confirmation:
     effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
-    listing = Listing(source, claim.settings, options, claim.n_rows, effort, progress)
+    listing = Listing(
+        source, claim.settings, options, claim.n_rows, effort, progress, claim.n_groups
+    )
     model, seen = _seek(listing, claim.fingerprint)
     verdict: Verdict = "confirmed"
     fitted, cost, coverage, needed = None, math.nan, math.nan, None
     if model is not None:
         model, sample = report_here(listing, model)
-        n_rows, cost, reason = (
-            sample.effective_rows,
-            sample.rounding_cost,
-            objection(model, sample, claim, seen),
-        )
-        if reason is None:
+        n_rows, n_groups, cost = sample.effective_rows, sample.n_groups, sample.rounding_cost
+        if (reason := objection(model, sample, claim, seen)) is None:
             fitted = FittedModel(model, sample, claim.columns, found_at=seen)
             reason = "A plain fit to these rows gives the model."
             if seen > 1:
                 reason = "The model is among those that a sample like this one could have given."
     else:
-        n_rows, coverage = listing.pool.source_rows, listing.coverage
+        n_rows, n_groups = listing.pool.source_rows, listing.pool.source_groups
+        coverage = listing.coverage
         reason = (
             f"The model is not among the {seen:,} listed, which hold {coverage:.0%} of the models "
             "of resamples of these rows."
         )
     if fitted is None:
         fewest = min(n_rows, claim.n_rows)
-        verdict, n_groups = "not confirmed", listing.pool.source_groups
-        if n_groups is not None and n_groups < _LEAST_GROUPS:
+        verdict = "not confirmed"
+        if (few := min(filter(None, (n_groups, claim.n_groups, _LEAST_GROUPS)))) < _LEAST_GROUPS:
             verdict = "too few rows to tell"
-            reason += f" There are too few groups, {n_groups}, to tell how others would differ."
+            reason += f" There are too few groups, {few}, to tell how others would differ."
         if (
             fewest < _LEAST_ROWS_PER_CLUSTER * claim.settings.n_clusters
             or coverage < _ENOUGH_COVERAGE
@@ -171,7 +174,7 @@ def confirm_source(
         coverage=coverage,
         rows_needed=needed,
         n_rows=n_rows,
-        n_groups=count_groups(source) if options.grouped else None,
+        n_groups=n_groups,
         claimed_rows=claim.n_rows,
         effort=effort,
         fingerprint=claim.fingerprint,
@@ -199,7 +202,7 @@ def confirm(
     claim : Claim, fitted estimator, or the path of a claim or model file
         Of a model, only its claim is read.
     X, sample_weight, groups : as in `fit`
-        The first site's rows are taken to be grouped as these are.
+        Unless the claim counts its groups, its rows are taken to be grouped as these are.
     effort : float, default=1
         How long a list to make. The time to give up grows in proportion. Fix it beforehand.
     weight_kind, oracle, n_jobs : as in the estimators. A claim holds none of them.
@@ -210,6 +213,13 @@ def confirm(
     options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
     wanted = Wanted.of(asserted.settings, asserted.columns or asserted.n_columns)
     with open_rows(X, sample_weight, n_jobs, wanted, "the claim", groups) as rows:
+        if asserted.n_groups is not None and not rows.is_grouped:
+            warnings.warn(
+                f"The claim's rows came from {asserted.n_groups:,} subjects, but these count as "
+                "independent. If a subject has several, name its column with --group or groups.",
+                DataWarning,
+                stacklevel=2,
+            )
         found = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
         if found.fitted is None:
             return found

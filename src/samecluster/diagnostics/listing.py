@@ -63,6 +63,7 @@ class Listing:
     other_rows: float
     effort: float
     progress: Callable[[float], None] | None = None
+    other_groups: int | None = None
     n_refits: int = 0
     # For each refit: was its model on the list before its round began?
     foreseen: list[bool] = field(default_factory=list)
@@ -86,7 +87,12 @@ class Listing:
     @property
     def _share(self) -> float:
         """A resample of this share of the rows is as far from them as the other sample is."""
-        return self.other_rows / (self.other_rows + self.pool.source_rows)
+        by_rows = self.other_rows / (self.other_rows + self.pool.source_rows)
+        if self.other_groups is None:
+            return by_rows
+        # The noise may lie within subjects or between them, so allow for the greater.
+        own_groups = self.pool.source_groups or self.pool.source_rows
+        return min(by_rows, self.other_groups / (self.other_groups + own_groups))
 
     @cached_property
     def _refit_work(self) -> float:

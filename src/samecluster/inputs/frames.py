@@ -27,6 +27,8 @@ from samecluster.tables.spelling import are_categories
 
 Series = nw.Series[Any]
 
+_STACK = "Pass them as one 2-D array, from np.stack, or pass the Parquet file's path."
+
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if all of them are text."""
@@ -48,12 +50,16 @@ def _find(names: tuple[str, ...], wanted: tuple[str, ...], problem: str) -> tupl
     if (places := known.places(wanted)) is not None:
         return tuple(names[place] for place in places)
     absent = [name for name in wanted if not known.candidates(name)]
+    if absent and absent[0].endswith("[0]") and known.candidates(absent[0][:-3]):
+        raise InputError(f"Column {absent[0][:-3]!r} holds lists. {_STACK}")
     missing = absent or [name for name in wanted if name not in names]
     raise InputError(f"{problem} Missing columns: {', '.join(map(repr, missing))}.")
 
 
 def _numbers(column: Series) -> NDArray[Any]:
     values: NDArray[Any] = column.to_numpy()
+    if values.ndim > 1 or (len(values) and isinstance(values[0], list | np.ndarray)):
+        raise InputError(f"Column {column.name!r} holds lists. {_STACK}")
     if values.dtype.kind in "biuf":
         return values
     if not column.dtype.is_temporal():  # NumPy would silently turn dates into numbers

@@ -13,8 +13,8 @@ import numpy as np
 from samecluster.arrays import is_sparse
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
-from samecluster.inputs.lookalikes import lookalikes
 from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.spellings import doubt_about
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.checks import NotFiniteError
 
@@ -40,16 +40,12 @@ def _is_dask(X: Any) -> bool:
     return type(X).__module__.partition(".")[0] == "dask"
 
 
-def _warn_of_lookalikes(rows: Rows, wanted: Wanted) -> None:
+def _warn_of_spellings(rows: Rows, wanted: Wanted) -> None:
     for column, texts in rows.texts().items():
-        if pair := lookalikes(texts, set(wanted.known.get(column, {}).values())):
+        if doubt := doubt_about(set(texts), wanted.known.get(column, ())):
             name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
-            warnings.warn(
-                f"In column {name}, {pair[0]!r} and {pair[1]!r} count as different categories. "
-                "If they are one, spell them alike.",
-                DataWarning,
-                stacklevel=2,
-            )
+            advice = "Spell a category alike everywhere."
+            warnings.warn(f"In column {name}, {doubt}. {advice}", DataWarning, stacklevel=2)
 
 
 def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
@@ -112,7 +108,7 @@ def open_rows(
                 f"{wanted.count} features as input."
             )
         if rows.categorical and not (_is_dask(X) and wanted.columns):  # scoring on Dask stays lazy
-            _warn_of_lookalikes(rows, wanted)
+            _warn_of_spellings(rows, wanted)
         try:
             yield replace(rows, columns=wanted.names + others if wanted.names else rows.columns)
         except ColumnError as error:

@@ -1,6 +1,6 @@
 """What is asked of some data, and what opening it gives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from samecluster import limits
 from samecluster.arrays import Matrix
 from samecluster.errors import InputError
-from samecluster.model.categories import names_by_code
+from samecluster.model.categories import BLANK, name_of, names_by_code
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -29,7 +29,7 @@ class Wanted:
     groups: str | None = None  # like `weights`, for the column that names each row's subject
     # Also take the other columns of numbers or of few values, after the model's, blanks and all.
     others: bool = False
-    known: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # the categories' texts
+    known: Mapping[int, Collection[str]] = field(default_factory=dict)  # the model's categories
 
     @classmethod
     def of(
@@ -45,7 +45,15 @@ class Wanted:
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
         extras = (fitted.weights_column, fitted.groups_column) if weighted else ()
         wanted = cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
-        return replace(wanted, known=fitted.categories)
+        known = {
+            column: {
+                name_of(code, fitted.categories.get(column, {}))
+                for code in fitted.model.layout.levels(column).tolist()
+                if code < BLANK
+            }
+            for column in fitted.model.layout.categorical
+        }
+        return replace(wanted, known=known)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -85,7 +93,9 @@ class Rows:
                 f"The data has {n_columns:,} columns; it needs from 1 to {limits.MAX_COLUMNS:,}, "
                 "unless it is sparse."
             )
-        return replace(settings, categorical=self.categorical).for_columns(n_columns, self.columns)
+        return replace(settings, categorical=self.categorical).for_columns(
+            n_columns, self.shown_names
+        )
 
     def options(self, options: Options) -> Options:
         return replace(options, grouped=self.is_grouped)

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,12 @@ BLANK_SPELLINGS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL",
 LONG_NUMBER = 1e15  # from here on, a whole number is text
 _TRUTHS = {"false": 0.0, "true": 1.0}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|\.[0-9]*[1-9])?")
+# Programs differ in whether they write a date's midnight, and a time's fraction of zero.
+_IDLE_CLOCK = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?$|(?<=\d:\d\d:\d\d)\.0+$")
 
 
 def _tidy(text: str) -> str:
-    text = unicodedata.normalize("NFC", text.strip())
+    text = _IDLE_CLOCK.sub("", unicodedata.normalize("NFC", text.strip()))
     return text.lower() if text.lower() in _TRUTHS else text
 
 
@@ -45,10 +48,16 @@ def codes_of(texts: Iterable[str]) -> Floats:
     return np.array([code_of(text) for text in texts], dtype=np.float64)
 
 
+def _text_of(value: object) -> str:
+    if isinstance(value, Decimal):  # a number, whatever digits its type keeps
+        return f"{value.normalize():f}"
+    return "" if value is None else str(value)
+
+
 def distinct_texts(values: Iterable[object]) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct values as text, with "" for None, and each value's place among them."""
     known: dict[str, int] = {}
-    places = [known.setdefault("" if v is None else str(v), len(known)) for v in values]
+    places = [known.setdefault(_text_of(value), len(known)) for value in values]
     return list(known), np.array(places, np.intp)
 
 

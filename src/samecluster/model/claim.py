@@ -16,15 +16,16 @@ from samecluster.model.settings import Settings
 
 @dataclass(frozen=True)
 class Claim:
-    """Of the rows, it holds only their number and the model's fingerprint.
+    """Of the rows, it holds only the sample size and the model's fingerprint.
 
     Attributes
     ----------
     settings : everything besides the rows that decided the model.
     columns : their names, or None.
     n_columns : how many there are.
-    n_rows : the sample size, as a whole number of independent rows.
+    n_rows : the sample size, as a whole number of rows.
     fingerprint : the model's.
+    n_groups : the number of subjects, if the rows were grouped.
     """
 
     settings: Settings
@@ -32,6 +33,7 @@ class Claim:
     n_columns: int
     n_rows: int
     fingerprint: str
+    n_groups: int | None = None
 
     @classmethod
     def of(cls, fitted: FittedModel) -> Self:
@@ -41,7 +43,8 @@ class Claim:
                 "site could find it. Fit afresh, and claim that model."
             )
         model, n_rows = fitted.model, max(1, round(fitted.sample.effective_rows))
-        return cls(model.settings, fitted.columns, fitted.n_columns, n_rows, model.fingerprint)
+        columns = fitted.columns, fitted.n_columns
+        return cls(model.settings, *columns, n_rows, model.fingerprint, fitted.sample.n_groups)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Claim":
@@ -55,6 +58,7 @@ class Claim:
         return {
             "fingerprint": self.fingerprint,
             "n_rows": self.n_rows,
+            "n_groups": self.n_groups,
             "n_columns": self.n_columns,
             "columns": self.columns,
             "settings": self.settings.covered,
@@ -74,8 +78,10 @@ def _read_version_1(document: dict[str, Any]) -> Claim:
     if not re.fullmatch("[0-9a-f]{64}", document["fingerprint"]):
         raise InputError("the fingerprint should be 64 hexadecimal digits")
     n_rows = whole_number("n_rows", document["n_rows"], 1, 1e300)
+    if (n_groups := document["n_groups"]) is not None:
+        whole_number("n_groups", n_groups, 1, 1e300)
     settings = Settings(**given).for_columns(n_columns)
-    return Claim(settings, columns, n_columns, n_rows, document["fingerprint"])
+    return Claim(settings, columns, n_columns, n_rows, document["fingerprint"], n_groups)
 
 
 _CLAIM_FILE = FileKind("claim", {1: _read_version_1}, ("settings",))

@@ -24,7 +24,9 @@ class ColumnNames:
 
     def candidates(self, name: str) -> list[int]:
         """The columns that `name` could mean."""
-        found = self._by_key.get(name_key(name), [])
+        found = self._by_key.get(key := name_key(name), [])
+        if not found and key.isdigit():  # a column that had no name goes by its number too
+            return self._by_key.get(f"column_{key}", [])
         for spelling in (name, name.strip()):
             if exact := [index for index in found if self._names[index] == spelling]:
                 return exact
@@ -63,12 +65,10 @@ def place_of(column: Column, n_columns: int, names: Sequence[str] | None, parame
     known = names or [f"column_{i + 1}" for i in range(n_columns)]
     if places := ColumnNames(known).places([column]):
         return places[0]
-    has = (
-        f"The columns are {list(names[:30])}"
-        if names
-        else "The columns have no names: give indices"
+    raise InputError(
+        f"{parameter} names the column {column!r}, which is not there among the columns to "
+        f"cluster: {list(known[:30])}."
     )
-    raise InputError(f"{parameter} names the column {column!r}, which is not there. {has}.")
 
 
 def places_of(

@@ -76,7 +76,7 @@ class Encoding:
                     int(columns[chosen[place[-1]]]),
                     f"The transform {name} needs values {transform.domain}, but there is "
                     f"{own[place]:g} in",
-                    ". Choose another transform, such as asinh, or clip the column with bounds.",
+                    ". Correct it, or fit with another transform, such as asinh, or with bounds.",
                 )
             with np.errstate(all="ignore"):
                 out[..., chosen] = transform.forward(own)

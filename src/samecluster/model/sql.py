@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.errors import InputError
-from samecluster.model.categories import BLANK, BLANK_SPELLINGS, OTHER, name_of
+from samecluster.model.categories import BLANK, BLANK_SPELLINGS, OTHER, code_of, name_of
 from samecluster.model.parameters import one_of
 from samecluster.model.sample import FittedModel
 
@@ -82,7 +82,10 @@ class _Writer:
             truth = str(bool(code))
             return [*found, truth, truth.lower(), truth.upper()]
         text = self._fitted.categories.get(column, {}).get(code)
-        return found if text is None else sorted({text, unicodedata.normalize("NFD", text)})
+        if text is None:
+            return found
+        forms = text, unicodedata.normalize("NFD", text), f"{text} 00:00:00"
+        return sorted({form for form in forms if code_of(form) == code})
 
     def _is_among(self, column: int, codes: Sequence[float]) -> str:
         spellings = (self._string(each) for code in codes for each in self._spellings(column, code))

@@ -64,6 +64,12 @@ class NumberParser:
                 values[:, place] = to_floats(column)
         return values
 
+    def with_points(self, cells: pa.Array) -> pa.Array:
+        """Categories, with the file's decimal comma as a point in those that are numbers."""
+        if (self.decimal or ("," if self._reader.delimiter == ";" else ".")) == ".":
+            return cells
+        return pc.replace_substring_regex(cells, r"^(\s*-?[0-9]+),([0-9]+\s*)$", r"\1.\2")
+
     def _parse_text(self, cells: pa.Array, index: int) -> Floats:
         if (values := self._parse_plain(cells)) is not None:
             return values

@@ -105,11 +105,8 @@ class TablePart:
     def __call__(self) -> Iterator[Chunk]:
         for block in self.blocks():
             rows = block[~np.isnan(block).any(axis=1)] if self.has_missing else block
-            if not len(rows):
-                continue
             width = rows.shape[1] - self.weighted - self.grouped
-            yield Chunk(
-                np.ascontiguousarray(rows[:, :width]),
-                np.ascontiguousarray(rows[:, -1]) if self.weighted else None,
-                np.ascontiguousarray(rows[:, width]) if self.grouped else None,
-            )
+            weights = rows[:, -1].copy() if self.weighted else None
+            groups = rows[:, width].copy() if self.grouped else None
+            if len(rows):
+                yield Chunk(np.ascontiguousarray(rows[:, :width]), weights, groups)

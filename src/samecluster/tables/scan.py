@@ -55,21 +55,6 @@ def _check_part(read: Blocks, options: ReadOptions) -> Counts | None:
     return n_rows, n_dropped
 
 
-def _coded(column: pa.Array, name: str, seen: set[str] | None) -> Floats:
-    """The codes of a column of categories. Their texts are added to `seen`."""
-    if is_numeric(column.type):
-        numbers = to_floats(column)
-        if not (pa.types.is_integer(column.type) and (np.abs(numbers) >= LONG_NUMBER).any()):
-            return numbers
-    encoded = as_strings(column).dictionary_encode()
-    texts = encoded.dictionary.to_pylist()
-    if seen is not None:
-        seen.update(texts)
-        if len(seen) > MAX_CATEGORIES:
-            raise too_many_values(0, len(seen)).named(name)
-    return np.asarray(codes_of(texts)[np.asarray(encoded.indices)])
-
-
 class ScannedFile:
     """Text is checked at once, as it is parsed. Numbers that are read in place are left as
     `pending` jobs, which can run on any machine, and whose results go to `finish`. The `blocks`
@@ -84,7 +69,7 @@ class ScannedFile:
         self._context = context
         self.texts: dict[int, set[str]] = {place: set() for place in categorical}
         self.numbers = {place: i for place, i in enumerate(columns) if place not in self.texts}
-        self._parser = NumberParser(reader, list(self.numbers.values()), context)
+        self.parser = NumberParser(reader, list(self.numbers.values()), context)
         self.n_rows = self.n_dropped = 0
         in_place = None if self.texts else reader.blocks(columns)
         self.pending = [partial(_check_part, read, context.options) for read in in_place or ()]
@@ -107,11 +92,9 @@ class ScannedFile:
         doubts_blanks = options.missing == "impute" and reader.has_layout and len(numeric) > 1
         for batch in reader.batches():
             values = np.empty((batch.n_rows, len(self.columns)))
-            values[:, numeric] = numbers = self._parser.parse(batch)
-            for place, seen in self.texts.items():
-                index, is_group = self.columns[place], place >= len(self.columns) - options.n_extras
-                kept = None if is_group else seen
-                values[:, place] = _coded(batch.columns[index], reader.names[index], kept)
+            values[:, numeric] = numbers = self.parser.parse(batch)
+            for place in self.texts:
+                values[:, place] = self._codes(batch.columns[self.columns[place]], place)
             refused, n_dropped = _judge(values, options)
             if refused.any():
                 raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))
@@ -127,6 +110,19 @@ class ScannedFile:
             yield values
         if options.skip_footer != 0 and (found := totals.find()):
             self._report_total(*found)
+
+    def _codes(self, column: pa.Array, place: int) -> Floats:
+        if is_numeric(column.type):
+            numbers = to_floats(column)
+            if not (pa.types.is_integer(column.type) and (np.abs(numbers) >= LONG_NUMBER).any()):
+                return numbers
+        encoded = as_strings(column).dictionary_encode()
+        texts, seen = self.parser.with_points(encoded.dictionary).to_pylist(), self.texts[place]
+        if place < len(self.columns) - self._context.options.n_extras:  # groups need no names
+            seen.update(texts)
+            if len(seen) > MAX_CATEGORIES:
+                raise too_many_values(0, len(seen)).named(self.reader.names[self.columns[place]])
+        return np.asarray(codes_of(texts)[np.asarray(encoded.indices)])
 
     def _report_total(self, row_number: int, n_sums: int) -> None:
         """A total would take a cluster of its own. One column alone may add up by chance."""
@@ -176,7 +172,7 @@ class ScannedFile:
 
     def _why_unreadable(self, cell: str) -> str:
         advice = "Correct it, or choose other columns with --columns."
-        decimal = self._parser.decimal or "."
+        decimal = self.parser.decimal or "."
         with suppress(ValueError):
             if np.isinf(float(cell)):
                 return f"{quoted(cell)} is not a finite number. {advice}"
@@ -185,4 +181,4 @@ class ScannedFile:
                 f"{quoted(cell)} is not a number when the decimal mark is '{decimal}'. "
                 "Correct it, or set the file's mark with --decimal."
             )
-        return f"{quoted(cell)} is not a number. {advice}"
+        return f"{quoted(cell)} is not a number. {advice} For a category, use --categorical."

@@ -20,11 +20,6 @@ from samecluster.tables.reader import Batch, Reader
 _LABELS = re.compile(r"(?i:cluster(_[0-9]+)?|(.*[ _.-])?(id|date)\W*)|.*[a-z](Id|ID|Date)")
 
 
-def candidates(reader: Reader, name: str) -> list[int]:
-    is_number = not reader.named and name.strip().isdigit()
-    return reader.matcher.candidates(f"column_{name.strip()}" if is_number else name)
-
-
 def expanded(reader: Reader, names: Sequence[str]) -> list[str]:
     """The names, with each list column replaced by its items."""
     items: dict[str, list[str]] = {}
@@ -34,7 +29,7 @@ def expanded(reader: Reader, names: Sequence[str]) -> list[str]:
 
 
 def _find(reader: Reader, names: Sequence[str], wanted_by: str, advice: str = "") -> list[int]:
-    found = [candidates(reader, name) for name in names]
+    found = [reader.matcher.candidates(name) for name in names]
     if absent := [name for name, indices in zip(names, found, strict=True) if not indices]:
         has = "Its columns are" if reader.named else "It has no header, so its columns are"
         raise InputError(
@@ -86,11 +81,19 @@ class Selection:
             self.categorical = tuple(
                 place
                 for place, name in enumerate(self.names)
-                if {place, place - len(values), name_key(name)} & self._categories
+                if {place, place - len(values), name_key(name), name.removeprefix("column_")}
+                & self._categories
             )
         for place, index in enumerate(chosen):
-            if place not in self.coded:
-                _check_type(reader, index)
+            kind = kind_of(column := reader.schema[index])
+            is_readable = (
+                holds_numbers(column) or is_string(column.type) or kind in ("bool", "null")
+            )
+            if not is_readable and place not in self.coded:
+                raise InputError(
+                    f"{reader.name}, column {reader.listed([index])} holds {kind}, not numbers. "
+                    "Choose others with --columns."
+                )
         return chosen
 
     @property
@@ -111,6 +114,9 @@ class Selection:
             advice = " Choose the columns that the files share with --columns."
             chosen = _find(reader, self.names, f"{self._first[0].name} has", advice)
             self._warn_of_extras(reader, sample, self._first[0], {*chosen, *extras})
+        elif model is not None and self._categories:  # being numbers would not tell its columns
+            others = (index for index in range(len(reader.names)) if index not in extras)
+            chosen = [index for index in others if not reader.is_saved_index(index)]
         else:
             chosen = self._numeric_columns(reader, sample, extras)
         self._check_count(reader, chosen)
@@ -170,14 +176,10 @@ class Selection:
                 )
 
     def _check_count(self, reader: Reader, chosen: list[int]) -> None:
-        if self._model is not None:
-            owner = "the model"
-            expected = self._model if isinstance(self._model, int) else len(self._model)
-        elif self._first is not None:
-            owner, expected = self._first[0].name, len(self.names)
-        else:
-            return
-        if len(chosen) != expected:
+        owner = self._first[0].name if self._model is None and self._first else "the model"
+        columns = self.names if self._model is None else self._model
+        expected = columns if isinstance(columns, int) else len(columns)
+        if expected and len(chosen) != expected:
             raise InputError(
                 f"{reader.name} gives {counted(len(chosen), 'column')} "
                 f"({reader.listed(chosen)}), but {owner} has {expected:,}. "
@@ -197,15 +199,6 @@ class Selection:
                     f"column name {quoted(cell)} is repeated; the repeat is called {quoted(name)}.",
                     reader.name,
                 )
-
-
-def _check_type(reader: Reader, index: int) -> None:
-    kind = kind_of(column := reader.schema[index])
-    if not (holds_numbers(column) or is_string(column.type) or kind in ("bool", "null")):
-        raise InputError(
-            f"{reader.name}, column {reader.listed([index])} holds {kind}, not numbers. "
-            "Choose others with --columns."
-        )
 
 
 def describable(readers: Sequence[Reader], few_valued: frozenset[str]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import EmptyFileError, Reader
 from samecluster.tables.scan import ScannedFile
-from samecluster.tables.selection import Selection, candidates, describable, expanded
+from samecluster.tables.selection import Selection, describable, expanded
 
 PathName = str | os.PathLike[str]
 Runner = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
@@ -151,7 +151,7 @@ def open_table(
 
 
 def _take_model_column(context: Context, readers: list[Reader], role: str, name: str) -> None:
-    if any(candidates(reader, name) for reader in readers):
+    if any(reader.matcher.candidates(name) for reader in readers):
         given: dict[str, Any] = {role: name}
         context.options = replace(context.options, **given)
         context.notice(f"Rows are {role[:-1]}ed by {quoted(name)}, as they were for the model.")

@@ -69,6 +69,9 @@ def write_labelled(
             "its other columns as text. CSV output keeps every cell as it was written."
         )
 
+    if not form.parquet and {".", ","} <= {file.parser.decimal for file in table.files}:
+        table.notices.append("The output mixes the files' decimal marks. Parquet would not.")
+
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
@@ -179,11 +182,8 @@ def _metadata(schema: pa.Schema) -> dict[bytes, bytes]:
 
 
 def _common_type(types: list[pa.DataType]) -> pa.DataType:
-    kinds = list(dict.fromkeys(kind for kind in types if kind != pa.null())) or types[:1]
-    if len(kinds) == 1:
-        return kinds[0]
     try:
-        schemas = [pa.schema([("value", kind)]) for kind in kinds]
+        schemas = [pa.schema([("value", kind)]) for kind in types]
         return pa.unify_schemas(schemas, promote_options="permissive")[0].type
     except pa.ArrowException:
-        return pa.float64() if all(map(is_numeric, kinds)) else pa.string()
+        return pa.float64() if all(is_numeric(x) or x == pa.null() for x in types) else pa.string()

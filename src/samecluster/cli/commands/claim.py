@@ -25,4 +25,5 @@ def claim(model: str, output: str | None, as_json: bool) -> None:
     say(f"Fingerprint  {found.fingerprint}")
     say(f"Model        {settings_line(found.settings)}")
     say(f"Columns      {', '.join(found.columns or [f'{found.n_columns} unnamed'])}")
-    say(f"Sample       {found.n_rows:,} rows")
+    groups = "" if found.n_groups is None else f" in {found.n_groups:,} groups"
+    say(f"Sample       {found.n_rows:,} rows{groups}")

@@ -32,6 +32,8 @@ def read_libsvm(file: Input, context: Context) -> Reader:
     # Zeros are not written, so a file may never mention some of a model's features.
     asked = [int(name[8:]) for name in context.named if re.fullmatch("feature_[0-9]+", name)]
     first, last = min([1, *asked, rows.indices.min(initial=1)]), max([rows.shape[1] - 1, *asked])
+    if asked and (0 in asked) != (0 in rows.indices) and max(asked) != rows.shape[1] - 1:
+        context.warn("it or the model seems to count features from 0, the other from 1.", file.name)
     check_width(file.name, last)
     rows.resize(len(labels), last + 1)
     names = ["label", *(f"feature_{index}" for index in range(first, last + 1))]
