@@ -56,7 +56,7 @@ def table(rows, tmp_path, monkeypatch):
 )
 def test_fit_gives_the_in_memory_fingerprint(on_cluster, table, monkeypatch, path, method):
     monkeypatch.setattr(TablePart, "__call__", refuse)
-    monkeypatch.setattr("samecluster.tables.formats.parquet.typed_floats", refuse)
+    monkeypatch.setattr("samecluster.tables.formats.parquet.to_floats", refuse)
     # A method travels by name, so the workers still find the real one.
     monkeypatch.setattr(
         DiskArray, "_floats", wraps(DiskArray._floats)(lambda *given: refuse(given))
