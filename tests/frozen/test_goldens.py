@@ -54,3 +54,8 @@ def test_statistics_keep_their_values():
         *stats.histogram(values, 0.1, edges=[-99, 0, 99]),
     ]
     assert found == [-1.8687573302381981, -5.99609375, 0.6391577766706459, 0.3285243270844887]
+
+
+def test_selftest_warns_of_nothing(command):
+    result = command("selftest")
+    assert (result.exit_code, result.stderr) == (0, "")

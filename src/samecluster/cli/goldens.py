@@ -12,7 +12,7 @@ from scipy import sparse
 from samecluster.arrays import Floats, Matrix
 from samecluster.exact.randomness import SharedRandom
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
+from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.arrays import ArraySource
 
 
@@ -46,7 +46,7 @@ class Golden:
     def fingerprint(self) -> str:
         settings = replace(Settings(3, seed=1, protocol=self.protocol), **self.settings)
         source = ArraySource(*self.sample())
-        return fit_source(source, settings, Options(estimate_rho=False)).model.fingerprint
+        return fit_quietly(source, settings, Options(estimate_rho=False)).model.fingerprint
 
 
 _CORESET = {"method": "coreset", "epsilon": 0.15}
