@@ -43,8 +43,7 @@ def _is_dask(X: Any) -> bool:
 def _warn_of_spellings(rows: Rows, wanted: Wanted) -> None:
     for column, texts in rows.texts().items():
         if doubt := doubt_about(set(texts), wanted.known.get(column, ())):
-            name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
-            advice = "Spell a category alike everywhere."
+            name, advice = rows.shown(column), "Spell a category alike everywhere."
             warnings.warn(f"In column {name}, {doubt}. {advice}", DataWarning, stacklevel=2)
 
 

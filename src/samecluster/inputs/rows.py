@@ -85,6 +85,10 @@ class Rows:
         """What the user knows the columns as, even if a model will not record it."""
         return self.columns
 
+    def shown(self, column: int) -> str:
+        """A column as a warning names it."""
+        return repr(self.shown_names[column]) if self.shown_names else f"{column} (from 0)"
+
     def settle(self, settings: Settings) -> Settings:
         """The settings for these columns, which they then give by index."""
         n_columns = self.source.n_columns

@@ -63,8 +63,7 @@ def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
         rows.groups_column,
     )
     if (column := deciding_column(fitted)) is not None:
-        name = repr(rows.shown_names[column]) if rows.shown_names else f"{column} (from 0)"
-        warnings.warn(dominance_warning(name), DataWarning, stacklevel=2)
+        warnings.warn(dominance_warning(rows.shown(column)), DataWarning, stacklevel=2)
     return fitted
 
 

@@ -108,7 +108,8 @@ def _files(given: str, context: Context) -> list[str]:
         raise InputError(f"There is no file or folder named {given!r}.")
     # A wildcard passes over what a folder does, unless the pattern itself asks for such a name.
     found = glob.glob(str(path), recursive=True)  # noqa: PTH207 (the pattern may be absolute)
-    files = [x for x in found if not Path(x).is_dir() and _n_hidden(x) <= _n_hidden(path)]
+    n_asked = _n_hidden(path)
+    files = [x for x in found if not Path(x).is_dir() and _n_hidden(x) <= n_asked]
     _refuse_table_formats({folder for name in files for folder in Path(name).parents})
     if not files:
         raise InputError(f"No file matches {given!r}.")

@@ -13,11 +13,7 @@ from samecluster.errors import InputError
 from samecluster.limits import MAX_CATEGORIES
 from samecluster.model.categories import LONG_NUMBER, codes_of
 from samecluster.passes.categories import too_many_values
-from samecluster.tables.cells import (
-    as_strings,
-    is_numeric,
-    to_floats,
-)
+from samecluster.tables.cells import as_strings, is_numeric, to_floats
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted, reading
 from samecluster.tables.options import ReadOptions

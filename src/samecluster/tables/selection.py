@@ -8,9 +8,7 @@ import pyarrow as pa
 
 from samecluster.errors import InputError
 from samecluster.model.columns import Column, name_key
-from samecluster.tables.cells import (
-    is_string,
-)
+from samecluster.tables.cells import is_string
 from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
 from samecluster.tables.messages import counted, listing, quoted
@@ -85,15 +83,8 @@ class Selection:
                 & self._categories
             )
         for place, index in enumerate(chosen):
-            kind = kind_of(column := reader.schema[index])
-            is_readable = (
-                holds_numbers(column) or is_string(column.type) or kind in ("bool", "null")
-            )
-            if not is_readable and place not in self.coded:
-                raise InputError(
-                    f"{reader.name}, column {reader.listed([index])} holds {kind}, not numbers. "
-                    "Choose others with --columns."
-                )
+            if place not in self.coded:
+                _check_type(reader, index)
         return chosen
 
     @property
@@ -199,6 +190,15 @@ class Selection:
                     f"column name {quoted(cell)} is repeated; the repeat is called {quoted(name)}.",
                     reader.name,
                 )
+
+
+def _check_type(reader: Reader, index: int) -> None:
+    kind = kind_of(column := reader.schema[index])
+    if not (holds_numbers(column) or is_string(column.type) or kind in ("bool", "null")):
+        raise InputError(
+            f"{reader.name}, column {reader.listed([index])} holds {kind}, not numbers. "
+            "Choose others with --columns."
+        )
 
 
 def describable(readers: Sequence[Reader], few_valued: frozenset[str]) -> Iterator[str]:

@@ -82,7 +82,9 @@ def write_labelled(
                     columns = plan.arrange(file, sources, batch, values)
                 kept, labels = file.kept(values), np.zeros(len(values), np.int32)
                 if kept.any():
-                    labels[kept] = labeller(values[kept, : len(table.columns)].copy())
+                    labels[kept] = labeller(
+                        np.ascontiguousarray(values[kept, : len(table.columns)])
+                    )
                 ids = pa.array(labels, mask=~kept)
                 yield [*columns, ids if names is None else pa.array(names).take(ids)]
                 n_written += batch.n_rows
