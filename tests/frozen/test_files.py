@@ -11,6 +11,7 @@ from sklearn.base import clone
 from samecluster import Claim, confirm, load
 from samecluster.cli import goldens
 from samecluster.exact.randomness import SharedRandom
+from tests.frozen.recording import bits, pinned
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -75,3 +76,12 @@ def test_a_claim_opens_whole_and_is_confirmed(tmp_path):
     assert content(tmp_path / "again.json") == content(FIXTURES / "claim-1.json")
     found = confirm(claim, site(2), "copies", groups="person")
     assert found.model.fingerprint_ == load(FIXTURES / "format-2.json").fingerprint_
+
+
+@pytest.mark.parametrize("name", pinned("answers-1.1.0"))
+def test_a_format_2_file_answers_as_its_release_did(name, tmp_path):
+    model = load(FIXTURES / f"{name}.json")
+    rows = site(3)[model.feature_names_in_]
+    assert [bits(model.predict(rows)), bits(model.transform(rows))] == pinned("answers-1.1.0")[name]
+    model.save(tmp_path / "again.json")
+    assert content(tmp_path / "again.json") == content(FIXTURES / f"{name}.json")
