@@ -17,8 +17,8 @@ from benchmarks.replication import measured_rows
 from benchmarks.reporting import print_header, print_row, rate_with_interval
 from samecluster import ReplicableKMeans, confirm
 from samecluster.arrays import Floats
-from samecluster.diagnostics.confirmation import objection, report_here
-from samecluster.diagnostics.listing import Listing
+from samecluster.diagnostics.confirmation.candidates import Candidates
+from samecluster.diagnostics.confirmation.confirm import objection, report_here
 from samecluster.exact.distances import nearest
 from samecluster.model.settings import Options
 from samecluster.sources.arrays import ArraySource
@@ -67,7 +67,7 @@ def two_samples(case: Case, size: str, seed: int) -> list[tuple[Floats, Floats |
 def is_refused_anyway(model: ReplicableKMeans, rows: Floats, counts: Floats | None) -> bool:
     """If a model would be refused once found, a long search cannot change the confirmation rate."""
     claim, options = model.claim(), Options(n_jobs=1, estimate_rho=False)
-    listing = Listing(ArraySource(rows, counts, 1), claim.settings, options, claim.n_rows, 0.0)
+    listing = Candidates(ArraySource(rows, counts, 1), claim.settings, options, claim.n_rows, 0.0)
     return objection(*report_here(listing, model.fitted_model_.model), claim, rank=2) is not None
 
 

@@ -7,14 +7,14 @@ from samecluster.errors import DataWarning, InputError, ModelFileError, Replicab
 from samecluster.version import __version__
 
 if TYPE_CHECKING:
-    from samecluster.diagnostics.auditing import Audit, audit
-    from samecluster.diagnostics.certification import Certificate, certify
+    from samecluster.diagnostics.certification.certify import Certificate, certify
     from samecluster.diagnostics.comparison import Comparison, compare
-    from samecluster.diagnostics.confirmation import Confirmation, confirm
-    from samecluster.diagnostics.planning import Plan, plan
+    from samecluster.diagnostics.confirmation.confirm import Confirmation, confirm
     from samecluster.diagnostics.profiling import Profile, profile
-    from samecluster.diagnostics.refreshing import Refresh, refresh
-    from samecluster.diagnostics.verification import Verification, verify
+    from samecluster.diagnostics.replication.audit import Audit, audit
+    from samecluster.diagnostics.replication.plan import Plan, plan
+    from samecluster.diagnostics.verification.refresh import Refresh, refresh
+    from samecluster.diagnostics.verification.verify import Verification, verify
     from samecluster.estimators import (
         ReplicableClustering,
         ReplicableKCenters,
@@ -26,15 +26,15 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 _HOMES = {
-    "diagnostics.auditing": ["Audit", "audit"],
+    "diagnostics.replication.audit": ["Audit", "audit"],
     "diagnostics.comparison": ["Comparison", "compare"],
-    "diagnostics.confirmation": ["Confirmation", "confirm"],
-    "diagnostics.certification": ["Certificate", "certify"],
+    "diagnostics.confirmation.confirm": ["Confirmation", "confirm"],
+    "diagnostics.certification.certify": ["Certificate", "certify"],
     "diagnostics.profiling": ["Profile", "profile"],
     "model.claim": ["Claim"],
-    "diagnostics.planning": ["Plan", "plan"],
-    "diagnostics.refreshing": ["Refresh", "refresh"],
-    "diagnostics.verification": ["Verification", "verify"],
+    "diagnostics.replication.plan": ["Plan", "plan"],
+    "diagnostics.verification.refresh": ["Refresh", "refresh"],
+    "diagnostics.verification.verify": ["Verification", "verify"],
     "estimators": [
         "ReplicableClustering",
         "ReplicableKCenters",

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, audit, plan
-from samecluster.diagnostics import gathering
-from samecluster.diagnostics.stages import parting_stage
+from samecluster.diagnostics.replication.stages import parting_stage
+from samecluster.diagnostics.resampling import gathering
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource

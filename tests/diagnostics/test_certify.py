@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, ReplicableKMedians, certify
-from samecluster.diagnostics import certification, gathering
-from samecluster.diagnostics.certification import least_mean
+from samecluster.diagnostics.certification import certify as certification
+from samecluster.diagnostics.certification.certify import least_mean
+from samecluster.diagnostics.resampling import gathering
 
 
 def optimum(rows, weights, k):

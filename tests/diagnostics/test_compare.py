@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
 from samecluster import InputError, ReplicableKMeans, compare
-from samecluster.diagnostics.agreement import match_centers
+from samecluster.diagnostics.measures.agreement import match_centers
 
 
 def test_a_model_is_identical_to_its_file(model, tmp_path):

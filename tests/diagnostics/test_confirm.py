@@ -7,8 +7,9 @@ import pytest
 
 import samecluster as sc
 from samecluster import Claim, InputError, ModelFileError, ReplicableKMeans, confirm
-from samecluster.diagnostics import confirmation, gathering
-from samecluster.diagnostics.listing import Listing
+from samecluster.diagnostics.confirmation import confirm as confirmation
+from samecluster.diagnostics.confirmation.candidates import Candidates
+from samecluster.diagnostics.resampling import gathering
 from samecluster.model.settings import Options
 from samecluster.sources.arrays import ArraySource
 
@@ -90,9 +91,9 @@ def test_only_the_claim_reaches_the_search_and_its_fingerprint_never_steers_it(
 
     def spy(source, *arguments):
         calls.append(pickle.dumps(arguments))
-        return Listing(source, *arguments)
+        return Candidates(source, *arguments)
 
-    monkeypatch.setattr(confirmation, "Listing", spy)
+    monkeypatch.setattr(confirmation, "Candidates", spy)
     other = ReplicableKMeans(3).fit(3 * rows + 50)
     results = [confirm(each, rows, effort=0.05) for each in (first, first.claim(), other)]
     assert calls[0] == calls[1] == calls[2]
@@ -127,7 +128,7 @@ def test_a_listed_model_is_refused_if_a_cluster_is_empty_or_it_is_poor(blobs, mo
         (blobs(900, 1, shares=[0.5, 0.5, 0]), "holds none"),
         (blobs(900, 1) + 1, "costs"),
     ):
-        listing = Listing(ArraySource(rows), claim.settings, Options(), claim.n_rows, 0.0)
+        listing = Candidates(ArraySource(rows), claim.settings, Options(), claim.n_rows, 0.0)
         assert cause in confirmation.objection(*confirmation.report_here(listing, own), claim, 2)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import samecluster as sc
 from samecluster import DataWarning, InputError, ReplicableKMeans, confirm
-from samecluster.diagnostics import gathering
+from samecluster.diagnostics.resampling import gathering
 from samecluster.model.settings import Options
 from samecluster.sources.arrays import ArraySource
 

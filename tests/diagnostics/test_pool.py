@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from samecluster import InputError
-from samecluster.diagnostics.gathering import gather_pool, streamed_halves
+from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_halves
 from samecluster.model.settings import Options
 from samecluster.passes.survey import survey
 from samecluster.sources.arrays import ArraySource

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, load, refresh, verify
-from samecluster.diagnostics import gathering
+from samecluster.diagnostics.resampling import gathering
 
 
 def test_the_interval_covers_the_true_ratio_and_the_verdicts_follow_it(blobs):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import samecluster
-from samecluster.protocols import TERMS
 from tests.frozen.recording import pinned
 
 ROOT = Path(samecluster.__file__).parent
@@ -31,6 +30,7 @@ RENAMED = {
     "_finish": "finish",
     "_polish": "polish",
     "_shared_steps": "shared_steps",
+    "aims": "targets",
     "blur": "coarseness",
     "blur_trigger": "coarseness_trigger",
     "spread": "typical_square",
@@ -41,7 +41,7 @@ RENAMED = {
 FREE = {"PROTOCOLS", "require_finite", "require_usable_weights"}
 # A later protocol's file holds the names that it added, or added definitions to, in full.
 PINS = {
-    name: versions for p in TERMS for name, versions in pinned(f"protocol-{p}-constants").items()
+    name: versions for p in (1, 2) for name, versions in pinned(f"protocol-{p}-constants").items()
 }
 
 
@@ -67,7 +67,7 @@ def frozen_sources():
         path: path.read_text("utf-8")
         for glob in FROZEN
         for path in sorted(ROOT.glob(glob))
-        if path.name not in ("aims.py", "cost.py", "groups.py")
+        if path.name not in ("targets.py", "cost.py", "groups.py")
     }
 
 

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
 
 from samecluster.arrays import Floats
-from samecluster.diagnostics.confirmation import confirm
+from samecluster.diagnostics.confirmation.confirm import confirm
 from samecluster.estimators import ReplicableKMeans
 from samecluster.exact.distances import nearest
 

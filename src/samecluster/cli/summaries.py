@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from samecluster.cli.output import say, say_table, yes_or_no
 
 if TYPE_CHECKING:
-    from samecluster.diagnostics.verification import Verification
+    from samecluster.diagnostics.verification.verify import Verification
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Settings
 

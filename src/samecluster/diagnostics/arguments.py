@@ -11,7 +11,7 @@ from samecluster import estimators
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.formats import read_model
 from samecluster.model.parameters import one_of
 from samecluster.model.sample import FittedModel
@@ -63,7 +63,7 @@ def open_like(
     fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None, groups: Any = None
 ) -> AbstractContextManager[Rows]:
     """The rows of `X`, with the model's columns in the model's order, and its weights."""
-    return open_rows(X, sample_weight, n_jobs, Wanted.by(fitted), groups=groups)
+    return open_rows(X, sample_weight, n_jobs, ColumnRequest.by(fitted), groups=groups)
 
 
 def _is_model_path(value: Any) -> bool:
@@ -92,7 +92,7 @@ def _estimator(given: Any, parameters: dict[str, Any]) -> ReplicableEstimator:
 
 def data_and_settings(
     X: Any, estimator: Any, parameters: dict[str, Any]
-) -> tuple[Any, Settings, Options, Wanted]:
+) -> tuple[Any, Settings, Options, ColumnRequest]:
     """The data, what to fit to it, and what to take from it if `estimator` is fitted.
 
     The estimator may come first, as it does in `verify`.
@@ -114,4 +114,4 @@ def data_and_settings(
         chosen.settings(),
         () if fitted is None else (fitted.columns, fitted.weights_column, fitted.groups_column),
     )
-    return X, settings, chosen.options(), Wanted.of(settings, *names)
+    return X, settings, chosen.options(), ColumnRequest.of(settings, *names)

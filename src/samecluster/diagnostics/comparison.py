@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.diagnostics.agreement import (
+from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
+from samecluster.diagnostics.measures.agreement import (
     adjusted_rand,
     match_centers,
     migration_table,
     same_id_share,
 )
-from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
-from samecluster.diagnostics.costs import recorded_distance
-from samecluster.diagnostics.gathering import preview_rows
+from samecluster.diagnostics.measures.costs import recorded_distance
+from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
@@ -38,7 +38,7 @@ class ClusterMatch:
 class Comparison(Reportable):
     """What `compare` found. `migration` and the three fields after it need data."""
 
-    _page = "replication_page"
+    _page = "comparison_page"
 
     identical: bool
     fingerprints: tuple[str, str]

@@ -12,12 +12,12 @@ from scipy import sparse
 from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.diagnostics.arguments import options_of
 from samecluster.diagnostics.foreign import any_model
-from samecluster.diagnostics.gathering import gather_pool
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.resampling.gathering import gather_pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
 from samecluster.exact.sparse import dense, with_values
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.categories import BLANK, name_of, names_by_code
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
@@ -278,7 +278,7 @@ def profile(model: Any, X: Any, sample_weight: Any = None, *, n_jobs: int | None
     """
     fitted = any_model(model)
     options = options_of(model, fitted, "importance", n_jobs)
-    wanted = replace(Wanted.by(fitted), others=True)
+    wanted = replace(ColumnRequest.by(fitted), others=True)
     with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
         if rows.drops_blanks:
             change = partial(_complete, fitted.n_columns)

@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 from samecluster.arrays import Floats, Matrix
 from samecluster.errors import InputError, ReplicabilityWarning
 from samecluster.inputs.opening import open_rows, require_column_order
-from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.claim import Claim
 from samecluster.model.formats import read_model, write_model
 from samecluster.model.replicable import Model
@@ -102,7 +102,7 @@ class ReplicableEstimator(
         """
         settings, options = self.settings(), self.options()
         with open_rows(
-            X, sample_weight, options.n_jobs, Wanted.of(settings), groups=groups
+            X, sample_weight, options.n_jobs, ColumnRequest.of(settings), groups=groups
         ) as rows:
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
             fit = fit_source(
@@ -196,7 +196,7 @@ class ReplicableEstimator(
 
     def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         check_is_fitted(self)
-        wanted = Wanted.by(self.fitted_model_, weighted=False)
+        wanted = ColumnRequest.by(self.fitted_model_, weighted=False)
         return open_rows(X, sample_weight, self.n_jobs, wanted, type(self).__name__)
 
     def predict(self, X: Any) -> Any:

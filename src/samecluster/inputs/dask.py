@@ -28,7 +28,7 @@ from samecluster.inputs.partitions import (
     width_of,
     with_weights,
 )
-from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.columns import places_of
 from samecluster.sources.dask.source import DaskSource, Partition, unique_name
 
@@ -156,7 +156,7 @@ def _texts(X: Any, names: Sequence[str], most: float) -> dict[str, set[str]]:
     return {name: set().union(*(each[name] for each in found)) for name in names}
 
 
-def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: Wanted) -> Rows:
+def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: ColumnRequest) -> Rows:
     _require_table(X)
     names, chosen, texts = column_names(getattr(X, "_meta", None)), None, partial(_texts, X)
     if names is not None:

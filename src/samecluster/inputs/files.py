@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Labels
 from samecluster.errors import DataWarning, InputError
-from samecluster.inputs.rows import RowFunction, Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
 from samecluster.model.columns import ColumnNames, places_of
 from samecluster.sources.base import Part, PartSource
 from samecluster.sources.views import WatchedSource
@@ -110,7 +110,7 @@ def _rows_of(table: Table, n_jobs: int | None) -> FileRows:
 
 
 def table_rows(
-    table: Table, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted
+    table: Table, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
 ) -> Rows:
     """The rows of a table that the user opened."""
     if sample_weight is not None or groups is not None:
@@ -146,7 +146,7 @@ def _connected(address: str, listener: Listener) -> Iterator["Workers"]:
 
 @contextmanager
 def open_files(
-    files: Files, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted
+    files: Files, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
 ) -> Iterator[FileRows]:
     for name, given in (("sample_weight", sample_weight), ("groups", groups)):
         if not isinstance(given, str | None):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import is_sparse
 from samecluster.errors import DataWarning, InputError
-from samecluster.inputs.rows import RowFunction, Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
 from samecluster.model.categories import (
     FEW_VALUES,
     LONG_NUMBER,
@@ -142,7 +142,9 @@ class FrameColumns:
     categorical: tuple[int, ...]
 
     @classmethod
-    def choose(cls, X: Any, sample_weight: Any, groups: Any, wanted: Wanted, texts: Texts) -> Self:
+    def choose(
+        cls, X: Any, sample_weight: Any, groups: Any, wanted: ColumnRequest, texts: Texts
+    ) -> Self:
         """`X` need only have the frame's names and types, since `texts` looks at its values."""
         names = column_names(X) or ()
         weights = _column_for("weights", names, sample_weight, wanted.weights)

@@ -13,7 +13,7 @@ import numpy as np
 from samecluster.arrays import is_sparse
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
-from samecluster.inputs.rows import Rows, Wanted
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.inputs.spellings import doubt_about
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.checks import NotFiniteError
@@ -40,14 +40,16 @@ def _is_dask(X: Any) -> bool:
     return type(X).__module__.partition(".")[0] == "dask"
 
 
-def _warn_of_spellings(rows: Rows, wanted: Wanted) -> None:
+def _warn_of_spellings(rows: Rows, wanted: ColumnRequest) -> None:
     for column, texts in rows.texts().items():
         if doubt := doubt_about(set(texts), wanted.known.get(column, ())):
             name, advice = rows.shown(column), "Spell a category alike everywhere."
             warnings.warn(f"In column {name}, {doubt}. {advice}", DataWarning, stacklevel=2)
 
 
-def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: Wanted) -> Rows:
+def _memory_rows(
+    X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
+) -> Rows:
     from samecluster.inputs.arrays import array_source, coded_array
     from samecluster.inputs.frames import FrameColumns, column_names, texts_in
 
@@ -67,7 +69,12 @@ def _memory_rows(X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: 
 
 
 def _open(
-    X: Any, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: Wanted, stack: ExitStack
+    X: Any,
+    sample_weight: Any,
+    groups: Any,
+    n_jobs: int | None,
+    wanted: ColumnRequest,
+    stack: ExitStack,
 ) -> Rows:
     if _is_dask(X):
         from samecluster.inputs.dask import dask_rows
@@ -91,7 +98,7 @@ def open_rows(
     X: Any,
     sample_weight: Any = None,
     n_jobs: int | None = None,
-    wanted: Wanted = Wanted(),  # noqa: B008 (frozen)
+    wanted: ColumnRequest = ColumnRequest(),  # noqa: B008 (frozen)
     asker: str = "the model",
     groups: Any = None,
 ) -> Iterator[Rows]:

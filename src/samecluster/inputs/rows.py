@@ -19,7 +19,7 @@ RowFunction = Callable[[Matrix], NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnRequest:
     """What a model needs of new data. By default, nothing."""
 
     columns: tuple[str, ...] | int | None = None  # their names, or their count if they have none
@@ -78,7 +78,9 @@ class Rows:
     is_sparse: bool = False
     is_grouped: bool = False
     groups_column: str | None = None
-    drops_blanks: bool = False  # with `Wanted.others`: the reader must drop incomplete rows itself
+    drops_blanks: bool = (
+        False  # with `ColumnRequest.others`: the reader must drop incomplete rows itself
+    )
 
     @property
     def shown_names(self) -> tuple[str, ...] | None:

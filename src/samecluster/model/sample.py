@@ -75,6 +75,8 @@ class SampleReport:
     partition_cost: float | None = None
     n_groups: int | None = None
     design_effect: float | None = None  # how many times noisier the groups make the centres
+    # Of a steady fit: the share of rows to which a fit to another sample gives the same id.
+    same_id: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from samecluster import limits
@@ -31,8 +31,14 @@ from samecluster.protocols.v1.constants import Constants
 WEIGHT_KINDS = ("auto", "counts", "importance")
 
 
-def _unless_usual(name: str, value: Any, usual: str, other: str) -> str | None:
-    return None if value is None or one_of(name, value, usual, other) == usual else other
+_CHOICES = TERMS[LATEST_PROTOCOL].choices
+
+
+def _unless_usual(name: str, value: Any, *usual: str) -> str | None:
+    if value is None:
+        return None
+    chosen = one_of(name, value, *usual, *_CHOICES[name])
+    return None if chosen in usual else chosen
 
 
 def _checked_protocol(settings: "Settings") -> int:
@@ -45,9 +51,13 @@ def _checked_protocol(settings: "Settings") -> int:
             f"protocol {protocol} is newer than this samecluster, which knows up to "
             f"{LATEST_PROTOCOL}. Upgrade samecluster."
         )
-    if unknown := sorted(features - TERMS[protocol].features):
+    if unknown := features - TERMS[protocol].features:
+        # Of a setting that it lacks altogether, the value adds nothing.
+        lacks = sorted(
+            each for each in unknown if not any(each.startswith(f"{name}=") for name in unknown)
+        )
         raise InputError(
-            f"Protocol {protocol} does not have {' or '.join(unknown)}. Use protocol={first_able}."
+            f"Protocol {protocol} does not have {' or '.join(lacks)}. Use protocol={first_able}."
         )
     return int(protocol)
 
@@ -74,26 +84,30 @@ class Settings:
     protocol: int | None = None  # becomes the latest that changed the method
     transforms: Transforms | None = None
     categorical: Any = None  # "auto" or columns; indices once the data is known
-    missing: str | None = None  # "impute"; "error" is the default, and becomes None
+    missing: str | None = None  # "impute" or "skip"; "error" is the default, and becomes None
     metric: str | None = None  # "cosine"; likewise for "euclidean"
     n_init: int | None = None
     max_iter: int | None = None
+    init: str | None = None  # "given", if the search begins at `Options.start`
+    missing_values: Any = None
+    column_weights: Any = None
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
             "n_clusters": whole_number("n_clusters", self.n_clusters, 1, limits.MAX_CLUSTERS),
-            "objective": one_of("objective", self.objective, "power", "kcenters"),
+            "objective": one_of("objective", self.objective, *_CHOICES["objective"]),
             "power": real_number("power", self.power, "of at least 1", lambda p: p >= 1),
             "epsilon": real_number("epsilon", self.epsilon, "of at least 0", lambda e: e >= 0),
             "seed": whole_number("The seed, random_state,", self.seed, 0),
-            "method": one_of("method", self.method, "direct", "coreset"),
-            "rounding": one_of("rounding", self.rounding, "lattice", "grid"),
+            "method": one_of("method", self.method, *_CHOICES["method"]),
+            "rounding": one_of("rounding", self.rounding, *_CHOICES["rounding"]),
             "scale": checked_scale(self.scale),
             "bounds": checked_bounds(self.bounds),
             "transforms": checked_transforms(self.transforms),
             "categorical": checked_categorical(self.categorical),
-            "missing": _unless_usual("missing", self.missing, "error", "impute"),
-            "metric": _unless_usual("metric", self.metric, "euclidean", "cosine"),
+            "missing": _unless_usual("missing", self.missing, "error"),
+            "metric": _unless_usual("metric", self.metric, "euclidean"),
+            "init": _unless_usual("init", self.init, "k-means++", "random"),
         }
         for name in ("n_init", "max_iter"):
             is_open = (count := getattr(self, name)) is None or str(count) == "auto"
@@ -111,15 +125,17 @@ class Settings:
                 raise InputError("power, opt and rounding do not apply to k-centers.")
         elif self.outlier_fraction is not None:
             raise InputError("outlier_fraction applies to k-centers only.")
-        if self.method == "direct" and (self.opt is not None or self.rounding != "lattice"):
+        if self.method != "coreset" and (self.opt is not None or self.rounding != "lattice"):
             raise InputError("opt and rounding apply to method='coreset' only.")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-        if self.method != "direct" and (self.epsilon == 0 or self.n_init or self.max_iter):
-            raise InputError("epsilon=0, n_init and max_iter apply to method='direct' only.")
-        is_plain = self.goal == K_MEANS and self.method == "direct" and not self.n_components
+        if self.method == "coreset" and (self.epsilon == 0 or self.n_init or self.max_iter):
+            raise InputError("epsilon=0, n_init and max_iter do not apply to method='coreset'.")
+        if self.method == "steady" and self.goal != K_MEANS:
+            raise InputError(f"method='steady' is for k-means, not for {self.goal.name}.")
+        is_plain = self.goal == K_MEANS and self.method != "coreset" and not self.n_components
         if self.is_spherical and not is_plain:
-            raise InputError("metric='cosine' needs k-means, the direct method and no projection.")
+            raise InputError("metric='cosine' needs k-means, no coreset and no projection.")
         object.__setattr__(self, "protocol", _checked_protocol(self))
 
     @property
@@ -130,7 +146,8 @@ class Settings:
             "epsilon=0": self.epsilon == 0,
             "open bounds": self.bounds is not None and None in self.bounds[0] + self.bounds[1],
         }
-        return used | {name for name, is_used in special.items() if is_used}
+        chosen = {f"{name}={getattr(self, name)!r}" for name in used & _CHOICES.keys()}
+        return used | chosen | {name for name, is_used in special.items() if is_used}
 
     @property
     def fills_blanks(self) -> bool:
@@ -177,7 +194,7 @@ class Settings:
     def for_columns(self, n_columns: int, names: Sequence[str] | None = None) -> "Settings":
         """These settings with columns given by index, and one value for each."""
         is_wide_enough = (
-            self.terms.takes_sparse and self.goal == K_MEANS and self.method == "direct"
+            self.terms.takes_sparse and self.goal == K_MEANS and self.method != "coreset"
         )
         most = limits.MAX_SPARSE_COLUMNS if is_wide_enough else limits.MAX_COLUMNS
         if not 1 <= n_columns <= most:
@@ -221,7 +238,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Options:
-    """How to run a fit and what to report. An oracle shows in a model only through its centres."""
+    """How to run a fit and what to report. An oracle or a start shows only through the centres."""
 
     rho: float = 0.1
     weight_kind: str = "auto"
@@ -229,6 +246,8 @@ class Options:
     oracle: Any = None
     estimate_rho: bool = True
     grouped: bool = False  # whether the source's chunks carry groups
+    # With init="given": centres in the user's units, laid out like those of the fit's space.
+    start: Floats | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         real_number("rho", self.rho, "above 0 and at most 1", lambda rho: 0 < rho <= 1)

@@ -3,10 +3,11 @@
 Their terms are plain data, which settings and files rest on. `fitting` runs their code.
 """
 
-from samecluster.protocols.v1 import terms as v1
-from samecluster.protocols.v2 import terms as v2
+from samecluster.protocols.v1.terms import TERMS as _FIRST
+from samecluster.protocols.v2.terms import TERMS as _SECOND
+from samecluster.protocols.v3.terms import TERMS as _THIRD
 
-TERMS = {terms.number: terms for terms in (v1.TERMS, v2.TERMS)}
+TERMS = {terms.number: terms for terms in (_FIRST, _SECOND, _THIRD)}
 LATEST_PROTOCOL = max(TERMS)
 
 

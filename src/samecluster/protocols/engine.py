@@ -50,23 +50,23 @@ class Rounding:
 
 
 @dataclass(frozen=True, eq=False)
-class Aim:
+class RoundingTarget:
     """Values that a fit to rows like these might round."""
 
     weight: float  # how likely that is, against 1 for what the fit did round
     values: Floats
     errors: Floats  # roughly how far rounding moves each
-    frame: bytes  # aims with equal frames turn equal points into equal models
-    rounding: Callable[[], Rounding]  # worked out on demand, since most aims only add weight
+    frame: bytes  # targets with equal frames turn equal points into equal models
+    rounding: Callable[[], Rounding]  # worked out on demand, since most targets only add weight
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BareFit:
     """The model of some rows, and where the models of rows like them may lie."""
 
     model: Model
     unrounded: Model
-    aims: list[Aim] = field(default_factory=list)
+    targets: list[RoundingTarget] = field(default_factory=list)
 
 
 class Engine(Protocol):
@@ -75,12 +75,12 @@ class Engine(Protocol):
     def fit(self, source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
         """Fit the rows. Passing the `space` of an earlier model keeps it."""
 
-    def sight(
-        self, source: Source, settings: Settings, options: Options, doubt: float
-    ) -> Iterator[Sighting]:
-        """Fit without a report. Yields the model alone, and then, if asked, with any aims.
+    def bare_fits(
+        self, source: Source, settings: Settings, options: Options, tie_margin: float
+    ) -> Iterator[BareFit]:
+        """Fit without a report. Yields the model alone, and then, if asked, with any targets.
 
-        Choices that lost by less than `doubt`, in units of their shared noise, get aims too.
+        Choices that lost by less than `tie_margin`, in units of shared noise, get targets too.
         """
 
     def adopt(self, source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:

@@ -12,7 +12,7 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
 from samecluster.protocols.dominance import deciding_column, dominance_warning
-from samecluster.protocols.engine import Engine, Fit, Sighting
+from samecluster.protocols.engine import BareFit, Engine, Fit
 from samecluster.protocols.grouping import with_groups
 from samecluster.protocols.v1.direct.search import Search
 from samecluster.sources.base import Source
@@ -38,15 +38,15 @@ def fit_quietly(
         return fit_source(source, settings, options, space)
 
 
-def sight_quietly(
-    source: Source, settings: Settings, options: Options, doubt: float
-) -> Iterator[Sighting]:
-    sightings = engine_for(settings).sight(source, settings, options, doubt)
+def bare_fits_quietly(
+    source: Source, settings: Settings, options: Options, tie_margin: float
+) -> Iterator[BareFit]:
+    fits = engine_for(settings).bare_fits(source, settings, options, tie_margin)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
-        first = next(sightings)
+        first = next(fits)
     yield first
-    yield from sightings
+    yield from fits
 
 
 def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:

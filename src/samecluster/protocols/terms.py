@@ -11,6 +11,7 @@ class Terms:
     number: int
     methods: tuple[str, ...]  # those that it introduced or changed
     settings: tuple[str, ...]  # those that it knows, and that its fingerprints cover
+    choices: Mapping[str, tuple[str, ...]]  # the values that it takes, of each setting with a list
     stages: Mapping[str, str]  # what it means when two fits part at each stage
     constants: Constants
     special_values: tuple[str, ...] = ()  # of settings that earlier protocols have, and refuse
@@ -19,4 +20,5 @@ class Terms:
 
     @property
     def features(self) -> set[str]:
-        return {*self.settings, *self.special_values}
+        chosen = (f"{name}={value!r}" for name, values in self.choices.items() for value in values)
+        return {*self.settings, *chosen, *self.special_values}

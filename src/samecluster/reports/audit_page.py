@@ -3,8 +3,8 @@
 import os
 from html import escape
 
-from samecluster.diagnostics.auditing import Audit
-from samecluster.diagnostics.stages import meaning_of
+from samecluster.diagnostics.replication.audit import Audit
+from samecluster.diagnostics.replication.stages import meaning_of
 from samecluster.reports.fit_plots import draw_fits, plot_audit
 from samecluster.reports.page import (
     ANSWERS,

@@ -7,7 +7,7 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import fitted_model, open_like
-from samecluster.diagnostics.gathering import preview_rows
+from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.model.replicable import Model

@@ -7,9 +7,9 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like
-from samecluster.diagnostics.auditing import Audit
 from samecluster.diagnostics.comparison import column_order
-from samecluster.diagnostics.gathering import preview_rows
+from samecluster.diagnostics.replication.audit import Audit
+from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
 from samecluster.model.sample import FittedModel

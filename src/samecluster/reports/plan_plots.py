@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samecluster.diagnostics.planning import EPSILON_RANGE, Forecast, Plan
+from samecluster.diagnostics.replication.plan import EPSILON_RANGE, Forecast, Plan
 from samecluster.errors import InputError
 from samecluster.reports.canvas import BLUE, GREY, ORANGE, new_figure, percent_axis, whole_ticks
 

@@ -20,8 +20,8 @@ from samecluster.tables.options import ReadOptions
 from samecluster.tables.parsing import NumberParser
 from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.reader import Batch, Blocks, Reader
+from samecluster.tables.sniffing.totals import Totals
 from samecluster.tables.spelling import is_number, other_mark
-from samecluster.tables.totals import Totals
 
 Counts = tuple[int, int]  # rows, and how many of them are dropped
 

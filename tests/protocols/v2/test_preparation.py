@@ -14,7 +14,7 @@ import samecluster as sc
 from samecluster import InputError, ReplicableKMeans
 from samecluster.exact.transforms import transform_named
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import Wanted
+from samecluster.inputs.rows import ColumnRequest
 from samecluster.model.settings import Options
 from samecluster.protocols.fitting import fit_source
 from samecluster.sources.base import Chunk, PartSource
@@ -101,7 +101,7 @@ def test_an_array_of_objects_takes_columns_by_index(model):
 
 
 def outcome(estimator, table, weights=None, size=10**9, threads=1):
-    with open_rows(table, weights, 1, Wanted.of(estimator.settings())) as rows:
+    with open_rows(table, weights, 1, ColumnRequest.of(estimator.settings())) as rows:
         (whole,), asked = rows.source.chunks(), rows.settle(estimator.settings())
     chunks = [
         Chunk(*(None if part is None else part[start : start + size] for part in whole))

@@ -15,11 +15,11 @@ from samecluster.cli.settings_options import (
 )
 
 if TYPE_CHECKING:
-    from samecluster.diagnostics.auditing import Audit
+    from samecluster.diagnostics.replication.audit import Audit
 
 
 def _say_audit(result: "Audit") -> None:
-    from samecluster.diagnostics.stages import meaning_of
+    from samecluster.diagnostics.replication.stages import meaning_of
 
     low, high = result.interval
     say(
@@ -74,7 +74,7 @@ def audit(
     as_json: bool,
 ) -> None:
     """Measure by resampling how often a fit to DATA replicates."""
-    from samecluster.diagnostics import auditing
+    from samecluster.diagnostics.replication import audit as auditing
 
     require_drawable(report, request.like_path)
     with progress("Fitting pairs", trials) as update:

@@ -30,7 +30,7 @@ def certify(
     as_json: bool,
 ) -> None:
     """Prove how near MODEL's cost on DATA is to the best possible."""
-    from samecluster.diagnostics import certification
+    from samecluster.diagnostics.certification import certify as certification
 
     with progress("Solving sub-samples", draws) as update:
         result = certification.certify(

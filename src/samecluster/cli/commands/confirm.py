@@ -17,7 +17,7 @@ from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
 
 if TYPE_CHECKING:
-    from samecluster.diagnostics.confirmation import Confirmation
+    from samecluster.diagnostics.confirmation.confirm import Confirmation
 
 _EXIT_STATUS = {"confirmed": 0, "not confirmed": DIFFERS, "too few rows to tell": TOO_FEW_ROWS}
 
@@ -61,7 +61,7 @@ def confirm(
 
     Exits with 0 if it is confirmed, 1 if not, and 3 if there are too few rows to tell.
     """
-    from samecluster.diagnostics import confirmation
+    from samecluster.diagnostics.confirmation import confirm as confirmation
     from samecluster.model.formats import write_model
 
     require_model_output(output, claim)

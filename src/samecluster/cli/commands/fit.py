@@ -37,7 +37,7 @@ def fit(
     # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
     from samecluster.inputs.files import FileRows
     from samecluster.inputs.opening import open_rows
-    from samecluster.inputs.rows import Wanted
+    from samecluster.inputs.rows import ColumnRequest
     from samecluster.model.formats import write_model
     from samecluster.model.settings import Options
     from samecluster.protocols.advice import replicability_advice
@@ -50,7 +50,7 @@ def fit(
     require_model_output(output)
     files, wanted = (
         reading.files(data, "Fitting", output),
-        Wanted.by(like) if like else Wanted.of(request.settings),
+        ColumnRequest.by(like) if like else ColumnRequest.of(request.settings),
     )
     with open_rows(files, None, reading.jobs, wanted) as rows:
         assert isinstance(rows, FileRows)

@@ -19,7 +19,7 @@ from samecluster.cli.settings_options import (
 from samecluster.errors import InputError
 
 if TYPE_CHECKING:
-    from samecluster.diagnostics.planning import Plan
+    from samecluster.diagnostics.replication.plan import Plan
 
 _PICTURE_FORMATS = ("png", "svg", "pdf")
 
@@ -39,7 +39,7 @@ def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[
 
 
 def _say_plan(result: "Plan") -> None:
-    from samecluster.diagnostics.planning import EPSILON_RANGE
+    from samecluster.diagnostics.replication.plan import EPSILON_RANGE
 
     settings, other = result.settings, result.alternative
     say(
@@ -122,7 +122,7 @@ def plan(
 ) -> None:
     """Estimate from pilot DATA the rows or epsilon needed to replicate."""
     from samecluster.atomic import atomic_write
-    from samecluster.diagnostics import planning
+    from samecluster.diagnostics.replication import plan as planning
     from samecluster.reports.plan_plots import plot_plan
 
     suffix = Path(plot or "").suffix[1:].lower()

@@ -46,7 +46,7 @@ def predict(
 
     from samecluster.inputs.files import FileRows
     from samecluster.inputs.opening import open_rows
-    from samecluster.inputs.rows import Wanted
+    from samecluster.inputs.rows import ColumnRequest
     from samecluster.model.formats import read_model
     from samecluster.tables import write_labelled
 
@@ -61,7 +61,7 @@ def predict(
             np.add(counts, np.bincount(labels, minlength=len(counts)), out=counts)
             yield labels
 
-    wanted = Wanted.by(fitted, weighted=False)
+    wanted = ColumnRequest.by(fitted, weighted=False)
     with open_rows(reading.files(data), None, reading.jobs, wanted) as opened:
         assert isinstance(opened, FileRows)
         table, shown = opened.table, len(opened.table.notices)

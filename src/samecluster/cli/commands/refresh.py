@@ -30,7 +30,7 @@ def refresh(
 
     Exits with 0 in both cases. With too few rows to tell, it keeps the model and exits with 3.
     """
-    from samecluster.diagnostics import refreshing
+    from samecluster.diagnostics.verification import refresh as refreshing
 
     output = output or model
     if output == model:  # reading it will say better why it is no model

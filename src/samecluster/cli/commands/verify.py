@@ -39,7 +39,7 @@ def verify(
 
     Exits with 0 if it holds, 1 if it does not, and 3 if there are too few rows to tell.
     """
-    from samecluster.diagnostics import verification
+    from samecluster.diagnostics.verification import verify as verification
 
     require_drawable(report, model)
     result = verification.verify(

@@ -39,6 +39,8 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
     }
     arrays = {name: _plain(getattr(model, name)) for name in ARRAY_FIELDS}
     facts = {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)}
+    if sample.same_id is None:
+        del facts["same_id"]
     settings = model.settings.covered
     if settings.keys() == {*v1.SETTINGS, "protocol"} and not any(
         [*later.values(), sample.n_groups]

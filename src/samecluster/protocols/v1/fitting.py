@@ -14,12 +14,12 @@ from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
-from samecluster.protocols.engine import Fit, Sighting
+from samecluster.protocols.engine import BareFit, Fit
 from samecluster.protocols.v1.direct import solve_direct
-from samecluster.protocols.v1.direct.aims import direct_aims
 from samecluster.protocols.v1.direct.optimum import find_optimum
 from samecluster.protocols.v1.direct.shape import error_shape
 from samecluster.protocols.v1.direct.snapping import snap_centers
+from samecluster.protocols.v1.direct.targets import direct_targets
 from samecluster.protocols.v1.preparation import Prepared, prepare
 from samecluster.protocols.v1.problem import Problem, Solution, digest
 from samecluster.protocols.v1.reporting import describe, warn_if_poor
@@ -156,19 +156,21 @@ def fit(source: Source, settings: Settings, options: Options, space: Space | Non
     return fit_prepared(prepare(source, settings, options, space))
 
 
-def sight(source: Source, settings: Settings, options: Options, doubt: float) -> Iterator[Sighting]:
+def bare_fits(
+    source: Source, settings: Settings, options: Options, tie_margin: float
+) -> Iterator[BareFit]:
     prepared = prepare(source, settings, replace(options, estimate_rho=False))
     is_searched = len(prepared.facts.distinct) > settings.n_clusters and prepared.varies.any()
     if settings.method != "direct" or not is_searched:
         found = fit_prepared(prepared)
-        yield Sighting(found.model, found.unrounded)
+        yield BareFit(found.model, found.unrounded)
         return
     problem = prepared.problem()
     optimum = find_optimum(problem)
     shape = error_shape(optimum, problem.settings, problem.random.at("probe"))
     centers, steps = snap_centers(optimum, shape, problem.settings, problem.random)
-    yield (plain := Sighting(prepared.model(centers), prepared.model(optimum.centers)))
-    yield replace(plain, aims=direct_aims(prepared, optimum, shape, steps, doubt))
+    yield (plain := BareFit(prepared.model(centers), prepared.model(optimum.centers)))
+    yield replace(plain, targets=direct_targets(prepared, optimum, shape, steps, tie_margin))
 
 
 def adopt(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:

@@ -27,4 +27,10 @@ _STAGES = {
     "rows": "the samples hold different distinct rows",
 }
 
-TERMS = Terms(1, ("direct", "coreset"), _SETTINGS, _STAGES, Constants())
+_CHOICES = {
+    "objective": ("power", "kcenters"),
+    "method": ("direct", "coreset"),
+    "rounding": ("lattice", "grid"),
+}
+
+TERMS = Terms(1, ("direct", "coreset"), _SETTINGS, _CHOICES, _STAGES, Constants())

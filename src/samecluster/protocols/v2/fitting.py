@@ -8,7 +8,7 @@ from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
-from samecluster.protocols.engine import Aim, Fit, Sighting
+from samecluster.protocols.engine import BareFit, Fit, RoundingTarget
 from samecluster.protocols.v1 import fitting as v1
 from samecluster.protocols.v1 import terms as v1_terms
 from samecluster.protocols.v1.direct.risk import estimate_risk
@@ -32,7 +32,7 @@ class _Found:
     model: Model
     solution: Solution
     n_iter: int | None = None
-    aims: Callable[[float], list[Aim]] = lambda doubt: []
+    targets: Callable[[float], list[RoundingTarget]] = lambda tie_margin: []
 
 
 def _solve_on_cells(setup: Setup, problem: Problem) -> _Found:
@@ -47,7 +47,7 @@ def _solve_on_cells(setup: Setup, problem: Problem) -> _Found:
         solution = replace(solution, risk=risk)
     if code.shape.factor.ndim == 2:
         point, used = code.rounded
-        found = _Found(code.model, solution, steps, code.aims)
+        found = _Found(code.model, solution, steps, code.targets)
     else:
         point, used = snap_centers(optimum, code.shape, settings, problem.random)
         found = _Found(setup.model(point), solution, steps)
@@ -116,18 +116,20 @@ def fit(source: Source, settings: Settings, options: Options, space: Space | Non
     return result
 
 
-def sight(source: Source, settings: Settings, options: Options, doubt: float) -> Iterator[Sighting]:
+def bare_fits(
+    source: Source, settings: Settings, options: Options, tie_margin: float
+) -> Iterator[BareFit]:
     if _is_unchanged(settings):
-        yield from v1.sight(source, settings, options, doubt)
+        yield from v1.bare_fits(source, settings, options, tie_margin)
         return
     setup = prepare(source, settings, replace(options, estimate_rho=False))
     if _is_literal(setup):
         model = v1.literal_fit(setup, describe).model
-        yield Sighting(model, model)
+        yield BareFit(model, model)
         return
     found = _solve(setup)
-    yield (plain := Sighting(found.model, setup.model(found.solution.unrounded)))
-    yield replace(plain, aims=found.aims(doubt))
+    yield (plain := BareFit(found.model, setup.model(found.solution.unrounded)))
+    yield replace(plain, targets=found.targets(tie_margin))
 
 
 def adopt(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:

@@ -18,13 +18,13 @@ from samecluster.exact.rounding import tree
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk
 from samecluster.passes.tally import cost_ratio
-from samecluster.protocols.engine import Aim, Rounding, Shortlist
+from samecluster.protocols.engine import Rounding, RoundingTarget, Shortlist
 from samecluster.protocols.v1.coreset.snapping import MEAN_GAP
-from samecluster.protocols.v1.direct.aims import likely_steps, rivals, unit_factor
 from samecluster.protocols.v1.direct.optimum import Optimum
 from samecluster.protocols.v1.direct.risk import miss_rate
 from samecluster.protocols.v1.direct.shape import ErrorShape
 from samecluster.protocols.v1.direct.snapping import MAX_HALVINGS, MAX_STEPS, shared_steps
+from samecluster.protocols.v1.direct.targets import likely_steps, rivals, unit_factor
 from samecluster.protocols.v2 import constants
 from samecluster.protocols.v2.preparation import Setup, rounding_units
 from samecluster.protocols.v2.search import shape_for
@@ -179,7 +179,7 @@ class JointCode:
         factor = unit_factor(self._factor(steps[0][1]))
         return Rounding(factor, self._limits, steps, self._random.at("code"), self.models)
 
-    def aims(self, doubt: float) -> list[Aim]:
+    def targets(self, tie_margin: float) -> list[RoundingTarget]:
         template, (point, used) = self.setup.without_rows(), self.rounded
         errors = np.sqrt(total(np.square(self._factor(used)), axis=1))
         # Points on either side of the signs' limits show all else that a model holds.
@@ -188,9 +188,9 @@ class JointCode:
             [probes[0].fingerprint.encode(), probes[1].centers.tobytes(), template.varies.tobytes()]
         )
 
-        def aim(weight: float, found: Optimum, steps: Floats | None = None) -> Aim:
+        def target(weight: float, found: Optimum, steps: Floats | None = None) -> RoundingTarget:
             rounding = cache(partial(JointCode(template, found)._rounding, steps))
-            return Aim(weight, self.values(found.centers), errors, frame, rounding)
+            return RoundingTarget(weight, self.values(found.centers), errors, frame, rounding)
 
-        others = rivals(self.setup.problem(), self.optimum, doubt)
-        return [aim(1.0, self.optimum, used), *(aim(*each) for each in others)]
+        others = rivals(self.setup.problem(), self.optimum, tie_margin)
+        return [target(1.0, self.optimum, used), *(target(*each) for each in others)]

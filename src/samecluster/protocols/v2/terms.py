@@ -10,6 +10,7 @@ TERMS = Terms(
     number=2,
     methods=("direct",),
     settings=v1.TERMS.settings + _SETTINGS,
+    choices={**v1.TERMS.choices, "missing": ("impute",), "metric": ("cosine",)},
     stages={**v1.TERMS.stages, **_STAGES},
     constants=v1.TERMS.constants,
     special_values=("epsilon=0", "open bounds"),

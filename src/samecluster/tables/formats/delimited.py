@@ -13,14 +13,14 @@ from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
 from samecluster.tables.cells import matches
 from samecluster.tables.context import Context
-from samecluster.tables.formats import dialect
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.decoding import BLOCK_BYTES, find_encoding, line_blocks
-from samecluster.tables.formats.layout import SAMPLE_ROWS, find_layout
-from samecluster.tables.formats.quoting import requoted, swallowing_row
 from samecluster.tables.inputs import Input
 from samecluster.tables.parts import PinnedFile
 from samecluster.tables.reader import Batch, Reader, check_width
+from samecluster.tables.sniffing import dialect
+from samecluster.tables.sniffing.layout import SAMPLE_ROWS, find_layout
+from samecluster.tables.sniffing.quoting import requoted, swallowing_row
 from samecluster.tables.spelling import is_number, is_text
 
 _FEWEST_SAMPLE_LINES = 12

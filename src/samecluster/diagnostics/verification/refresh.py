@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from samecluster.atomic import atomic_write
-from samecluster.diagnostics.agreement import match_centers, migration_table, same_id_share
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
+from samecluster.diagnostics.measures.agreement import match_centers, migration_table, same_id_share
 from samecluster.diagnostics.results import Result
-from samecluster.diagnostics.verification import Verification, verify_source
+from samecluster.diagnostics.verification.verify import Verification, verify_source
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.rows import Rows

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from samecluster.errors import InputError
 from samecluster.model.categories import BLANK_SPELLINGS
 from samecluster.tables.context import Context
-from samecluster.tables.formats.dialect import usual_width
 from samecluster.tables.messages import counted, listing
 from samecluster.tables.reader import EmptyFileError, check_width
+from samecluster.tables.sniffing.dialect import usual_width
 from samecluster.tables.spelling import is_missing, is_number, is_text
 
 SAMPLE_ROWS = 150

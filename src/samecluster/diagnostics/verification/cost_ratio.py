@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from samecluster.arrays import Floats, Labels
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import Screen
 from samecluster.exact.sparse import unit_rows
 from samecluster.model.replicable import Model
@@ -29,7 +29,7 @@ _SMOOTHING = 0.01  # of the typical squared distance; below p = 2 a row at a cen
 
 
 @dataclass(frozen=True)
-class Contest:
+class CostRatio:
     """A model against rivals fitted to new rows. Rivals are centres in the model's space."""
 
     model: Model

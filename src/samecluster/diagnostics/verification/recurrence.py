@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from samecluster.arrays import Floats, Labels, Matrix
-from samecluster.diagnostics.agreement import cross_table, jaccard_table
-from samecluster.diagnostics.pool import Pool
-from samecluster.diagnostics.separation import separation
+from samecluster.diagnostics.measures.agreement import cross_table, jaccard_table
+from samecluster.diagnostics.measures.intervals import wilson
+from samecluster.diagnostics.measures.separation import separation
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import squared_lengths
 from samecluster.exact.sparse import dense
 from samecluster.model.replicable import Model
@@ -49,12 +50,6 @@ class ClusterVerdict:
             f"{self.share:.1%} ({low:.1%} to {high:.1%})",
             "" if np.isnan(self.shift) else f"{self.shift:.2f} ({least:.2f} to {most:.2f})",
         )
-
-
-def wilson(share: float, rows: float, z: float) -> tuple[float, float]:
-    middle, widening = share + z * z / (2 * rows), 1 + z * z / rows
-    margin = z * np.sqrt(share * (1 - share) / rows + z * z / (4 * rows * rows))
-    return max(0.0, float(middle - margin) / widening), min(1.0, float(middle + margin) / widening)
 
 
 def mean_points(fitted: FittedModel) -> Floats:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Floats, Ints, is_sparse
-from samecluster.diagnostics.pool import PREVIEW_ROWS, Pool, stacked
+from samecluster.diagnostics.resampling.pool import PREVIEW_ROWS, Pool, stacked
 from samecluster.errors import InputError
 from samecluster.exact.sparse import dense, flat
 from samecluster.model.settings import Options

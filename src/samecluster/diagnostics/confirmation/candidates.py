@@ -12,27 +12,27 @@ from itertools import cycle
 import numpy as np
 
 from samecluster.arrays import Words
-from samecluster.diagnostics.beams import Beam, own_beams, pooled_beams
-from samecluster.diagnostics.gathering import gather_pool, streamed_resample
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.confirmation.beams import Beam, own_beams, pooled_beams
+from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_resample
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.errors import InputError
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.engine import Aim, Shortlist, Sighting
-from samecluster.protocols.fitting import sight_quietly
+from samecluster.protocols.engine import BareFit, RoundingTarget, Shortlist
+from samecluster.protocols.fitting import bare_fits_quietly
 from samecluster.sources.base import Source
 
 # Work is counted, not timed, so that the list is the same everywhere. A unit is about 1 µs.
 _WORK = 16e6  # at an effort of 1
-_AIM_WORK, _BEAM_WORK = 1000, 4000
+_TARGET_WORK, _BEAM_WORK = 1000, 4000
 _LEAST_REFITS = 8  # at an effort of 1, however large the data
 _FIRST_PATHS, _REFIT_PATHS = 8192, 2048
-_FIRST_DOUBT, _REFIT_DOUBT = 6.0, 2.0
+_FIRST_TIE_MARGIN, _REFIT_TIE_MARGIN = 6.0, 2.0
 _FIRST_ROUND, _LONGEST_ROUND = 6, 24
-_LEAST_WEIGHT = 0.3  # a refit's lighter aims only add to the pool
-_POOLED_GROWTH = 2.0  # of the work on beams around all aims so far, from round to round
+_LEAST_WEIGHT = 0.3  # a refit's lighter targets only add to the pool
+_POOLED_GROWTH = 2.0  # of the work on beams around all targets so far, from round to round
 _MODE_RADII = (1.5, 0.8)  # in turn: wide modes learn the noise's shape, narrow ones keep outliers
-_MOST_POOLED = 2000  # aims; finding their modes takes time as the square of this
+_MOST_POOLED = 2000  # targets; finding their modes takes time as the square of this
 _SETTLED = 60  # once this many refits in a row were already listed, more would add little
 _HOPELESS = 40  # likewise if none of this many was, nor lay near enough to aim at
 
@@ -54,7 +54,7 @@ def _short(digests: list[bytes]) -> Words:
 
 
 @dataclass
-class Listing:
+class Candidates:
     """Iterate over it for shortlists and their fingerprints. It keeps count as it goes."""
 
     source: Source
@@ -69,16 +69,16 @@ class Listing:
     foreseen: list[bool] = field(default_factory=list)
     _work: float = 0.0
     _listed: list[Words] = field(default_factory=list)
-    _aims: list[Aim] = field(default_factory=list)
+    _targets: list[RoundingTarget] = field(default_factory=list)
 
     @cached_property
-    def _own_sightings(self) -> Iterator[Sighting]:
-        return sight_quietly(self.source, self.settings, self.options, _FIRST_DOUBT)
+    def _own_fits(self) -> Iterator[BareFit]:
+        return bare_fits_quietly(self.source, self.settings, self.options, _FIRST_TIE_MARGIN)
 
     @cached_property
-    def own(self) -> Sighting:
+    def own(self) -> BareFit:
         """The plain fit to these rows."""
-        return next(self._own_sightings)
+        return next(self._own_fits)
 
     @cached_property
     def pool(self) -> Pool:
@@ -128,21 +128,23 @@ class Listing:
             if self._work >= self._budget and self.n_refits:
                 return
             yield from map(self._hashed, beam.shortlists())
-            self._work += _BEAM_WORK + beam.walk.n_nodes * _node_work(len(self._aims[0].values))
+            self._work += _BEAM_WORK + beam.walk.n_nodes * _node_work(len(self._targets[0].values))
             self._report()
 
     def _refit(self, models: list[Model]) -> Iterator[tuple[Shortlist, list[bytes]]]:
         self.n_refits += 1
         self._work += self._refit_work
         try:
-            *_, found = sight_quietly(self._resample(), self.settings, self.options, _REFIT_DOUBT)
+            *_, found = bare_fits_quietly(
+                self._resample(), self.settings, self.options, _REFIT_TIE_MARGIN
+            )
         except InputError:  # a resample of very few rows may be unfit to cluster
             return
         models.append(found.model)
-        self._aims += found.aims
-        self._work += _AIM_WORK * len(found.aims)
+        self._targets += found.targets
+        self._work += _TARGET_WORK * len(found.targets)
         yield self._hashed(Shortlist(found.model))
-        yield from self._swept(own_beams(found.aims, _REFIT_PATHS, _LEAST_WEIGHT))
+        yield from self._swept(own_beams(found.targets, _REFIT_PATHS, _LEAST_WEIGHT))
 
     @property
     def coverage(self) -> float:
@@ -156,14 +158,14 @@ class Listing:
 
     def _is_over(self) -> bool:
         settled = len(self.foreseen) >= _SETTLED and all(self.foreseen[-_SETTLED:])
-        hopeless = len(self.foreseen) >= _HOPELESS and not (any(self.foreseen) or self._aims)
+        hopeless = len(self.foreseen) >= _HOPELESS and not (any(self.foreseen) or self._targets)
         return self._work >= self._budget or (self.effort <= 1 and (settled or hopeless))
 
     def __iter__(self) -> Iterator[tuple[Shortlist, list[bytes]]]:
         self._report()
         yield self._hashed(Shortlist(self.own.model))
-        self._aims += next(self._own_sightings, self.own).aims
-        yield from self._swept(own_beams(self._aims, _FIRST_PATHS, 0.05))
+        self._targets += next(self._own_fits, self.own).targets
+        yield from self._swept(own_beams(self._targets, _FIRST_PATHS, 0.05))
         count, pooled, radii = _FIRST_ROUND, 0.0, cycle(_MODE_RADII)
         while not self._is_over():
             before, started, models = len(self._listed), self._work, list[Model]()
@@ -176,10 +178,12 @@ class Listing:
                 wanted = _short([bytes.fromhex(model.fingerprint) for model in models])
                 seen = [part[np.isin(part, wanted)] for part in self._listed[:before]]
                 self.foreseen += np.isin(wanted, np.concatenate(seen)).tolist()
-            if self._aims and self._work < self._budget:
+            if self._targets and self._work < self._budget:
                 pooled = max(_POOLED_GROWTH * pooled, self._work - started)
-                size = len(self._aims[0].values)
+                size = len(self._targets[0].values)
                 spare = min(pooled, self._budget - self._work)
                 paths = 2 * spare / (size * _node_work(size) + _hash_work(size))  # half are pruned
-                yield from self._swept(pooled_beams(self._aims[-_MOST_POOLED:], paths, next(radii)))
+                yield from self._swept(
+                    pooled_beams(self._targets[-_MOST_POOLED:], paths, next(radii))
+                )
             count = min(2 * count, _LONGEST_ROUND)

@@ -11,11 +11,11 @@ from samecluster.exact.distances import pairwise
 from samecluster.exact.elementary import exp2, log2
 from samecluster.exact.linalg import cholesky, dot, matmul, mean, solve_lower, total
 from samecluster.exact.rounding.tree_walk import TreeWalk
-from samecluster.protocols.engine import Aim, Rounding, Shortlist
+from samecluster.protocols.engine import Rounding, RoundingTarget, Shortlist
 
 _NARROWEST = 256
-_SHAPES_PER_MODE = 6  # aims whose rounding is worked out and averaged
-# A rounded point lies about √size errors from its aim. The list ends this many errors further
+_SHAPES_PER_MODE = 6  # targets whose rounding is worked out and averaged
+# A rounded point lies about √size errors from its target. The list ends this many errors further
 # out, which is what keeps a confirmation local.
 _FURTHER = 1.75
 _WIDER_LIMITS = 1.5  # a move's limit counts from the other site's centres, not from these
@@ -42,38 +42,38 @@ class Beam:
         return map(self._models, self.walk.batches(at_once))
 
 
-def own_beams(aims: list[Aim], paths: float, least: float) -> Iterator[Beam]:
-    """A beam around each aim of one fit that weighs at `least` so much, with `paths` for 1."""
-    for aim in (aim for aim in aims if aim.weight >= least):
-        rounding = aim.rounding()
+def own_beams(targets: list[RoundingTarget], paths: float, least: float) -> Iterator[Beam]:
+    """A beam around each target of one fit that weighs at `least` so much, with `paths` for 1."""
+    for target in (target for target in targets if target.weight >= least):
+        rounding = target.rounding()
         for share, steps in rounding.steps:
-            if (wanted := paths * aim.weight * share) >= _NARROWEST:
+            if (wanted := paths * target.weight * share) >= _NARROWEST:
                 factor = rounding.factor * _scale(steps)
-                yield Beam(rounding, aim.values, steps, factor, wanted)
+                yield Beam(rounding, target.values, steps, factor, wanted)
 
 
-def _modes(aims: list[Aim], radius: float) -> Iterator[list[Aim]]:
-    """Groups of aims that differ by smooth noise alone, not by optimum or by order."""
-    values, weights = np.array([a.values for a in aims]), np.array([a.weight for a in aims])
-    standard = (values - values[0]) / np.median([aim.errors for aim in aims], axis=0)
+def _modes(targets: list[RoundingTarget], radius: float) -> Iterator[list[RoundingTarget]]:
+    """Groups of targets that differ by smooth noise alone, not by optimum or by order."""
+    values, weights = np.array([a.values for a in targets]), np.array([a.weight for a in targets])
+    standard = (values - values[0]) / np.median([target.errors for target in targets], axis=0)
     near = pairwise(standard, standard) <= radius**2 * values.shape[1]
-    around, left = matmul(near * 1.0, weights[:, None])[:, 0], np.ones(len(aims), bool)
+    around, left = matmul(near * 1.0, weights[:, None])[:, 0], np.ones(len(targets), bool)
     while left.any():
         middle = int(np.argmax(np.where(left, around, -1.0)))
         members = np.flatnonzero(near[middle] & left)
-        yield [aims[i] for i in members]
+        yield [targets[i] for i in members]
         left[members] = False
         around -= total(near[members] * weights[members, None])
 
 
-def _mode_beams(mode: list[Aim], paths: float) -> Iterator[Beam]:
-    """The other site's point is its aim plus a rounding error, so their covariances add."""
+def _mode_beams(mode: list[RoundingTarget], paths: float) -> Iterator[Beam]:
+    """The other site's point is its target plus a rounding error, so their covariances add."""
     values, weights = np.array([a.values for a in mode]), np.array([a.weight for a in mode])
     count, size = float(total(weights)), values.shape[1]
     middle = total(values * weights[:, None]) / count
     offsets = (values - middle) * np.sqrt(weights / count)[:, None]
     scatter = matmul(offsets.T, offsets)
-    heaviest = sorted(mode, key=lambda aim: -aim.weight)
+    heaviest = sorted(mode, key=lambda target: -target.weight)
     roundings = [a.rounding() for a in heaviest[: min(_SHAPES_PER_MODE, math.ceil(count))]]
     shape = mean(np.array([matmul(each.factor, each.factor.T) for each in roundings]))
     rungs: dict[bytes, float] = defaultdict(float)
@@ -85,7 +85,7 @@ def _mode_beams(mode: list[Aim], paths: float) -> Iterator[Beam]:
             break
         steps = np.frombuffer(rung).copy()
         error = shape * _scale(steps) ** 2
-        # Few aims show the noise poorly, so shrink it towards the error's shape (Ledoit and Wolf).
+        # Few targets show the noise poorly, so shrink it to the error's shape (Ledoit and Wolf).
         standard = solve_lower(cholesky(error), offsets.T)
         seen = matmul(standard, standard.T)
         relative = float(mean(np.diag(seen)))
@@ -96,17 +96,17 @@ def _mode_beams(mode: list[Aim], paths: float) -> Iterator[Beam]:
         yield Beam(roundings[0], middle, steps, factor, width)
 
 
-def pooled_beams(aims: list[Aim], paths: float, radius: float) -> Iterator[Beam]:
+def pooled_beams(targets: list[RoundingTarget], paths: float, radius: float) -> Iterator[Beam]:
     """Beams of about `paths` in all, shared out among the modes by their weight.
 
     A mode's `radius` is in rounding errors, as an RMS over the values.
     """
-    frames: dict[bytes, list[Aim]] = defaultdict(list)
-    for aim in aims:
-        frames[aim.frame].append(aim)
+    frames: dict[bytes, list[RoundingTarget]] = defaultdict(list)
+    for target in targets:
+        frames[target.frame].append(target)
     modes = [mode for framed in frames.values() for mode in _modes(framed, radius)]
     # A root, since the chance of holding the point grows far more slowly than a beam's width.
-    claims = np.sqrt([sum(aim.weight for aim in mode) for mode in modes])
+    claims = np.sqrt([sum(target.weight for target in mode) for mode in modes])
     order = np.argsort(-claims, kind="stable")[: max(1, int(paths / _LEAST_MODE_PATHS))]
     for place in order:
         yield from _mode_beams(modes[place], paths * claims[place] / float(total(claims[order])))

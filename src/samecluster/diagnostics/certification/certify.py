@@ -12,10 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from samecluster.arrays import Floats, Matrix
 from samecluster.diagnostics.arguments import Progress, open_like, options_of
+from samecluster.diagnostics.certification.relaxation import Relaxation
 from samecluster.diagnostics.foreign import any_model
-from samecluster.diagnostics.gathering import gather_pool
-from samecluster.diagnostics.pool import Pool
-from samecluster.diagnostics.relaxation import Relaxation
+from samecluster.diagnostics.resampling.gathering import gather_pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
 from samecluster.exact.screening import Screen

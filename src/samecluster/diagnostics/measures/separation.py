@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix, is_sparse
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import squared_lengths
 from samecluster.model.replicable import Model
 

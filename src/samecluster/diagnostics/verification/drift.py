@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import chi2, norm
 
 from samecluster.arrays import Floats, Labels
-from samecluster.diagnostics.costs import recorded_distance
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.measures.costs import recorded_distance
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.model.sample import FittedModel
 
 # A change must be both beyond doubt and large enough to matter.

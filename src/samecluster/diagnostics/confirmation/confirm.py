@@ -12,14 +12,14 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model
-from samecluster.diagnostics.gathering import preview_rows
-from samecluster.diagnostics.listing import Listing
+from samecluster.diagnostics.confirmation.candidates import Candidates
+from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import Wanted
+from samecluster.inputs.rows import ColumnRequest
 from samecluster.model.claim import Claim
 from samecluster.model.parameters import real_number
 from samecluster.model.replicable import Model
@@ -46,7 +46,7 @@ _LEAST_ROWS_PER_CLUSTER = 10
 class Confirmation(Reportable):
     """What `confirm` found. `model` is the first site's, if it was confirmed."""
 
-    _page = "replication_page"
+    _page = "confirmation_page"
 
     verdict: Verdict
     confirmed: bool
@@ -77,7 +77,7 @@ def claim_of(claim: ClaimLike) -> Claim:
     return claim if isinstance(claim, Claim) else Claim.of(fitted_model(claim))
 
 
-def _seek(listing: Listing, fingerprint: str) -> tuple[Model | None, int]:
+def _seek(listing: Candidates, fingerprint: str) -> tuple[Model | None, int]:
     """The model with this fingerprint, if listed, and how many were looked at."""
     sought, seen = bytes.fromhex(fingerprint), 0
     for shortlist, digests in listing:
@@ -88,7 +88,7 @@ def _seek(listing: Listing, fingerprint: str) -> tuple[Model | None, int]:
     return None, seen
 
 
-def report_here(listing: Listing, model: Model) -> tuple[Model, SampleReport]:
+def report_here(listing: Candidates, model: Model) -> tuple[Model, SampleReport]:
     source, goal = listing.source, model.settings.goal
     model, sample = engine_for(model.settings).adopt(source, model, listing.options)
     # The first site's scales may differ, and costs compare only within one space.
@@ -131,7 +131,7 @@ def confirm_source(
     progress: Callable[[float], None] | None = None,
 ) -> Confirmation:
     effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
-    listing = Listing(
+    listing = Candidates(
         source, claim.settings, options, claim.n_rows, effort, progress, claim.n_groups
     )
     model, seen = _seek(listing, claim.fingerprint)
@@ -211,7 +211,7 @@ def confirm(
     """
     asserted = claim_of(claim)
     options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
-    wanted = Wanted.of(asserted.settings, asserted.columns or asserted.n_columns)
+    wanted = ColumnRequest.of(asserted.settings, asserted.columns or asserted.n_columns)
     with open_rows(X, sample_weight, n_jobs, wanted, "the claim", groups) as rows:
         if asserted.n_groups is not None and not rows.is_grouped:
             warnings.warn(

@@ -13,7 +13,7 @@ from samecluster.exact.elementary import LN2, exp2, log2
 from samecluster.exact.linalg import mean, total
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding import tree
-from samecluster.protocols.engine import Aim, Rounding, Shortlist
+from samecluster.protocols.engine import Rounding, RoundingTarget, Shortlist
 from samecluster.protocols.v1.direct.optimum import Optimum, polish
 from samecluster.protocols.v1.direct.shape import ErrorShape, error_shape
 from samecluster.protocols.v1.direct.snapping import shared_steps
@@ -44,13 +44,15 @@ def unit_factor(factor: Floats) -> Floats:
     return np.asarray(factor * (tree.rms_error(len(factor)) / exp2(mean(log2(np.diag(factor))))))
 
 
-def runners_up(problem: Problem, optimum: Optimum, doubt: float) -> Iterator[tuple[float, Optimum]]:
+def runners_up(
+    problem: Problem, optimum: Optimum, tie_margin: float
+) -> Iterator[tuple[float, Optimum]]:
     """The optima of the starts that nearly won, each with a weight."""
     search, starts = optimum.search, optimum.starts
     scores = search.random.at("choice").gumbel(len(starts)) - search.penalties(starts)
     seen: list[Floats] = []
     for index in np.argsort(-scores, kind="stable"):
-        if (behind := float(scores.max() - scores[index])) > doubt:
+        if (behind := float(scores.max() - scores[index])) > tie_margin:
             return
         centers = starts[index].centers
         centers = centers[canonical_order(centers, problem.random.at("order"))]
@@ -83,10 +85,12 @@ def other_orders(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Op
         yield count / _ORDER_TRIALS / 2, _reordered(optimum, np.array(order))
 
 
-def rivals(problem: Problem, optimum: Optimum, doubt: float) -> Iterator[tuple[float, Optimum]]:
+def rivals(
+    problem: Problem, optimum: Optimum, tie_margin: float
+) -> Iterator[tuple[float, Optimum]]:
     """What else the search could have ended at, each with a weight. They hold no rows."""
     yield from other_orders(problem, optimum)
-    for weight, other in runners_up(problem, optimum, doubt):
+    for weight, other in runners_up(problem, optimum, tie_margin):
         yield weight, other
         yield from ((weight * share, each) for share, each in other_orders(problem, other))
 
@@ -118,17 +122,17 @@ def _rounding(
     return Rounding(unit_factor(known.factor), known.limits, steps, random.at("code"), models)
 
 
-def direct_aims(
-    prepared: Prepared, optimum: Optimum, shape: ErrorShape, used: Floats, doubt: float
-) -> list[Aim]:
+def direct_targets(
+    prepared: Prepared, optimum: Optimum, shape: ErrorShape, used: Floats, tie_margin: float
+) -> list[RoundingTarget]:
     if shape.factor.ndim == 1:  # so many numbers never come close enough to be worth a list
         return []
     template, errors = prepared.without_rows(), np.sqrt(total(np.square(shape.factor), axis=1))
     frame = prepared.model(0 * optimum.centers).fingerprint.encode() + prepared.varies.tobytes()
 
-    def aim(weight: float, found: Optimum, *known: Any) -> Aim:
+    def target(weight: float, found: Optimum, *known: Any) -> RoundingTarget:
         rounding = cache(partial(_rounding, template, found, *known))
-        return Aim(weight, shape.in_sequence(found.centers), errors, frame, rounding)
+        return RoundingTarget(weight, shape.in_sequence(found.centers), errors, frame, rounding)
 
-    others = rivals(prepared.problem(), optimum, doubt)
-    return [aim(1.0, optimum, shape, used), *(aim(*each, None, None) for each in others)]
+    others = rivals(prepared.problem(), optimum, tie_margin)
+    return [target(1.0, optimum, shape, used), *(target(*each, None, None) for each in others)]

@@ -6,23 +6,23 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 
 from samecluster.arrays import Floats, Labels
-from samecluster.diagnostics.agreement import (
+from samecluster.diagnostics.arguments import Progress, data_and_settings
+from samecluster.diagnostics.confirmation.confirm import confirm_source
+from samecluster.diagnostics.measures.agreement import (
     adjusted_rand,
     cross_table,
     jaccard_table,
     same_id_share,
 )
-from samecluster.diagnostics.arguments import Progress, data_and_settings
-from samecluster.diagnostics.confirmation import confirm_source
-from samecluster.diagnostics.costs import Yardstick, yardstick
-from samecluster.diagnostics.gathering import gather_pool, streamed_halves
-from samecluster.diagnostics.pool import Pool
-from samecluster.diagnostics.recurrence import held_out_separation
+from samecluster.diagnostics.measures.costs import OrdinaryFits, ordinary_fits
+from samecluster.diagnostics.measures.intervals import wilson
+from samecluster.diagnostics.replication.stages import parting_stage
+from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_halves
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
-from samecluster.diagnostics.stages import parting_stage
+from samecluster.diagnostics.verification.recurrence import held_out_separation
 from samecluster.errors import InputError
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
@@ -85,7 +85,7 @@ class Audit(Reportable):
     preview: Floats = field(repr=False)  # a few rows to draw
 
 
-def _trial(a: Fit, b: Fit, confirmed: bool, ordinary: Yardstick, audited: Labels) -> Trial:
+def _trial(a: Fit, b: Fit, confirmed: bool, ordinary: OrdinaryFits, audited: Labels) -> Trial:
     pool, settings = ordinary.pool, a.model.settings
     shape, match = (settings.n_clusters,) * 2, a.model.fingerprint == b.model.fingerprint
     labels = a.model.label(pool.rows)
@@ -135,8 +135,7 @@ def _note(pool: Pool, scheme: str) -> str:
 
 
 def _interval(successes: int, trials: int) -> tuple[float, float]:
-    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
-    return float(low), float(high)
+    return wilson(successes / trials, trials)
 
 
 def _audit_rows(
@@ -163,7 +162,7 @@ def _audit_rows(
         )
     if pool.n_units < 2:
         raise InputError("There is only one group, which is too few to resample.")
-    ordinary, audited = yardstick(pool, settings, options), whole.model.label(pool.rows)
+    ordinary, audited = ordinary_fits(pool, settings, options), whole.model.label(pool.rows)
     samples = _sampler(source, pool, scheme, options)
     trials: list[Trial] = []
     # One seed may sit near a rounding boundary or far from any, so every trial has its own.

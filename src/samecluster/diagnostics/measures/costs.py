@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from samecluster.arrays import is_sparse
-from samecluster.diagnostics.pool import Pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.sparse import unit_rows
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.replicable import Model
@@ -28,7 +28,7 @@ def recorded_distance(fitted: FittedModel) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
+class OrdinaryFits:
     """Ordinary fits to a whole pool, which the cost of a replicable one is measured against."""
 
     pool: Pool
@@ -67,7 +67,7 @@ def _scikit_learn(pool: Pool, own: Model) -> Model:
     return replace(own, centers=space.lift(unit_rows(points) if space.is_spherical else points))
 
 
-def yardstick(pool: Pool, settings: Settings, options: Options) -> Yardstick:
+def ordinary_fits(pool: Pool, settings: Settings, options: Options) -> OrdinaryFits:
     """scikit-learn's k-means where that is the objective; else the best of several own fits."""
     source, quick = pool.source(options.n_jobs), replace(options, estimate_rho=False, grouped=False)
     uses_kmeans = settings.goal == K_MEANS and len(pool) > settings.n_clusters
@@ -75,4 +75,4 @@ def yardstick(pool: Pool, settings: Settings, options: Options) -> Yardstick:
         fit_quietly(source, replace(settings, seed=seed, n_components=None), quick).unrounded
         for seed in range(1 if uses_kmeans else _ORDINARY_SEEDS)
     ]
-    return Yardstick(pool, [_scikit_learn(pool, fits[0])] if uses_kmeans else fits)
+    return OrdinaryFits(pool, [_scikit_learn(pool, fits[0])] if uses_kmeans else fits)

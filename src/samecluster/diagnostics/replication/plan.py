@@ -13,11 +13,11 @@ from sklearn.metrics import silhouette_score
 
 from samecluster.arrays import is_sparse
 from samecluster.diagnostics.arguments import Progress, data_and_settings
-from samecluster.diagnostics.costs import Yardstick, yardstick
-from samecluster.diagnostics.gathering import gather_pool
-from samecluster.diagnostics.pool import Pool
-from samecluster.diagnostics.recurrence import held_out_separation, means_by
+from samecluster.diagnostics.measures.costs import OrdinaryFits, ordinary_fits
+from samecluster.diagnostics.resampling.gathering import gather_pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
 from samecluster.errors import InputError
 from samecluster.exact.screening import squared_lengths
 from samecluster.inputs.opening import open_rows
@@ -110,7 +110,7 @@ class _Forecaster:
     n_seeds: int
     on_fit: Callable[[], None]
 
-    def forecast(self, settings: Settings, ordinary: Yardstick) -> Forecast:
+    def forecast(self, settings: Settings, ordinary: OrdinaryFits) -> Forecast:
         """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
         risks, costs, distances = [], [], []
         source = ordinary.pool.source(self.options.n_jobs)
@@ -139,7 +139,9 @@ class _Forecaster:
             risks=found,
         )
 
-    def cheapest(self, given: Forecast, settings: Settings, ordinary: Yardstick) -> Forecast | None:
+    def cheapest(
+        self, given: Forecast, settings: Settings, ordinary: OrdinaryFits
+    ) -> Forecast | None:
         """The forecast for the smallest ε that reaches ρ.
 
         ε shapes the search as well as the rounding, so the first guess is corrected by fits at it.
@@ -216,14 +218,14 @@ def _plan_source(
         n_seeds,
         lambda: None if progress is None else progress(next(fits)),
     )
-    ordinary = yardstick(pool, settings, options)
+    ordinary = ordinary_fits(pool, settings, options)
     given = forecaster.forecast(settings, ordinary)
     alternative = forecaster.cheapest(given, settings, ordinary)
     swept = tuple(
         _with_structure(
             given
             if each == settings
-            else forecaster.forecast(each, yardstick(pool, each, options)),
+            else forecaster.forecast(each, ordinary_fits(pool, each, options)),
             pool,
             each,
             options,

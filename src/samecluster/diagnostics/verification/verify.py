@@ -8,12 +8,12 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import open_like, options_of
 from samecluster.diagnostics.comparison import same_space
-from samecluster.diagnostics.contest import Contest
-from samecluster.diagnostics.drift import Drift, measure_drift
 from samecluster.diagnostics.foreign import any_model
-from samecluster.diagnostics.gathering import gather_pool
-from samecluster.diagnostics.recurrence import ClusterVerdict, cluster_verdicts
+from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.results import Reportable
+from samecluster.diagnostics.verification.cost_ratio import CostRatio
+from samecluster.diagnostics.verification.drift import Drift, measure_drift
+from samecluster.diagnostics.verification.recurrence import ClusterVerdict, cluster_verdicts
 from samecluster.model.parameters import real_number
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
@@ -33,7 +33,7 @@ _MIN_GROUPS = 4
 class Verification(Reportable):
     """What `verify` found. Ratios are NaN when there are too few rows to refit."""
 
-    _page = "replication_page"
+    _page = "verification_page"
 
     verdict: Verdict
     holds: bool
@@ -89,7 +89,7 @@ def verify_source(
         replace(options, estimate_rho=False, grouped=False),
     )
     pool = gather_pool(source, options, settings.fills_blanks)
-    contest = Contest(model, source, pool, quick)
+    contest = CostRatio(model, source, pool, quick)
     distance, sizes = contest.on_all_rows(model.points)
     enough = pool.source_rows >= max(_MIN_ROWS, _MIN_ROWS_PER_CLUSTER * settings.n_clusters)
     has_groups = pool.groups is None or pool.n_units >= _MIN_GROUPS

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from samecluster.diagnostics.agreement import match_centers
 from samecluster.diagnostics.comparison import first_different_stage, same_space
-from samecluster.diagnostics.costs import recorded_distance
+from samecluster.diagnostics.measures.agreement import match_centers
+from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
 from samecluster.protocols.engine import Fit

@@ -1,0 +1,1 @@
+"""What several diagnostics measure: costs, agreement, separation and intervals."""

@@ -1,0 +1,1 @@
+"""How often fits replicate: measured by `audit`, and forecast by `plan`."""

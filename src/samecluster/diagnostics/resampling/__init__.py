@@ -1,0 +1,1 @@
+"""Pools of rows to resample from, and gathering them."""

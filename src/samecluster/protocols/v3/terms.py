@@ -1,0 +1,18 @@
+"""The terms of protocol 3."""
+
+from dataclasses import replace
+
+from samecluster.protocols.v2 import terms as v2
+
+TERMS = replace(
+    v2.TERMS,
+    number=3,
+    methods=("steady",),
+    settings=(*v2.TERMS.settings, "init", "missing_values", "column_weights"),
+    choices={
+        **v2.TERMS.choices,
+        "method": ("direct", "coreset", "steady"),
+        "missing": ("impute", "skip"),
+        "init": ("given",),
+    },
+)

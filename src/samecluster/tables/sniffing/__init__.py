@@ -1,0 +1,1 @@
+"""The guesses about text: its delimiter, its header, its quotes and its totals."""
