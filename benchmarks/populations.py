@@ -17,6 +17,11 @@ from samecluster.arrays import Floats
 SIZE = 200_000
 FLIGHT_COLUMNS = ["dep_delay", "arr_delay", "air_time", "distance"]
 HOUSING_COLUMNS = ["sales", "volume", "median", "listings", "inventory"]
+ADULT_COLUMNS = [
+    "AgeInYearsAtScreening", "BodyMassIndexKgm2", "WaistCircumferenceCm", "StandingHeightCm",
+    "SystolicBloodPres2NdRdgMmHg", "DiastolicBloodPres2NdRdgMmHg", "60SecPulse30SecPulse2",
+    "DirectHdlcholesterolMgdl", "TotalCholesterolMgdl", "Glycohemoglobin",
+]  # fmt: skip
 REACH_SIZES = [(3, 2), (6, 4), (8, 10), (10, 20), (20, 20)]
 PHOTOGRAPHS = [
     "retina.jpg", "hubble_deep_field.jpg", "astronaut.png", "coffee.png", "ihc.png", "chelsea.png",
@@ -54,6 +59,13 @@ def raw_flights() -> Floats:
 def watch() -> Floats:
     path = package_file("seglearn", "data/watch_dataset.npy")
     return standardised(np.concatenate(np.load(path, allow_pickle=True).item()["X"]))
+
+
+def adults() -> Floats:
+    """The adults of NHANES 2017–2018 who have all ten measures."""
+    path = package_file("nhanes", "combined_data/2017-2018/NHANES_data_2017-2018.tsv")
+    found = pd.read_csv(path, sep="\t", usecols=ADULT_COLUMNS)[ADULT_COLUMNS].dropna()
+    return standardised(found[found[ADULT_COLUMNS[0]] >= 18].to_numpy(float))
 
 
 def patches() -> Floats:
@@ -109,6 +121,7 @@ POPULATIONS: dict[str, Callable[[], Floats]] = {
     "cities": cities,
     "flights": lambda: standardised(raw_flights()),
     "watch": watch,
+    "adults": adults,
     "patches": patches,
     "diamonds": diamonds,
     "raw flights": raw_flights,
