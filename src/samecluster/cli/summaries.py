@@ -45,12 +45,19 @@ def say_model(fitted: "FittedModel") -> None:
     d = model.centers.shape[1]
     say(f"Fingerprint  {model.fingerprint}")
     say(f"Model        {settings_line(model.settings)}")
-    say(f"Sample       {sample.n_rows:,} rows; cost {sample.rounding_cost:.3f} × unrounded")
+    is_steady = model.settings.method == "steady"
+    cost = "" if is_steady else f"; cost {sample.rounding_cost:.3f} × unrounded"
+    say(f"Sample       {sample.n_rows:,} rows{cost}")
+    if sample.same_id is not None:
+        say(
+            f"Same id      about {sample.same_id:.0%} of rows, in a fit to another sample of this "
+            "size; it is no evidence of clusters"
+        )
     if sample.n_groups is not None:
         say(f"Groups       {sample.n_groups:,}")
     if sample.partition_cost is not None:
         say(f"Partition    {sample.partition_cost:.3f} × an ordinary fit's cost, unprojected")
-    if sample.rho is not None:
+    if sample.rho is not None and not is_steady:
         say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
     if sample.rho_bound is not None:
         say(f"Rho bound    {sample.rho_bound:.2g}, proved")
@@ -74,7 +81,8 @@ def say_model(fitted: "FittedModel") -> None:
         ["cluster", "share", "", *names],
         ((*heading, *cells) for heading, *cells in zip(headings, *columns, strict=True)),
     )
-    say("\nA centre is rounded, so that sites agree on it. A mean is the true one of this sample.")
+    how = "labels the rows" if is_steady else "is rounded, so that sites agree on it"
+    say(f"\nA centre {how}. A mean is the true one of this sample.")
     if d > len(names):
         say(f"{d - len(names)} more columns are in the --json output.")
 

@@ -6,6 +6,8 @@ import secrets
 import sys
 import warnings
 from contextlib import AbstractContextManager
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any, Self, TypeVar
@@ -32,6 +34,7 @@ from samecluster.model.sql import to_sql
 from samecluster.protocols.advice import replicability_advice
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_source, released_steps, with_names
+from samecluster.protocols.starting import Start
 from samecluster.sources.base import Source
 from samecluster.sources.sampler import MAX_SAMPLES, Draw
 from samecluster.sources.views import WatchedSource
@@ -40,7 +43,7 @@ from samecluster.sources.views import WatchedSource
 _SHAPING = (
     "n_clusters", "power", "epsilon", "method", "n_components", "scale", "bounds", "rounding",
     "opt", "outlier_fraction", "protocol", "transforms", "categorical", "missing", "metric",
-    "n_init", "max_iter",
+    "n_init", "max_iter", "missing_values", "column_weights",
 )  # fmt: skip
 Class = TypeVar("Class", bound=type)
 
@@ -78,14 +81,19 @@ class ReplicableEstimator(
 
     def settings(self) -> Settings:
         """The checked settings. With `random_state=None`, each call draws a seed."""
-        parameters = self.get_params(deep=False)
-        shaping = {name: parameters[name] for name in _SHAPING if name in parameters}
-        return Settings(
-            seed=resolve_seed(self.random_state), **shaping, **dict(self._fixed_settings)
-        )
+        return self._settings_from(self._start())
 
     def options(self) -> Options:
         return Options(self.rho, self.weight_kind, self.n_jobs, self.oracle)
+
+    def _start(self) -> Start:
+        return Start.of(getattr(self, "init", None))
+
+    def _settings_from(self, start: Start) -> Settings:
+        parameters = self.get_params(deep=False)
+        shaping = {name: parameters[name] for name in _SHAPING if name in parameters}
+        shaping |= dict(self._fixed_settings, init=None if start.centers is None else "given")
+        return start.settings(Settings(seed=resolve_seed(self.random_state), **shaping))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Find the centres.
@@ -100,16 +108,20 @@ class ReplicableEstimator(
         groups : labels of shape (n_samples,), or a column's name, default=None
             Each row's subject, for repeated measures. It corrects `rho_`, and never the model.
         """
-        settings, options = self.settings(), self.options()
-        with open_rows(
-            X, sample_weight, options.n_jobs, ColumnRequest.of(settings), groups=groups
-        ) as rows:
+        start = self._start()
+        settings = self._settings_from(start)
+        options = start.options(self.options())
+        wanted = start.wanted(settings)
+        with open_rows(X, sample_weight, options.n_jobs, wanted, "init", groups) as rows:
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
             fit = fit_source(
-                self._watched(rows.source), rows.settle(settings), rows.options(options)
+                self._watched(rows.source),
+                rows.settle(settings),
+                rows.options(options),
+                start.fitted and start.fitted.model.space,
             )
             labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
-            fitted = with_names(fit, rows)
+            fitted = replace(with_names(fit, rows), ancestors=start.ancestors)
         self._adopt_fit(fit, fitted)
         self.labels_ = labels
         return self
@@ -167,6 +179,7 @@ class ReplicableEstimator(
         self.cluster_sizes_ = sample.cluster_sizes.copy()
         self.rounding_cost_ = sample.rounding_cost
         self.rho_ = sample.rho
+        self.same_id_ = sample.same_id
         self.rho_bound_ = sample.rho_bound
         self._n_features_out, self.n_features_in_ = len(model.centers), model.n_columns
         self.centers_fingerprint_ = model.centers_fingerprint
@@ -264,13 +277,22 @@ class ReplicableEstimator(
     def from_fitted(cls, fitted: FittedModel) -> Self:
         """A fitted estimator whose parameters would fit the same model again."""
         estimator = cls.from_settings(fitted.model.settings, weight_kind=fitted.sample.weight_kind)
+        if fitted.model.settings.init is not None:  # a file does not keep the start
+            estimator.set_params(init=fitted)
         estimator._adopt(fitted)
         return estimator
+
+    def __sklearn_clone__(self) -> Self:
+        """A model in `init` is data, and stays fitted."""
+        copy: Self = super().__sklearn_clone__()
+        if isinstance(init := getattr(self, "init", None), BaseEstimator):
+            copy.set_params(init=deepcopy(init))
+        return copy
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing == "impute"
+        tags.input_tags.allow_nan = self.missing in ("impute", "skip")
         tags.transformer_tags.preserves_dtype = ["float64"]
         tags.non_deterministic = self.random_state is None
         return tags

@@ -45,6 +45,8 @@ class ReplicableKCenters(ReplicableEstimator):
         transforms: Any = None,
         categorical: Any = None,
         missing: str = "error",
+        missing_values: Any = None,
+        column_weights: Any = None,
         protocol: int | None = None,
         rho: float = 0.1,
         weight_kind: str = "auto",
@@ -62,6 +64,8 @@ class ReplicableKCenters(ReplicableEstimator):
         self.transforms = transforms
         self.categorical = categorical
         self.missing = missing
+        self.missing_values = missing_values
+        self.column_weights = column_weights
         self.protocol = protocol
         self.rho = rho
         self.weight_kind = weight_kind

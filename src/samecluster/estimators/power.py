@@ -23,9 +23,12 @@ class PowerEstimator(ReplicableEstimator):
         transforms: Any = None,
         categorical: Any = None,
         missing: str = "error",
+        missing_values: Any = None,
+        column_weights: Any = None,
         metric: str = "euclidean",
         n_init: int | None = None,
         max_iter: int | None = None,
+        init: Any = None,
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
@@ -45,9 +48,12 @@ class PowerEstimator(ReplicableEstimator):
         self.transforms = transforms
         self.categorical = categorical
         self.missing = missing
+        self.missing_values = missing_values
+        self.column_weights = column_weights
         self.metric = metric
         self.n_init = n_init
         self.max_iter = max_iter
+        self.init = init
         self.rounding = rounding
         self.opt = opt
         self.protocol = protocol
@@ -172,9 +178,12 @@ class ReplicableClustering(PowerEstimator):
         transforms: Any = None,
         categorical: Any = None,
         missing: str = "error",
+        missing_values: Any = None,
+        column_weights: Any = None,
         metric: str = "euclidean",
         n_init: int | None = None,
         max_iter: int | None = None,
+        init: Any = None,
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
@@ -188,7 +197,8 @@ class ReplicableClustering(PowerEstimator):
             n_clusters, epsilon=epsilon, random_state=random_state, method=method, oracle=oracle,
             n_components=n_components, scale=scale, bounds=bounds, rounding=rounding, opt=opt,
             transforms=transforms, categorical=categorical, missing=missing, metric=metric,
-            n_init=n_init, max_iter=max_iter,
+            missing_values=missing_values, column_weights=column_weights,
+            n_init=n_init, max_iter=max_iter, init=init,
             protocol=protocol, rho=rho, weight_kind=weight_kind, n_jobs=n_jobs, verbose=verbose,
         )  # fmt: skip
         self.power = power

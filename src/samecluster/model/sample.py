@@ -101,6 +101,11 @@ class FittedModel:
         return self.model.n_columns
 
     @property
+    def lineage(self) -> tuple[str, ...]:
+        """The ancestors of a model that takes its ids from this one."""
+        return (*self.ancestors, self.model.fingerprint)
+
+    @property
     def cluster_labels(self) -> list[str]:
         """Each id, with its name if it has one."""
         names = self.names or [""] * len(self.model.centers)

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from samecluster.model.formats import v1, v2
+from samecluster.model.formats import v1, v2, v3
 from samecluster.model.formats.envelope import FileKind
 from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
 
-MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read}, ("model", "settings"))
+MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read, 3: v3.read}, ("model", "settings"))
 _SINCE_FORMAT_2 = {"fills", "vocabulary", "n_iter", "partition_cost", "n_groups", "design_effect"}
 
 
@@ -39,9 +39,10 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
     }
     arrays = {name: _plain(getattr(model, name)) for name in ARRAY_FIELDS}
     facts = {part.name: _plain(getattr(sample, part.name)) for part in fields(sample)}
-    if sample.same_id is None:
-        del facts["same_id"]
     settings = model.settings.covered
+    needs_third = "init" in settings
+    if not needs_third:
+        del facts["same_id"]
     if settings.keys() == {*v1.SETTINGS, "protocol"} and not any(
         [*later.values(), sample.n_groups]
     ):
@@ -50,7 +51,7 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
             for name in part.keys() & _SINCE_FORMAT_2:
                 del part[name]
     else:
-        version = 2
+        version = 3 if needs_third else 2
         body |= {"centers_fingerprint": model.centers_fingerprint, "n_columns": model.n_columns}
         body |= later
     MODEL_FILE.write(

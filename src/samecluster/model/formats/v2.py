@@ -26,9 +26,9 @@ def _model_from(part: dict[str, Any], n_columns: int) -> Model:
     encoding = settings.encoding(n_columns, arrays.get("vocabulary"))
     k, width = settings.n_clusters, n_columns if encoding is None else len(encoding.sources)
     shapes: dict[str, tuple[int, ...]] = {"centers": (k, width)}
-    if settings.scale is not None:
+    if settings.scale is not None or part.get("scales") is not None:
         shapes["scales"] = (width,)
-    if settings.missing is not None:
+    if settings.missing == "impute" or part.get("fills") is not None:
         shapes["fills"] = (n_columns,)
     if (components := settings.components(width)) is not None:
         shapes |= {"projection": (components, width), "projected_centers": (k, components)}
@@ -38,7 +38,7 @@ def _model_from(part: dict[str, Any], n_columns: int) -> Model:
     return Model(settings, **arrays)
 
 
-def _optional(document: dict[str, Any], name: str, read: Any, *details: Any) -> Any:
+def optional(document: dict[str, Any], name: str, read: Any, *details: Any) -> Any:
     return None if document[name] is None else read(document[name], *details)
 
 
@@ -47,22 +47,22 @@ def read(document: dict[str, Any]) -> FittedModel:
     for name in ("fingerprint", "centers_fingerprint"):
         if getattr(model, name) != document[name]:
             raise InputError(f"the model does not have the {name} that the file states")
-    columns = _optional(document, "columns", texts, "columns")
+    columns = optional(document, "columns", texts, "columns")
     if columns is not None and len(columns) != model.n_columns:
         raise InputError(f"there should be {model.n_columns} column names")
     for name in ("weights_column", "groups_column"):
         if not isinstance(document[name], str | None):
             raise InputError(f"{name} should be text")
-    cluster_names = _optional(document, "cluster_names", texts, "cluster_names")
+    cluster_names = optional(document, "cluster_names", texts, "cluster_names")
     if cluster_names is not None and len(cluster_names) != len(model.centers):
         raise InputError(f"there should be {len(model.centers)} cluster names")
     part = document["sample"]
     sample = replace(
         sample_from(part, *model.centers.shape),
-        n_groups=_optional(part, "n_groups", int),
-        design_effect=_optional(part, "design_effect", float),
-        n_iter=_optional(part, "n_iter", int),
-        partition_cost=_optional(part, "partition_cost", float),
+        n_groups=optional(part, "n_groups", int),
+        design_effect=optional(part, "design_effect", float),
+        n_iter=optional(part, "n_iter", int),
+        partition_cost=optional(part, "partition_cost", float),
     )
     return FittedModel(
         model,
@@ -70,7 +70,7 @@ def read(document: dict[str, Any]) -> FittedModel:
         columns,
         texts(document["ancestors"], "ancestors"),
         document["weights_column"],
-        _optional(document, "found_at", int),
+        optional(document, "found_at", int),
         {
             int(column): {code_of(name): name for name in texts(names, "categories")}
             for column, names in document["categories"].items()
