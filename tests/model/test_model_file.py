@@ -88,7 +88,7 @@ def test_every_truncation_is_called_one(saved):
         ("größe".encode(), b"size", "edited"),
         (b'"model": {', b'"model" {', "edited"),
         (b'"checksum"', b'"check"', "edited"),
-        (b'"format_version": 2', b'"format_version": 3', "newer version"),
+        (b'"format_version": ', b'"format_version": 1', "newer version"),
         (b'"protocol": 2', b'"protocol": 99', "newer version"),
     ],
 )
