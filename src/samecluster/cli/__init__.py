@@ -30,6 +30,7 @@ from samecluster.cli.commands.refresh import refresh
 from samecluster.cli.commands.selftest import selftest
 from samecluster.cli.commands.show import show
 from samecluster.cli.commands.verify import verify
+from samecluster.cli.destinations import guard_outputs
 from samecluster.cli.output import BAD_INPUT, CRASHED, note
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
@@ -40,7 +41,18 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 class _Commands(click.Group):
-    """Turns a user's mistake into a message and exit status 2."""
+    """Guards each command's outputs, and turns a user's mistake into a message and status 2."""
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        work = cmd.callback
+        assert work is not None
+
+        def guarded(**parameters: Any) -> None:
+            guard_outputs(click.get_current_context())
+            work(**parameters)
+
+        cmd.callback = guarded
+        super().add_command(cmd, name)
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
@@ -73,24 +85,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        fit,
-        predict,
-        show,
-        name,
-        profile,
-        export,
-        claim,
-        confirm,
-        compare,
-        verify,
-        refresh,
-        audit,
-        plan,
-        certify,
-        demo,
-        selftest,
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")
@@ -100,6 +94,27 @@ def app() -> None:
     Exit status: 0 success, 1 differs, is not confirmed or does not hold, 2 bad input,
     3 too few rows to tell, 70 a fault in samecluster.
     """
+
+
+for command in (
+    fit,
+    predict,
+    show,
+    name,
+    profile,
+    export,
+    claim,
+    confirm,
+    compare,
+    verify,
+    refresh,
+    audit,
+    plan,
+    certify,
+    demo,
+    selftest,
+):
+    app.add_command(command)
 
 
 def main() -> None:

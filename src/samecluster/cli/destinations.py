@@ -1,60 +1,96 @@
-"""Where results go. Checks come before the long work whose result could not be written."""
+"""The one rule for outputs: each replaces only a file of its own kind, and never an input.
 
+An option joins in by having the type `Output`. The rule is checked before the command starts.
+"""
+
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from samecluster.atomic import open_descriptor
+from samecluster.cli.file_kinds import REPORT, OutputKind
 from samecluster.cli.output import note
 from samecluster.errors import InputError
-from samecluster.limits import MAX_MODEL_BYTES
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.results import Reportable
 
-report_option = click.option("--report", metavar="FILE", help="Write a self-contained HTML page.")
+
+class Output(click.types.StringParamType):
+    """A file that the command writes. It `updates` the argument of that name, if any."""
+
+    name = "file"
+
+    def __init__(self, kind: OutputKind, updates: str | None = None) -> None:
+        self.kind = kind
+        self.updates = updates
 
 
-def require_writable(output: str | None, *models: str | None) -> None:
-    """`models` are files that the command reads, and that `output` must not replace."""
-    if output is None:
-        return
-    path = Path(output)
+report_option = click.option(
+    "--report", type=Output(REPORT), help="Write a self-contained HTML page."
+)
+
+
+def guard_outputs(context: click.Context) -> None:
+    flags_by_path: dict[str, str] = {}
+    for option in context.command.params:
+        name = context.params.get(option.name or "")
+        if not isinstance(option.type, Output) or name is None:
+            continue
+        kind, flag = option.type.kind, option.opts[-1]
+        if name == "-" and kind.dash_is_standard_output:
+            continue
+        earlier = flags_by_path.setdefault(os.path.realpath(name), flag)
+        if earlier != flag:
+            raise InputError(f"{earlier} and {flag} must be two files.")
+        _require_folder(name)
+        if Path(name).is_file():
+            _refuse_input(name, _arguments(context, option.type.updates))
+            _refuse_other_kind(name, kind, flag)
+        kind.require_support(name)
+
+
+def _arguments(context: click.Context, but: str | None) -> Iterator[tuple[str, str]]:
+    """Files inside a folder or glob are known only later, and refused as they are read."""
+    for argument in context.command.params:
+        if isinstance(argument, click.Argument) and argument.name != but:
+            given = context.params[argument.name or ""]
+            if isinstance(given, str):
+                yield "the model or its claim", given
+            else:
+                yield from (("also an input", each) for each in given or ())
+
+
+def _require_folder(name: str) -> None:
+    path = Path(name)
     if path.is_dir():
-        raise InputError(f"{output} is a folder; give the name of a file to write.")
-    if not path.absolute().parent.is_dir():
-        raise InputError(f"Cannot write {output}: its folder does not exist.")
-    if path.exists() and any(model is not None and path.samefile(model) for model in models):
-        raise InputError(
-            f"{output} is the model or its claim, and would be overwritten. Choose another output."
-        )
-
-
-def require_model_output(output: str | None, *models: str | None) -> None:
-    """`fit -o *.csv` makes the first table the output, so only a model may be replaced."""
-    require_writable(output, *models)
-    if output is None or open_descriptor(output) is not None or not Path(output).is_file():
+        raise InputError(f"{name} is a folder; give the name of a file to write.")
+    if open_descriptor(name) is not None or (path.exists() and not path.is_file()):
         return
-    with Path(output).open("rb") as file:
-        start = file.read(MAX_MODEL_BYTES if file.peek(1).startswith(b"{") else 1)
-    if start and b'"samecluster' not in start:
+    folder = Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {name}: its folder does not exist.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {name}: its folder is read-only.")
+
+
+def _refuse_input(name: str, inputs: Iterator[tuple[str, str]]) -> None:
+    for role, given in inputs:
+        # Unlike Path.exists, this answers for a glob or a name that is too long.
+        if os.path.exists(given) and Path(name).samefile(given):  # noqa: PTH110
+            raise InputError(f"{name} is {role}, and would be overwritten. Choose another output.")
+
+
+def _refuse_other_kind(name: str, kind: OutputKind, flag: str) -> None:
+    path = Path(name)
+    if open_descriptor(name) is None and path.stat().st_size and not kind.recognises(path):
         raise InputError(
-            f"{output} is not a model file, and would be overwritten. If it is also an input, "
-            "give -o another name. To replace it, delete it first."
+            f"{name} is not {kind.noun}, and would be overwritten. Give {flag} another name, "
+            "or delete the file first."
         )
-
-
-def require_drawable(output: str | None, *models: str | None) -> None:
-    if output is None:
-        return
-    from samecluster.reports.canvas import new_figure
-
-    require_writable(output, *models)
-    try:
-        new_figure(1)
-    except ImportError as error:
-        raise InputError(str(error)) from None
 
 
 def write_report(result: "Reportable", report: str | None) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, require_drawable, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import json_option, progress, say, say_json, say_table, yes_or_no
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -76,7 +76,6 @@ def audit(
     """Measure by resampling how often a fit to DATA replicates."""
     from samecluster.diagnostics.replication import audit as auditing
 
-    require_drawable(report, request.like_path)
     with progress("Fitting pairs", trials) as update:
         result = auditing.audit(
             reading.files(data, None, report),

@@ -2,21 +2,21 @@
 
 import click
 
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import CLAIM
 from samecluster.cli.output import json_option, say, say_json
 from samecluster.cli.summaries import settings_line
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", metavar="FILE", help="Write the claim to this JSON file.")
+@click.option("-o", "--output", type=Output(CLAIM), help="Write the claim to this JSON file.")
 @json_option
 def claim(model: str, output: str | None, as_json: bool) -> None:
     """State what another site needs to confirm MODEL, without its centres."""
     from samecluster.model.claim import Claim
 
     found = Claim.load(model)
-    require_writable(output, model)
     if output is not None:
         found.save(output)
     if as_json:

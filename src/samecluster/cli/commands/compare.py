@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, require_drawable, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -70,7 +70,6 @@ def compare(
     """
     from samecluster.diagnostics import comparison
 
-    require_drawable(report, a, b)
     files = reading.files(data, "Labelling", report) if data else None
     result = comparison.compare(a, b, files, n_jobs=reading.jobs)
     if as_json:

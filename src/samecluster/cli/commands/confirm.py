@@ -1,17 +1,12 @@
 """`samecluster confirm`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import (
-    report_option,
-    require_drawable,
-    require_model_output,
-    write_report,
-)
+from samecluster.cli.destinations import Output, report_option, write_report
+from samecluster.cli.file_kinds import MODEL
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
@@ -41,7 +36,13 @@ def _say_confirmation(result: "Confirmation") -> None:
 @click.command()
 @click.argument("claim")
 @click.argument("data", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="MODEL", help="Write the model here, if it is confirmed.")
+@click.option(
+    "-o",
+    "--output",
+    type=Output(MODEL),
+    metavar="MODEL",
+    help="Write the model here, if it is confirmed.",
+)
 @effort_option(1.0)
 @report_option
 @weight_kind_option
@@ -64,14 +65,6 @@ def confirm(
     from samecluster.diagnostics.confirmation import confirm as confirmation
     from samecluster.model.formats import write_model
 
-    require_model_output(output, claim)
-    require_drawable(report, claim)
-    if (
-        output is not None
-        and report is not None
-        and Path(output).resolve() == Path(report).resolve()
-    ):
-        raise click.UsageError("--output and --report must be two files.")
     with progress("Searching, % of the effort", 100) as update:
         result = confirmation.confirm(
             claim,

@@ -2,7 +2,8 @@
 
 import click
 
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import SQL
 from samecluster.cli.output import json_option, say_json
 
 
@@ -11,7 +12,7 @@ from samecluster.cli.output import json_option, say_json
 @click.option(
     "--sql", "dialect", metavar="DIALECT", required=True, help="sqlite, duckdb or postgresql."
 )
-@click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
+@click.option("-o", "--output", type=Output(SQL), help="[default: standard output]")
 @json_option
 def export(model: str, dialect: str, output: str | None, as_json: bool) -> None:
     """Write MODEL as one SQL expression for the cluster id."""
@@ -20,7 +21,6 @@ def export(model: str, dialect: str, output: str | None, as_json: bool) -> None:
     from samecluster.model.sql import to_sql
 
     fitted = read_model(model)
-    require_writable(output, model)
     text = to_sql(fitted, dialect)
     if output is not None:
         with atomic_write(output) as stream:

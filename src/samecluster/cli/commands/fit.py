@@ -5,7 +5,8 @@ from dataclasses import replace
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_model_output
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import MODEL
 from samecluster.cli.output import json_option, note, say, say_json
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -18,7 +19,9 @@ from samecluster.cli.summaries import model_summary, say_model
 
 @click.command()
 @click.argument("data", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="MODEL", help="Write the model to this JSON file.")
+@click.option(
+    "-o", "--output", type=Output(MODEL), metavar="MODEL", help="Write the model to this JSON file."
+)
 @settings_options
 @rho_option
 @weight_kind_option
@@ -47,7 +50,6 @@ def fit(
     options = Options(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
-    require_model_output(output)
     files, wanted = (
         reading.files(data, "Fitting", output),
         ColumnRequest.by(like) if like else ColumnRequest.of(request.settings),

@@ -8,7 +8,8 @@ import click
 
 from samecluster import limits
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_drawable
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import PLOT
 from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -16,12 +17,9 @@ from samecluster.cli.settings_options import (
     settings_options,
     weight_kind_option,
 )
-from samecluster.errors import InputError
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.plan import Plan
-
-_PICTURE_FORMATS = ("png", "svg", "pdf")
 
 
 def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[int]:
@@ -102,7 +100,7 @@ def _say_plan(result: "Plan") -> None:
 @click.option(
     "--seeds", type=click.IntRange(1), default=20, show_default=True, help="Seeds to average over."
 )
-@click.option("--plot", metavar="FILE", help="Draw the plan, as PNG, SVG or PDF.")
+@click.option("--plot", type=Output(PLOT), help="Draw the plan, as PNG, SVG or PDF.")
 @settings_options
 @rho_option
 @weight_kind_option
@@ -125,10 +123,6 @@ def plan(
     from samecluster.diagnostics.replication import plan as planning
     from samecluster.reports.plan_plots import plot_plan
 
-    suffix = Path(plot or "").suffix[1:].lower()
-    if plot is not None and suffix not in _PICTURE_FORMATS:
-        raise InputError(f"--plot needs a name that ends in .png, .svg or .pdf, got {plot}.")
-    require_drawable(plot, request.like_path)
     with progress("Fitting the pilot") as update:
         result = planning.plan(
             reading.files(data, None, plot),
@@ -144,5 +138,5 @@ def plan(
         _say_plan(result)
     if plot is not None:
         with atomic_write(plot) as stream:
-            plot_plan(result).savefig(stream, format=suffix)
+            plot_plan(result).savefig(stream, format=Path(plot).suffix[1:].lower())
         note(f"Wrote {plot}.")

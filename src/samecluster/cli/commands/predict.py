@@ -7,7 +7,8 @@ import click
 
 from samecluster.atomic import open_descriptor
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_writable
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import LABELLED_TABLE
 from samecluster.cli.output import json_option, note, progress, say, say_json
 
 if TYPE_CHECKING:
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option(
-    "-o", "--output", metavar="FILE", help="CSV or Parquet.  [default: CSV on standard output]"
+    "-o",
+    "--output",
+    type=Output(LABELLED_TABLE),
+    help="CSV or Parquet.  [default: CSV on standard output]",
 )
 @click.option(
     "--label-column", default="cluster", show_default=True, help="Name of the new column."
@@ -52,7 +56,6 @@ def predict(
 
     fitted = read_model(model)
     output = None if output == "-" else output
-    require_writable(output, model)
     names = fitted.required_names() if with_names else None
     counts = np.zeros(len(fitted.model.centers), np.int64)
 

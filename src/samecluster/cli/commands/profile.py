@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, require_drawable, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import json_option, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ def profile(
     """Describe each cluster of MODEL on the rows of DATA."""
     from samecluster.diagnostics import profiling
 
-    require_drawable(report, model)
     result = profiling.profile(model, reading.files(data, "Profiling", report), n_jobs=reading.jobs)
     if as_json:
         say_json(result.to_dict())

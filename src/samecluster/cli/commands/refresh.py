@@ -3,7 +3,8 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import require_model_output, require_writable
+from samecluster.cli.destinations import Output
+from samecluster.cli.file_kinds import MODEL
 from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_model, say_verification
@@ -12,7 +13,13 @@ from samecluster.cli.summaries import say_model, say_verification
 @click.command()
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="NEW", help="Write here.  [default: update MODEL]")
+@click.option(
+    "-o",
+    "--output",
+    type=Output(MODEL, updates="model"),
+    metavar="NEW",
+    help="Write here.  [default: update MODEL]",
+)
 @tolerance_option
 @weight_kind_option
 @data_options
@@ -33,10 +40,6 @@ def refresh(
     from samecluster.diagnostics.verification import refresh as refreshing
 
     output = output or model
-    if output == model:  # reading it will say better why it is no model
-        require_writable(output)
-    else:
-        require_model_output(output)
     result = refreshing.refresh(
         model,
         reading.files(data, "Refreshing", output),

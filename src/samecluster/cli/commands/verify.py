@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, require_drawable, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
@@ -41,7 +41,6 @@ def verify(
     """
     from samecluster.diagnostics.verification import verify as verification
 
-    require_drawable(report, model)
     result = verification.verify(
         model,
         reading.files(data, "Verifying", report),
