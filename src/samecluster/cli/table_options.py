@@ -57,9 +57,9 @@ _FLAGS = (
     ),
     click.option(
         "--missing",
-        type=click.Choice(["error", "drop", "impute"]),
+        type=click.Choice(["error", "drop", "impute", "skip"]),
         default="error",
-        help="Refuse rows with a missing value (the default), drop them, or fill the blanks.",
+        help="Refuse rows with a blank (the default), drop them, fill the blanks, or skip them.",
     ),
     _mark_flag("--delimiter", "Between cells: a character, tab or space. Default: detected."),
     _mark_flag("--decimal", "Before decimals: . or , Default: detected."),

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from samecluster.errors import InputError
+from samecluster.tables.blanks import BlankCodes
 from samecluster.tables.options import ReadOptions
 
 Progress = Callable[[int], None]
@@ -21,6 +22,7 @@ class Context:
     ) -> None:
         self.options = options
         self.named = named  # the columns that the user or a model asks for
+        self.blank_codes = BlankCodes()  # known once the columns are chosen
         self.notices: list[str] = []
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk

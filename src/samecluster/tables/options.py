@@ -11,7 +11,7 @@ from samecluster.limits import FILE_FORMATS
 GROUP_MARKS = " \u00a0\u202f\u2009'’"  # between thousands, besides the point and the comma
 _DELIMITER = re.compile(r'[^"\r\n\0a-zA-Z0-9\x80-\U0010ffff]')
 _CHOICES = {
-    "missing": ("error", "drop", "impute"),
+    "missing": ("error", "drop", "impute", "skip"),
     "format": FILE_FORMATS,
     "decimal": (".", ","),
     "thousands": (".", ",", *GROUP_MARKS),
@@ -44,7 +44,7 @@ class ReadOptions:
 
     columns: tuple[str, ...] | None = None
     weights: str | None = None
-    missing: Literal["error", "drop", "impute"] = "error"
+    missing: Literal["error", "drop", "impute", "skip"] = "error"
     delimiter: str | None = None
     decimal: str | None = None
     thousands: str | None = None
@@ -82,6 +82,11 @@ class ReadOptions:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
                 ) from None
+
+    @property
+    def keeps_blanks(self) -> bool:
+        """Whether a blank in a clustered column is left for the model to deal with."""
+        return self.missing in ("impute", "skip")
 
     @property
     def n_extras(self) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 from samecluster.errors import InputError
 from samecluster.model.columns import Column, lacking, name_key, places_of
 from samecluster.sources.base import Part, PartSource
+from samecluster.tables.blanks import BlankCodes, MissingValues
 from samecluster.tables.contents import Census
 from samecluster.tables.context import Context, Progress
 from samecluster.tables.formats import open_reader
@@ -89,6 +90,7 @@ def open_table(
     model_weights: str | None = None,
     model_groups: str | None = None,
     categorical: str | Sequence[Column] | None = None,
+    missing_values: MissingValues | None = None,
     others: bool = False,
     progress: Progress | None = None,
     run: Runner = run_here,
@@ -131,7 +133,7 @@ def open_table(
             model_columns, categories = tuple(names), categories | (few - taken)
             context.options = replace(context.options, columns=None)
         selection = Selection(census, context, model_columns, categories)
-        files = _scan_all(readers, selection, context, run)
+        files = _scan_all(readers, selection, context, missing_values, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
         elif found := [selection.names[place] for place in selection.categorical]:
@@ -172,7 +174,11 @@ def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:
 
 
 def _scan_all(
-    readers: list[Reader], selection: Selection, context: Context, run: Runner
+    readers: list[Reader],
+    selection: Selection,
+    context: Context,
+    missing_values: MissingValues | None,
+    run: Runner,
 ) -> list[ScannedFile]:
     files = []
     for reader in readers:
@@ -181,6 +187,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
+        context.blank_codes = BlankCodes(missing_values, selection.names)
         files.append(ScannedFile(reader, columns, selection.coded, context))
     if not files:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
