@@ -126,3 +126,22 @@ def test_mixed_decimal_marks_in_the_output_are_mentioned(save, tmp_path):
     with open_table([save("x;y\n1,5;2\n", "a.csv"), save("x,y\n2.5,3\n", "b.csv")]) as table:
         write_labelled(table, [np.zeros(2, np.int32)], tmp_path / "out.csv")
         assert "mixes the files' decimal marks" in table.notices[-1]
+
+
+def test_measures_follow_the_label(save, capsys):
+    def measure(rows):
+        return {
+            "distance": np.where(rows[:, 0] == 7, np.nan, rows[:, 0] / 2),
+            "far": rows[:, 0] > 2,
+        }
+
+    path = save("x,far\n1,a\n,b\n3,c\n7,d\n")
+    with open_table(path, ReadOptions(missing="drop")) as table:
+        write_labelled(table, [np.array([0, 1, -1])], None, names=["p", "q"], measure=measure)
+    assert capsys.readouterr().out.splitlines() == [
+        "x,far,cluster,distance,far_2",
+        "1,a,p,0.5,false",
+        ",b,,,",
+        "3,c,q,1.5,true",
+        "7,d,,,true",
+    ]

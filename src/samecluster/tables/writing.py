@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels
+from samecluster.arrays import Floats, Labels, Mask
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.model.columns import name_key
@@ -25,6 +25,7 @@ from samecluster.tables.sinks import OutputFormat, as_text
 from samecluster.tables.table import PathName, Table
 
 Labeller = Callable[[Floats], Labels]
+Measurer = Callable[[Floats], Mapping[str, NDArray[Any]]]
 
 
 def write_labelled(
@@ -34,6 +35,7 @@ def write_labelled(
     *,
     column: str = "cluster",
     names: Sequence[str] | None = None,
+    measure: Measurer | None = None,
     progress: Progress | None = None,
 ) -> int:
     """Write every input row with its label, and return how many were written.
@@ -53,12 +55,10 @@ def write_labelled(
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
-    keys = distinct([name_key(name) for name in (*plan.schema.names, column)])
-    if (free := column + keys[-1].removeprefix(name_key(column))) != column:
-        table.notices.append(
-            f"The input has a column {quoted(column)} already, so the new one is {quoted(free)}."
-        )
-    schema = plan.schema.append(pa.field(free, pa.int32() if names is None else pa.string()))
+    measured = measure(np.empty((0, len(table.columns)))) if measure else {}
+    schema = _with_column(plan.schema, column, pa.int32() if names is None else pa.string(), table)
+    for name, template in measured.items():
+        schema = _with_column(schema, name, pa.from_numpy_dtype(template.dtype), table)
     ready = _Stretches(() if callable(label) else label)
     labeller = label if callable(label) else lambda rows: ready.take(len(rows))
     n_written = 0
@@ -72,6 +72,18 @@ def write_labelled(
     if not form.parquet and {".", ","} <= {file.parser.decimal for file in table.files}:
         table.notices.append("The output mixes the files' decimal marks. Parquet would not.")
 
+    def added(values: Floats, kept: Mask) -> list[pa.Array]:
+        if not kept.any():
+            return [pa.nulls(len(kept), kind) for kind in schema.types[len(plan.schema) :]]
+        clustered = np.ascontiguousarray(values[kept, : len(table.columns)])
+        labels = np.asarray(labeller(clustered), np.int32)
+        ids = pa.array(labels, mask=labels < 0)
+        found = [ids if names is None else pa.array(names).take(ids)]
+        for each in measure(clustered).values() if measure else ():
+            found.append(pa.array(each, from_pandas=True))
+        places = pa.array(np.cumsum(kept) - 1, mask=~kept)
+        return [each.take(places) for each in found]
+
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
@@ -80,13 +92,8 @@ def write_labelled(
                 values = numbers.take(batch.n_rows)  # as the first pass read them
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                kept, labels = file.kept(values), np.zeros(len(values), np.int32)
-                if kept.any():
-                    labels[kept] = labeller(
-                        np.ascontiguousarray(values[kept, : len(table.columns)])
-                    )
-                ids = pa.array(labels, mask=~kept)
-                yield [*columns, ids if names is None else pa.array(names).take(ids)]
+                kept = file.kept(values)
+                yield [*columns, *added(values, kept)]
                 n_written += batch.n_rows
                 if progress is not None:
                     progress(n_written)
@@ -104,6 +111,15 @@ def write_labelled(
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
     return n_written
+
+
+def _with_column(schema: pa.Schema, name: str, kind: pa.DataType, table: Table) -> pa.Schema:
+    keys = distinct([name_key(each) for each in (*schema.names, name)])
+    if (free := name + keys[-1].removeprefix(name_key(name))) != name:
+        table.notices.append(
+            f"The input has a column {quoted(name)} already, so the new one is {quoted(free)}."
+        )
+    return schema.append(pa.field(free, kind))
 
 
 class _Stretches:
