@@ -24,7 +24,7 @@ def test_fit_show_and_predict(command, blobs):
     result = json.loads(fitted.stdout)
     assert (result["fingerprint"], result["n_rows"]) == (expected.fingerprint_, 600)
     assert result["centers"] == expected.cluster_centers_.tolist()
-    assert "Warning: Use confirm()" in fitted.stderr
+    assert "Warning: Use confirm to" in fitted.stderr
     assert "Another sample of 600 rows" in fitted.stderr
     assert (
         json.loads(command("show", "model.json", "--json").stdout)["columns"] == result["columns"]
@@ -51,7 +51,7 @@ def test_like_takes_every_setting(command, table, blobs):
     assert "identical to the --like model" in second.stdout
     conflict = command("fit", "site.parquet", "--like", "first.json", "--seed", 1)
     assert conflict.exit_code == 2
-    assert "seed=9, not 1" in conflict.stderr
+    assert "--seed 9, not 1" in conflict.stderr
 
 
 @pytest.mark.parametrize(

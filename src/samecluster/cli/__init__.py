@@ -32,6 +32,7 @@ from samecluster.cli.commands.show import show
 from samecluster.cli.commands.verify import verify
 from samecluster.cli.destinations import guard_outputs
 from samecluster.cli.output import BAD_INPUT, CRASHED, note
+from samecluster.cli.wording import TYPED
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
 
@@ -55,6 +56,7 @@ class _Commands(click.Group):
         super().add_command(cmd, name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta[TYPED] = tuple(ctx.args)
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", DataWarning)

@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from samecluster.cli.wording import with_flags
+
 DIFFERS, BAD_INPUT, TOO_FEW_ROWS, CRASHED = 1, 2, 3, 70
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -27,7 +29,7 @@ def say(text: str = "") -> None:
 
 
 def note(text: str, kind: str | None = None) -> None:
-    print(printable(f"{kind}: {text}" if kind else text), file=sys.stderr)
+    print(printable(f"{kind}: {with_flags(text)}" if kind else text), file=sys.stderr)
 
 
 def _jsonable(value: Any) -> Any:
