@@ -1,12 +1,15 @@
 """The sample state: what one sample says about a model. The fingerprint covers none of it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, KeysView, Mapping, Set
 from dataclasses import dataclass, field, replace
 
-from samecluster.arrays import Floats
+import numpy as np
+
+from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import InputError
 from samecluster.model.categories import name_of
+from samecluster.model.record import Record
 from samecluster.model.replicable import Model
 from samecluster.numerals import readable
 
@@ -78,6 +81,11 @@ class SampleReport:
     # Of a steady fit: the share of rows to which a fit to another sample gives the same id.
     same_id: float | None = None
 
+    @property
+    def independent_rows(self) -> float:
+        """A cautious count: the rows of a group may all be alike."""
+        return min(self.effective_rows, self.n_groups or math.inf)
+
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
@@ -95,6 +103,13 @@ class FittedModel:
     categories: dict[int, dict[float, str]] = field(default_factory=dict)
     groups_column: str | None = None
     names: tuple[str, ...] | None = None  # of the clusters
+    # Clusters that `refresh` found gone. They keep their places, so that later ids do not shift.
+    retired: tuple[int, ...] = ()
+    # Categorical columns that held numbers or moments, in which text counts by its value.
+    by_value: tuple[int, ...] = ()
+    offered: tuple[str, ...] | None = None  # a frame's columns, if "auto" left some of them out
+    rho_limit: float | None = None  # the fit's `rho`, unless it was the default
+    record: Record | None = None  # formats 1 and 2 have none
 
     @property
     def n_columns(self) -> int:
@@ -111,6 +126,22 @@ class FittedModel:
         names = self.names or [""] * len(self.model.centers)
         return [f"{j} {name}".strip() for j, name in enumerate(names)]
 
+    def required_record(self) -> Record:
+        if self.record is None:
+            raise InputError(
+                "This model cannot tell which rows are far: it has no record of its own rows' "
+                "distances, as in files from before release 1.2.0. A refit has one: use refresh "
+                "with force."
+            )
+        return self.record
+
+    def beyond(self, labels: Labels, squared: Floats) -> Mask:
+        """Which rows, of these clusters and squared distances, are far."""
+        return np.asarray(np.sqrt(squared) > self.required_record().far_distances[labels])
+
+    def is_far(self, rows: Matrix) -> Mask:
+        return self.beyond(*self.model.nearest(rows))
+
     def required_names(self) -> tuple[str, ...]:
         if self.names is None:
             raise InputError(
@@ -121,6 +152,8 @@ class FittedModel:
     def named(self, names: Iterable[str] | None) -> "FittedModel":
         if names is None:
             return replace(self, names=None)
+        if isinstance(names, Set) and not isinstance(names, KeysView):
+            raise InputError("A set has no order. Give names as a list, or as {id: name}.")
         k = len(self.model.centers)
         given: tuple[object, ...] = () if isinstance(names, str) else tuple(names)
         if isinstance(names, Mapping):
