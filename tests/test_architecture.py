@@ -2,6 +2,8 @@
 
 import ast
 import re
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import samecluster
@@ -10,7 +12,7 @@ ROOT = Path(samecluster.__file__).parent
 TERMS = r"protocols(\.terms|\.v\d+\.(terms|constants.*))?$"  # plain data, which settings rest on
 LAYERS = [
     "__main__", "$", "cli", "plots", "reports", "diagnostics", "coreset", "estimators",
-    r"protocols\.(advice|sampling)", r"protocols\.fitting", r"protocols\.grouping",
+    r"protocols\.(advice|sampling|inspection)", r"protocols\.fitting", r"protocols\.grouping",
     r"protocols\.v\d", "protocols",
     "stats", "inputs", "tables", "model", TERMS, "passes", "sources", "exact", "atomic", "arrays",
     "numerals", "limits", "errors", "version",
@@ -66,6 +68,19 @@ def test_imports_point_one_way():
 def test_a_protocol_never_imports_a_later_one():
     assert protocol("protocols.v1.fitting") < protocol("protocols.v2")
     assert [pair for pair in IMPORTS if 0 < protocol(pair[0]) < protocol(pair[1])] == []
+
+
+def test_only_protocols_import_a_protocol():
+    outside = [pair for pair in IMPORTS if not pair[0].startswith("protocols")]
+    assert [pair for pair in outside if protocol(pair[1])] == []
+
+
+def test_no_package_hides_a_module_behind_another_value():
+    """`import samecluster.protocols.v2.fitting as f` looks each name up in its parent."""
+    packages = {name.rpartition(".")[0] for name in SOURCES} - {""}
+    for name in sorted(packages | {name for name in SOURCES if name.startswith("protocols")}):
+        module = import_module(f"samecluster.{name}")
+        assert attrgetter(name)(samecluster) is module
 
 
 def test_commands_never_import_each_other():

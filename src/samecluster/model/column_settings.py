@@ -17,6 +17,9 @@ from samecluster.model.parameters import real_number
 Numbers = tuple[float, ...]
 Side = tuple[float | None, ...]  # None leaves a column open
 Transforms = tuple[tuple[Any, str], ...]  # a column, or None for all numeric ones, and a name
+ColumnWeights = tuple[tuple[Any, float], ...]
+
+_WEIGHT_RANGE = 1e-30, 1e30  # keeps weighed values squarable
 
 
 def _numbers(value: Any) -> Numbers | None:
@@ -70,12 +73,20 @@ def checked_bounds(bounds: Any) -> tuple[Side, Side] | None:
     return low, high
 
 
-def _checked_column(parameter: str, column: Any) -> Column:
+def checked_column(parameter: str, column: Any) -> Column:
     if isinstance(column, str):
         return str(column)
-    if isinstance(column, numbers.Integral) and not isinstance(column, bool):
+    is_whole = isinstance(column, float) and column.is_integer()  # as JSON tools may write it
+    if is_whole or (isinstance(column, numbers.Integral) and not isinstance(column, bool)):
         return int(column)
     raise InputError(f"{parameter} takes columns by name or by index, got {column!r}.")
+
+
+def is_pairs(given: Any) -> bool:
+    """Whether this is a mapping written as pairs, as settings and model files hold it."""
+    return isinstance(given, tuple | list) and all(
+        isinstance(pair, tuple | list) and len(pair) == 2 for pair in given
+    )
 
 
 def _checked_transform(given: Any) -> str:
@@ -102,11 +113,11 @@ def checked_transforms(given: Any) -> Transforms | None:
         given = list(given.items())
     elif not isinstance(given, tuple | list) or (given and isinstance(given[0], str)):
         given = [(None, given)]
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
+    if not is_pairs(given):
         raise InputError(f"transforms must be one name or {{column: name}}, got {given!r}.")
     pairs = (
         (
-            None if column is None else _checked_column("transforms", column),
+            None if column is None else checked_column("transforms", column),
             _checked_transform(name),
         )
         for column, name in given
@@ -119,7 +130,43 @@ def checked_categorical(given: Any) -> str | tuple[Column, ...] | None:
         return given
     if isinstance(given, str) or not np.iterable(given):
         raise InputError(f"categorical must be a list of columns, or 'auto', got {given!r}.")
-    return tuple(_checked_column("categorical", column) for column in given) or None
+    return tuple(checked_column("categorical", column) for column in given) or None
+
+
+def checked_column_weights(given: Any) -> ColumnWeights | None:
+    if given is None:
+        return None
+    pairs = list(given.items()) if hasattr(given, "keys") else given
+    if not is_pairs(pairs):
+        raise InputError(f"column_weights must be {{column: weight}}, got {given!r}.")
+    least, most = _WEIGHT_RANGE
+    checked = (
+        (
+            checked_column("column_weights", column),
+            real_number(
+                f"column_weights[{column!r}]",
+                weight,
+                f"from {least:g} to {most:g}, or 0",
+                lambda value: value == 0 or least <= value <= most,
+            ),
+        )
+        for column, weight in pairs
+    )
+    return tuple(checked) or None
+
+
+def placed_column_weights(
+    given: ColumnWeights, n_columns: int, names: Sequence[str] | None
+) -> ColumnWeights | None:
+    """By index, without the weights of 1."""
+    placed: dict[int, float] = {}
+    for key, weight in given:
+        column = place_of(key, n_columns, names, "column_weights")
+        if placed.setdefault(column, weight) != weight:
+            raise InputError(f"column_weights gives the column {key!r} two weights.")
+    if len(placed) == n_columns and not any(placed.values()):
+        raise InputError("column_weights gives every column a weight of 0, which leaves none.")
+    return tuple(sorted(pair for pair in placed.items() if pair[1] != 1)) or None
 
 
 def per_column(

@@ -25,6 +25,7 @@ class Encoding:
     categorical: tuple[int, ...] = ()
     vocabulary: Floats | None = None  # rows of (column, code), in order
     fills: Floats | None = None  # in the user's units; `BLANK` for a categorical column
+    skips_blanks: bool = False  # a blank then stays NaN, in all the indicators of a category
 
     @cached_property
     def outputs(self) -> Floats:
@@ -64,13 +65,13 @@ class Encoding:
     def keeps_zeros(self) -> bool:
         return not self.categorical and "log" not in self._columns_by_transform
 
-    def transformed(self, values: Floats, columns: Ints) -> Floats:
+    def transformed(self, values: Floats, columns: Ints, checked: bool = True) -> Floats:
         """Each of `values` under the transform of its column. `columns` go along the last axis."""
         out = values.copy() if self.transforms else values
         for name, mask in self._columns_by_transform.items():
             chosen, transform = np.flatnonzero(mask[columns]), transform_named(name)
             own = values.take(chosen, axis=-1)
-            if (outside := transform.outside(own)).any():
+            if checked and (outside := transform.outside(own)).any():
                 place = tuple(np.argwhere(outside)[0])
                 raise ColumnError(
                     int(columns[chosen[place[-1]]]),
@@ -101,13 +102,15 @@ class Encoding:
             if len(levels) == 1:
                 matches[:] = True
             out[:, self.sources == column] = np.hstack([matches, other])
+        if self.skips_blanks:
+            out[np.isnan(rows)[:, self.sources]] = np.nan
         return out
 
-    def apply(self, rows: Matrix) -> Matrix:
+    def apply(self, rows: Matrix, checked: bool = True) -> Matrix:
         keep_sparse = is_sparse(rows) and self.keeps_zeros
         values = rows.data if keep_sparse else dense(rows)
         columns = rows.indices if keep_sparse else np.arange(self.n_columns)
         if self.fills is not None:
             values = np.where(np.isnan(values), self.fills[columns], values)
-        values = self.transformed(values, columns)
+        values = self.transformed(values, columns, checked)
         return with_values(rows, values) if keep_sparse else self.with_indicators(values)

@@ -10,10 +10,9 @@ import numpy as np
 
 from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.errors import InputError
-from samecluster.exact.distances import pairwise
-from samecluster.exact.screening import LEAST_COLUMNS, Screen, squared_lengths
 from samecluster.exact.sparse import canonical
 from samecluster.model.categories import OTHER
+from samecluster.model.distance import Distance
 from samecluster.model.encoding import Encoding
 from samecluster.model.settings import Settings
 from samecluster.model.space import Space
@@ -91,9 +90,16 @@ class Model:
 
     @cached_property
     def space(self) -> Space:
-        encoding = self.settings.encoding(self.n_columns, self.vocabulary, self.fills)
+        settings = self.settings
+        encoding = settings.encoding(self.n_columns, self.vocabulary, self.fills)
         return Space(
-            self.settings.box, self.scales, self.projection, encoding, self.settings.is_spherical
+            settings.box,
+            self.scales,
+            self.projection,
+            encoding,
+            settings.is_spherical,
+            settings.stretches(encoding or Encoding(self.n_columns)),
+            settings.blank_codes,
         )
 
     @cached_property
@@ -109,41 +115,34 @@ class Model:
         return self.space.place(self.centers)
 
     @cached_property
-    def _screen(self) -> Screen:
-        return Screen(self.points)
+    def distance(self) -> Distance:
+        """Measures rows that are already placed. The methods below take raw ones."""
+        return Distance(self.space, self.points)
 
-    def _assigned(self, placed: Matrix) -> tuple[Labels, Floats]:
-        labels, squared = self._screen.nearest(placed)
-        if self.space.is_spherical:  # a row of zeros has no direction, and ties with every centre
-            labels[squared_lengths(placed) == 0] = 0
-        return labels, squared
+    def placed(self, rows: Matrix) -> Matrix:
+        """Raw rows in the model's space, with any bad value refused that the space could hide."""
+        if self.space.hides_bad_values:
+            require_finite(rows, self.space.allows_blanks)
+        return self.space.apply(rows)
 
     def nearest(self, rows: Matrix) -> tuple[Labels, Floats]:
         """Each row's cluster, and its squared distance to that cluster's centre."""
-        placed = self._placed(canonical(rows))
-        labels, squared = self._assigned(placed)
+        labels, squared = self.distance.nearest(self.placed(canonical(rows)))
         self._require_measurable(rows, squared)
-        if not is_sparse(placed) and placed.shape[1] >= LEAST_COLUMNS:
-            squared = squared_lengths(placed - self.points[labels])
         return labels, squared
 
     def label(self, rows: Matrix) -> Labels:
-        labels, squared = self._assigned(self._placed(rows))
+        labels, squared = self.distance.roughly_nearest(self.placed(rows))
         self._require_measurable(rows, squared)
         return labels
 
     def label_unchecked(self, rows: Matrix) -> Labels:
-        """Like `label`, but a row too far away to measure gets an arbitrary cluster."""
-        return self._assigned(self.space.apply(rows))[0]
+        """Like `label`, but a row that it would refuse gets an arbitrary cluster."""
+        return self.distance.roughly_nearest(self.space.apply(rows, checked=False))[0]
 
     def distances(self, rows: Matrix) -> Floats:
         """Distances of shape (rows, clusters)."""
-        placed, points = self._placed(canonical(rows)), self.points
-        if is_sparse(placed):
-            squared = squared_lengths(placed)[:, None] - 2 * (placed @ points.T)
-            squared = np.maximum(squared + squared_lengths(points), 0.0)
-        else:
-            squared = pairwise(placed, points)
+        squared = self.distance.to_all(self.placed(canonical(rows)))
         self._require_measurable(rows, squared)
         return np.asarray(np.sqrt(squared))
 
@@ -176,14 +175,9 @@ class Model:
         projected = None if self.projection is None else self.space.place(centers)
         return replace(self, centers=centers, projected_centers=projected)
 
-    def _placed(self, rows: Matrix) -> Matrix:
-        if self.space.box is not None or self.space.encoding is not None or self.space.is_spherical:
-            require_finite(rows, self.space.fills_blanks)  # these steps could hide a bad value
-        return self.space.apply(rows)
-
     def _require_measurable(self, rows: Matrix, squared: Floats) -> None:
         """A bad value shows in its row's distance, which saves a pass over the rows."""
         if not np.isfinite(squared).all():
-            require_finite(rows, self.space.fills_blanks)
+            require_finite(rows, self.space.allows_blanks)
             largest = np.nanmax(np.abs(rows.data if is_sparse(rows) else rows))
             raise InputError(f"A value of size {largest:.3g} is too large to square.")

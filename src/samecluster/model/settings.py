@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+import numpy as np
+
 from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
 from samecluster.model.column_settings import (
     Numbers,
     Side,
     Transforms,
     checked_bounds,
     checked_categorical,
+    checked_column_weights,
     checked_scale,
     checked_transforms,
     per_column,
+    placed_column_weights,
     placed_transforms,
     side_values,
 )
@@ -24,9 +29,9 @@ from samecluster.model.columns import places_of
 from samecluster.model.encoding import Encoding
 from samecluster.model.objectives import K_MEANS, CoveringRadius, MeanPower, Objective
 from samecluster.model.parameters import one_of, probability, real_number, whole_number
+from samecluster.model.space import Space
 from samecluster.protocols import LATEST_PROTOCOL, TERMS, latest_for
-from samecluster.protocols.terms import Terms
-from samecluster.protocols.v1.constants import Constants
+from samecluster.protocols.terms import Constants, Terms
 
 WEIGHT_KINDS = ("auto", "counts", "importance")
 
@@ -89,8 +94,8 @@ class Settings:
     n_init: int | None = None
     max_iter: int | None = None
     init: str | None = None  # "given", if the search begins at `Options.start`
-    missing_values: Any = None
-    column_weights: Any = None
+    missing_values: Any = None  # becomes pairs of a column, or None for all, and its codes
+    column_weights: Any = None  # becomes pairs of a column and its weight
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
@@ -108,6 +113,8 @@ class Settings:
             "missing": _unless_usual("missing", self.missing, "error"),
             "metric": _unless_usual("metric", self.metric, "euclidean"),
             "init": _unless_usual("init", self.init, "k-means++", "random"),
+            "missing_values": checked_missing_values(self.missing_values),
+            "column_weights": checked_column_weights(self.column_weights),
         }
         for name in ("n_init", "max_iter"):
             is_open = (count := getattr(self, name)) is None or str(count) == "auto"
@@ -129,14 +136,28 @@ class Settings:
             raise InputError("opt and rounding apply to method='coreset' only.")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        self._require_compatible()
+        object.__setattr__(self, "protocol", _checked_protocol(self))
+
+    def _require_compatible(self) -> None:
         if self.method == "coreset" and (self.epsilon == 0 or self.n_init or self.max_iter):
             raise InputError("epsilon=0, n_init and max_iter do not apply to method='coreset'.")
+        if self.method == "coreset" and self.init:
+            raise InputError("init does not apply to method='coreset', or to k-centers.")
         if self.method == "steady" and self.goal != K_MEANS:
             raise InputError(f"method='steady' is for k-means, not for {self.goal.name}.")
         is_plain = self.goal == K_MEANS and self.method != "coreset" and not self.n_components
         if self.is_spherical and not is_plain:
             raise InputError("metric='cosine' needs k-means, no coreset and no projection.")
-        object.__setattr__(self, "protocol", _checked_protocol(self))
+        if self.skips_blanks and (self.is_spherical or not is_plain):
+            raise InputError(
+                "missing='skip' needs k-means, with no coreset, cosine or projection. "
+                "Use missing='impute' with those."
+            )
+        if self.rounding == "grid" and (self.missing_values or self.column_weights):
+            raise InputError(
+                "The proof behind rounding='grid' does not cover missing_values or column_weights."
+            )
 
     @property
     def features(self) -> set[str]:
@@ -150,8 +171,16 @@ class Settings:
         return used | chosen | {name for name, is_used in special.items() if is_used}
 
     @property
-    def fills_blanks(self) -> bool:
+    def allows_blanks(self) -> bool:
         return self.missing is not None
+
+    @property
+    def fills_blanks(self) -> bool:
+        return self.missing == "impute"
+
+    @property
+    def skips_blanks(self) -> bool:
+        return self.missing == "skip"
 
     @property
     def is_spherical(self) -> bool:
@@ -163,7 +192,24 @@ class Settings:
         """The steps that these settings ask for, with what was learnt from rows; None if none."""
         if not (self.transforms or self.categorical or self.missing):
             return None
-        return Encoding(n_columns, self.transforms or (), self.categorical or (), vocabulary, fills)
+        steps = self.transforms or (), self.categorical or ()
+        return Encoding(n_columns, *steps, vocabulary, fills, self.skips_blanks)
+
+    @property
+    def blank_codes(self) -> BlankCodes | None:
+        """The step that `missing_values` asks for. Columns must be given by index."""
+        if self.missing_values is None:
+            return None
+        return BlankCodes(self.missing_values, are_refused=not self.allows_blanks)
+
+    def stretches(self, layout: Encoding) -> Floats | None:
+        """For each number of a centre, the root of its column's weight."""
+        if self.column_weights is None:
+            return None
+        weights = np.ones(layout.n_columns)
+        for column, weight in self.column_weights:
+            weights[column] = weight
+        return np.asarray(np.sqrt(weights)[layout.sources])
 
     @property
     def terms(self) -> Terms:
@@ -209,10 +255,22 @@ class Settings:
                 per_column("bounds", side, n_columns, categorical, None) for side in bounds
             )
             bounds = (low, high)
+        codes = self.missing_values and placed_missing_values(self.missing_values, n_columns, names)
+        weights = self.column_weights and placed_column_weights(
+            self.column_weights, n_columns, names
+        )
         if transforms is not None:
-            transforms = placed_transforms(transforms, n_columns, names, categorical)
+            ignored = {column for column, weight in weights or () if weight == 0}
+            every = placed_transforms(transforms, n_columns, names, categorical) or ()
+            transforms = tuple(pair for pair in every if pair[0] not in ignored) or None
         placed = replace(
-            self, scale=scale, bounds=bounds, transforms=transforms, categorical=categorical
+            self,
+            scale=scale,
+            bounds=bounds,
+            transforms=transforms,
+            categorical=categorical,
+            missing_values=codes,
+            column_weights=weights,
         )
         # How wide the categories make a row is known only from the data.
         return placed if categorical else replace(placed, n_components=self.components(n_columns))
@@ -248,6 +306,7 @@ class Options:
     grouped: bool = False  # whether the source's chunks carry groups
     # With init="given": centres in the user's units, laid out like those of the fit's space.
     start: Floats | None = field(default=None, compare=False)
+    start_space: Space | None = field(default=None, compare=False)  # of its model; the fit keeps it
 
     def __post_init__(self) -> None:
         real_number("rho", self.rho, "above 0 and at most 1", lambda rho: 0 < rho <= 1)

@@ -20,11 +20,12 @@ class _CostKernel:
         return 0.0
 
     def add(self, state: float, chunk: Chunk) -> float:
+        chunk = chunk.present()
         costs = self.nearest(chunk.rows)[1] ** (self.exponent / 2)
         if chunk.weights is None:
             return state + float(costs.sum())
         require_usable_weights(chunk.weights)
-        return state + float(np.sum(costs * chunk.weights, where=chunk.weights > 0))
+        return state + float(np.sum(costs * chunk.weights))
 
     def merge(self, left: float, right: float) -> float:
         return left + right

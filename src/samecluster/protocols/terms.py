@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from samecluster.protocols.v1.constants import Constants
 
+__all__ = ["Constants", "Terms"]
+
 
 @dataclass(frozen=True)
 class Terms:

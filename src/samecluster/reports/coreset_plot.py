@@ -10,28 +10,13 @@ from samecluster.diagnostics.arguments import fitted_model, open_like
 from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
-from samecluster.model.replicable import Model
-from samecluster.model.settings import Options
 from samecluster.passes.branches import Cuts
-from samecluster.protocols.v1.coreset.practical import shared_tree
-from samecluster.protocols.v1.fitting import proved_schedule
-from samecluster.protocols.v1.preparation import prepare
+from samecluster.protocols.inspection import coreset_cuts
 from samecluster.reports.canvas import BLUE, GREY, name_axes, new_figure
 from samecluster.reports.fit_plots import Columns, chosen_columns, draw_centers
-from samecluster.sources.base import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def _cuts(model: Model, source: Source) -> Cuts | None:
-    """The tree's cuts, if they lie in a plane of two columns."""
-    if source.n_columns != 2 or model.projection is not None or model.space.encoding is not None:
-        return None
-    if schedule := proved_schedule(model.settings, model.space):
-        return schedule.cuts
-    prepared = prepare(source, model.settings, Options(), model.space)
-    return shared_tree(prepared.problem()).cuts if prepared.varies.all() else None
 
 
 def _segments(cuts: Cuts, points: Floats) -> Iterator[Floats]:
@@ -66,7 +51,7 @@ def plot_coreset(
         raise InputError("A picture of a coreset needs at least two columns.")
     figure, (axes,) = new_figure(1, height=4.8)
     with open_like(fitted, X, sample_weight, None) as opened:
-        rows, cuts = preview_rows(opened.source), _cuts(model, opened.source)
+        rows, cuts = preview_rows(opened.source), coreset_cuts(model, opened.source)
     xs, ys = model.layout.with_indicators(rows)[:, shown].T
     axes.scatter(xs, ys, s=4, color="#bbbbbb", linewidths=0, rasterized=True)
     xs, ys = coreset.points[:, shown].T

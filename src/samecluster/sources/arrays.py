@@ -23,19 +23,6 @@ from samecluster.sources.blas import one_blas_thread
 _MAPPED_CHUNKS = 4
 
 
-def _without_ignored_blanks(chunk: Chunk) -> Chunk:
-    """A row of weight zero is absent, so a NaN or an infinity in it is no fault."""
-    if chunk.weights is None or chunk.weights.all():
-        return chunk
-    ignored = np.flatnonzero(chunk.weights == 0)
-    with np.errstate(all="ignore"):
-        ignored = ignored[~np.isfinite((chunk.rows[ignored] * 0).sum(axis=1))]
-    if not len(ignored):
-        return chunk
-    kept = np.delete(np.arange(chunk.n_rows), ignored)
-    return Chunk(*(None if part is None else part[kept] for part in chunk))
-
-
 class ArraySource(Source):
     """A 2-D array or CSR matrix of any real type. Only a chunk at a time becomes float64."""
 
@@ -65,7 +52,7 @@ class ArraySource(Source):
     def chunks(self) -> Iterator[Chunk]:
         for part in self._slices(self._chunk_rows):
             extras = (None if each is None else each[part] for each in (self.weights, self.groups))
-            yield _without_ignored_blanks(Chunk(self._part(part), *extras))
+            yield Chunk(self._part(part), *extras)
 
     def reduce(self, kernel: Kernel[State]) -> State:
         return reduce_chunks(kernel, self.chunks(), self._threads)

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
-from samecluster.arrays import Floats, Matrix, is_sparse
+import numpy as np
+
+from samecluster.arrays import Floats, Ints, Matrix, is_sparse
 from samecluster.exact.sparse import dense_slices
 from samecluster.sources.blas import one_blas_thread
 
@@ -31,6 +33,24 @@ class Chunk(NamedTuple):
     @property
     def n_rows(self) -> int:
         return int(self.rows.shape[0])
+
+    def take(self, kept: Ints) -> "Chunk":
+        return Chunk(*(None if part is None else part[kept] for part in self))
+
+    def present(self) -> "Chunk":
+        """Without the rows of weight zero, which count as absent."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def without_absent_blanks(self) -> "Chunk":
+        """A row of weight zero is absent, so a NaN or an infinity in it is no fault."""
+        if self.weights is None or self.weights.all():
+            return self
+        absent = np.flatnonzero(self.weights == 0)
+        with np.errstate(all="ignore"):
+            absent = absent[~np.isfinite((self.rows[absent] * 0).sum(axis=1))]
+        return self.take(np.delete(np.arange(self.n_rows), absent)) if len(absent) else self
 
     def dense_pieces(self) -> Iterator["Chunk"]:
         if not is_sparse(self.rows):
@@ -98,6 +118,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def feed(kernel: Kernel[State], state: State, chunk: Chunk) -> State:
     """Add a chunk in a form that the kernel takes."""
+    chunk = chunk.without_absent_blanks()
     if chunk.n_rows:
         for piece in [chunk] if getattr(kernel, "takes_sparse", False) else chunk.dense_pieces():
             state = kernel.add(state, piece)

@@ -18,7 +18,7 @@ def require_finite(rows: Matrix, allow_blanks: bool = False) -> None:
     place = tuple(np.argwhere(refused)[0])
     column = int(rows.indices[place] if is_sparse(rows) else place[1])
     if np.isnan(values[place]):
-        advice = ". Drop those rows, or fill the blanks with missing='impute'."
+        advice = ". Drop those rows, fill the blanks with missing='impute', or use missing='skip'."
         raise NotFiniteError(column, "Input X contains NaN in", advice)
     raise NotFiniteError(column, "Input X contains infinity in", ". Drop or correct those rows.")
 

@@ -42,6 +42,15 @@ class MappedSource(Source):
         return self.inner.reduce(_MappedKernel(kernel, self.change, self.takes_sparse))
 
 
+def _unchanged(chunk: Chunk) -> Chunk:
+    return chunk
+
+
+def in_dense_pieces(source: Source) -> Source:
+    """For a pass that makes its rows dense: sparse ones then come a few megabytes at a time."""
+    return MappedSource(source, _unchanged, source.n_columns)
+
+
 class WatchedSource(Source):
     """Another source that reports the end of each pass, for progress displays."""
 

@@ -56,7 +56,7 @@ class JointCode:
         numbers = np.flatnonzero(setup.layout.is_numeric & setup.varies)
         return (
             numbers if setup.settings.scale == "std" else _NONE,
-            numbers if setup.settings.missing else _NONE,
+            numbers if setup.settings.fills_blanks else _NONE,
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import ColumnError
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.sparse import dense
@@ -18,6 +18,7 @@ from samecluster.passes.survey import Survey
 from samecluster.passes.tally import Data
 from samecluster.protocols.v1.coreset.snapping import MEAN_GAP
 from samecluster.protocols.v2 import constants
+from samecluster.sources.views import in_dense_pieces
 
 
 def learn_vocabulary(
@@ -29,6 +30,8 @@ def learn_vocabulary(
     random, found, misses = SharedRandom(settings.seed).at("categories"), [], 0.0
     weighed = weigh_categories(raw.source, settings.categorical)
     for column, (codes, weights) in zip(settings.categorical, weighed, strict=True):
+        if settings.skips_blanks:
+            codes, weights = codes[~np.isnan(codes)], weights[~np.isnan(codes)]
         if len(codes) > max(constants.ID_VALUES, constants.ID_SHARE * facts.copies):
             raise too_many_values(column, len(codes))
         whole, threshold = weights.sum(), random.at(column).between(low, high)
@@ -58,24 +61,29 @@ class KnownValues:
     def means(self, raw: Data, high: Floats, n_clusters: int) -> Floats:
         """By cluster, the mean of each column's known values; NaN where there are none."""
         ones = np.ones(len(high))
-        data = Data(raw.source, np.append(self.low, 0 * ones), np.append(high, ones))
+        data = Data(
+            in_dense_pieces(raw.source), np.append(self.low, 0 * ones), np.append(high, ones)
+        )
         filled, known = np.hsplit(sums_by(data, self, n_clusters, squares=False)[1], 2)
         with np.errstate(all="ignore"):
             means = np.clip(self.low + (filled - self.low) / known, self.low, high)
         return np.where(known > 0, means, np.nan)
 
 
+def _require_some_value(raw: Data, among: Mask | bool = True) -> None:
+    for column in np.flatnonzero((raw.low > raw.high) & among):
+        raise ColumnError(int(column), "Every value is missing in", ". Leave it out.")
+
+
 def learn_fills(raw: Data, encoding: Encoding) -> Floats:
     """The exact mean of each column's known values, taken after its transform."""
     columns = np.arange(encoding.n_columns)
     is_category = np.isin(columns, encoding.categorical)
-    for column in np.flatnonzero((raw.low > raw.high) & ~is_category):
-        raise ColumnError(int(column), "Every value is missing in", ". Leave it out.")
+    _require_some_value(raw, ~is_category)
     ends = np.where(raw.low > raw.high, 0.0, [raw.low, raw.high])
     low, high = encoding.transformed(ends, columns)
-    means = KnownValues(None, partial(encoding.transformed, columns=columns), low).means(
-        raw, high, 1
-    )
+    transformed = partial(encoding.transformed, columns=columns, checked=False)  # as the ends were
+    means = KnownValues(None, transformed, low).means(raw, high, 1)
     fills = np.clip(encoding.restored(np.nan_to_num(means[0]), columns), *ends)
     return np.where(is_category, BLANK, fills)
 
@@ -85,15 +93,17 @@ def learn_encoding(
 ) -> tuple[Encoding, float]:
     encoding, misses = settings.encoding(len(raw.low)), 0.0
     assert encoding is not None
+    if settings.skips_blanks:
+        _require_some_value(raw)
     if settings.categorical:
         vocabulary, misses = learn_vocabulary(raw, facts, settings, rows)
         encoding = replace(encoding, vocabulary=vocabulary)
-    if settings.missing:
+    if settings.fills_blanks:
         encoding = replace(encoding, fills=learn_fills(raw, encoding))
     return encoding, misses
 
 
-def _standard_squares(means: Floats, deviations: Floats, rows: Matrix) -> tuple[Labels, Floats]:
+def standard_squares(means: Floats, deviations: Floats, rows: Matrix) -> tuple[Labels, Floats]:
     with np.errstate(over="ignore"):  # rows of no weight may lie anywhere
         return all_together(np.square((dense(rows) - means) / deviations))
 
@@ -114,6 +124,6 @@ class Moments:
     def log_errors(self) -> Floats:
         """The standard error of each deviation's natural log, times √rows. It takes a pass."""
         reach = np.square((self.data.high - self.data.low) / self.deviations)
-        split = partial(_standard_squares, self.means, self.deviations)
-        variances = sums_by(Data(self.data.source, 0 * reach, reach), split, 1)[2]
+        split = partial(standard_squares, self.means, self.deviations)
+        variances = sums_by(Data(in_dense_pieces(self.data.source), 0 * reach, reach), split, 1)[2]
         return np.asarray(np.sqrt(variances[0]) / 2)

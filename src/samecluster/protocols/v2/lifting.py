@@ -31,7 +31,7 @@ def lifted(setup: Setup, model: Model) -> tuple[Model, float]:
 
     A few Lloyd steps from those means stand in for the ordinary fit, so the ratio errs low.
     """
-    data, settings, scaling = setup.unprojected, setup.settings, Space(scales=model.scales)
+    data, settings, scaling = setup.unprojected, setup.settings, model.space.scaling
     fallback = Space(projection=model.projection).lift(model.points)
     parts = ordinary = Parts.of(sums_by(data, _ByProjection(model), len(fallback)), fallback)
     means = parts.means

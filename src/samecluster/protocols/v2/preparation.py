@@ -1,5 +1,6 @@
 """The steps before the search: check the rows, and settle the space that they are clustered in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,13 +13,14 @@ from samecluster.exact.elementary import LN2, exp2, log, log2
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding.grid import round_to_grid
 from samecluster.exact.rounding.ladder import round_logs, round_to_ladder
-from samecluster.exact.sparse import nonzero_counts, unit_rows
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.encoding import Encoding
+from samecluster.model.placing import seen_in
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
 from samecluster.passes.extents import survey_any
-from samecluster.passes.survey import require_squarable, with_whole_weights
+from samecluster.passes.survey import Survey, require_squarable, with_whole_weights
 from samecluster.passes.tally import Data
 from samecluster.protocols.v1.coreset.snapping import MEAN_GAP
 from samecluster.protocols.v1.preparation import Prepared, require_enough_rows
@@ -27,26 +29,9 @@ from samecluster.protocols.v1.projection import random_projection
 from samecluster.protocols.v2 import constants
 from samecluster.protocols.v2.learning import Moments, learn_encoding
 from samecluster.sources.base import Chunk, PartSource, Source
-from samecluster.sources.checks import require_finite
 from samecluster.sources.views import MappedSource
 
 _NORMAL_LOG_ERROR = 0.7071  # `Moments.log_errors` of a Gaussian, for rows too wide to measure it
-
-
-def _place(space: Space, allow_blanks: bool, chunk: Chunk) -> Chunk:
-    if space.box is not None or space.encoding is not None or space.is_spherical:
-        require_finite(chunk.rows, allow_blanks)  # these steps could hide a bad value
-    rows, weights = space.apply(chunk.rows), chunk.weights
-    if space.is_spherical and not (has_direction := nonzero_counts(rows) > 0).all():
-        weights = np.where(has_direction, 1.0 if weights is None else weights, 0.0)
-    return chunk._replace(rows=rows, weights=weights)
-
-
-def seen_in(source: Source, space: Space, width: int, allow_blanks: bool = False) -> Source:
-    if space.is_plain:
-        return source
-    change = partial(_place, space, allow_blanks)
-    return MappedSource(source, change, width, takes_sparse=space.keeps_zeros())
 
 
 def _keep_columns(keep: Ints, chunk: Chunk) -> Chunk:
@@ -112,7 +97,7 @@ class Setup(Prepared):
     def in_user_units(self, encoded: Floats) -> Floats:
         """Centres from points that are encoded, and neither scaled nor projected."""
         layout, space = self.layout, self.space
-        centers = replace(space, scales=None, projection=None).lift(encoded)
+        centers = replace(space, scales=None, stretches=None, projection=None).lift(encoded)
         for column in () if space.is_spherical else layout.categorical:
             told_apart = np.flatnonzero(layout.sources == column)[: len(layout.levels(column))]
             centers[:, told_apart] = _as_shares(centers[:, told_apart])
@@ -134,13 +119,11 @@ class Setup(Prepared):
         return np.asarray(unit_rows(self.expanded(means, self.data.low))[:, self.varies])
 
     def model(self, centers: Floats) -> Model:
-        points, space = self.expanded(centers, self.data.low), self.space
-        return self._assemble(Space(None, space.scales, space.projection).lift(points), points)
+        points = self.expanded(centers, self.data.low)
+        return self._assemble(self.space.linear.lift(points), points)
 
     def literal_model(self, rows: Floats) -> Model:
-        return self._assemble(
-            rows, Space(None, self.space.scales, self.space.projection).apply(rows)
-        )
+        return self._assemble(rows, self.space.linear.apply(rows))
 
     def _assemble(self, centers: Floats, points: Floats) -> Model:
         space, layout = self.space, self.layout
@@ -192,7 +175,7 @@ def _rounded_early(setup: Setup, moments: Moments) -> tuple[Space, float]:
     return space, MEAN_GAP * misses / float(np.sqrt(setup.effective_rows))
 
 
-def _scales(settings: Settings, layout: Encoding, moments: Moments | None) -> Floats | None:
+def scales_for(settings: Settings, layout: Encoding, moments: Moments | None) -> Floats | None:
     if isinstance(settings.scale, tuple):
         return np.array(settings.scale)[layout.sources]
     if settings.scale is None or moments is None:
@@ -200,10 +183,26 @@ def _scales(settings: Settings, layout: Encoding, moments: Moments | None) -> Fl
     return np.where(layout.is_numeric, moments.deviations, 1.0)
 
 
-def _encoded(source: Source, settings: Settings, options: Options, space: Space | None) -> Setup:
+def with_rounding(setup: Setup, source: Source, moments: Moments) -> Setup:
+    """Round the learnt scales and fills now, unless they can be rounded with the centres."""
+    settings = setup.settings
+    if _is_rounded_jointly(settings, len(setup.data.low), len(setup.facts.distinct)):
+        return replace(setup, moments=moments)
+    space, misses = _rounded_early(setup, moments)
+    refilled = encoded(source, settings, setup.options, space) if settings.fills_blanks else setup
+    return replace(refilled, space=space, scale_risk=setup.scale_risk + misses)
+
+
+def encoded(
+    source: Source,
+    settings: Settings,
+    options: Options,
+    space: Space | None,
+    survey: Callable[[Source, int], Survey] = survey_any,
+) -> Setup:
     """The rows clipped and encoded, with exact fills unless a `space` gives them."""
     n_columns, encoding, misses, raw = source.n_columns, None, 0.0, None
-    blanks = settings.missing is not None
+    blanks = settings.allows_blanks
     if settings.encoding(n_columns) is not None:
         clipped = seen_in(source, Space(settings.box), n_columns, blanks)
         facts = survey_any(clipped, allow_blanks=blanks)
@@ -214,28 +213,36 @@ def _encoded(source: Source, settings: Settings, options: Options, space: Space 
     first = Space(settings.box, encoding=encoding if space is None else space.encoding)
     width = n_columns if first.encoding is None else len(first.encoding.sources)
     settings.components(width)
-    encoded = seen_in(source, first, width, blanks)
-    facts = survey_any(encoded, settings.n_clusters + 1)
-    data = Data(with_whole_weights(encoded, facts), facts.low, facts.high)
+    values = seen_in(source, first, width, blanks)
+    facts = survey(values, settings.n_clusters + 1)
+    data = Data(with_whole_weights(values, facts), facts.low, facts.high)
     return Setup(settings, options, facts, first, raw or data, data, misses, data, None)
 
 
-def _placed(setup: Setup, source: Source, space: Space) -> Setup:
+def full_space(setup: Setup) -> Space:
+    """The space of an encoded and scaled setup, with the steps that learn nothing from rows."""
+    settings, width = setup.settings, len(setup.data.low)
+    space = replace(setup.space, is_spherical=settings.is_spherical)
+    if (components := settings.components(width)) is None:
+        return space
+    random = SharedRandom(settings.seed).at("projection")
+    return replace(space, projection=random_projection(components, width, random))
+
+
+def placed(setup: Setup, source: Source, space: Space) -> Setup:
     """An encoded setup, carried on into the rest of `space`."""
     facts, data, width = setup.facts, setup.data, len(setup.data.low)
     if space.is_spherical:
-        unit = seen_in(source, space, width, space.fills_blanks)
+        unit = seen_in(source, space, width, space.allows_blanks)
         try:
             facts = survey_any(unit, setup.settings.n_clusters + 1)
         except InputError:
             raise InputError("Every row is zero, so none has a direction for cosine.") from None
         data = Data(with_whole_weights(unit, facts), facts.low, facts.high)
-        facts.distinct = Space(scales=space.scales).lift(facts.distinct)
-    elif space.scales is not None:
-        scaling = Space(scales=space.scales)
-        data = Data(
-            seen_in(data.source, scaling, width), *scaling.apply(np.array([data.low, data.high]))
-        )
+        facts.distinct = space.scaling.lift(facts.distinct)
+    elif not space.scaling.is_plain:
+        box = space.scaling.apply(np.array([data.low, data.high]))
+        data = Data(seen_in(data.source, space.scaling, width), *box)
         require_squarable(data.low, data.high)
     unprojected = data
     if space.projection is not None:
@@ -250,21 +257,13 @@ def prepare(
 ) -> Setup:
     """Survey `source`. Passing the `space` of an earlier model keeps all that it learnt."""
     settings = settings.for_columns(source.n_columns)
-    setup = _encoded(source, settings, options, space)
+    setup = encoded(source, settings, options, space)
     if space is not None:
-        return _placed(setup, source, space)
+        return placed(setup, source, space)
     require_enough_rows(setup.facts, settings.n_clusters)
-    width, is_learnt = len(setup.data.low), settings.scale == "std" or settings.missing
-    moments = Moments.of(setup.data) if is_learnt else None
-    space = replace(setup.space, scales=_scales(settings, setup.layout, moments))
+    moments = Moments.of(setup.data) if settings.scale == "std" or settings.fills_blanks else None
+    scales = scales_for(settings, setup.layout, moments)
+    setup = replace(setup, space=replace(setup.space, scales=scales))
     if moments is not None and settings.epsilon > 0:
-        if _is_rounded_jointly(settings, width, len(setup.facts.distinct)):
-            setup = replace(setup, moments=moments)
-        else:
-            space, misses = _rounded_early(replace(setup, space=space), moments)
-            refilled = _encoded(source, settings, options, space) if settings.missing else setup
-            setup = replace(refilled, scale_risk=setup.scale_risk + misses)
-    if (components := settings.components(width)) is not None:
-        random = SharedRandom(settings.seed).at("projection")
-        space = replace(space, projection=random_projection(components, width, random))
-    return _placed(setup, source, replace(space, is_spherical=settings.is_spherical))
+        setup = with_rounding(setup, source, moments)
+    return placed(setup, source, full_space(setup))

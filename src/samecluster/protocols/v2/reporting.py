@@ -9,6 +9,7 @@ from samecluster.model.objectives import K_MEANS
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
 from samecluster.model.settings import Settings
+from samecluster.model.space import Space
 from samecluster.passes.clusters import resolution, sums_by, wide_tally
 from samecluster.passes.tally import Data, Tally, tally
 from samecluster.protocols.v1.reporting import report_of
@@ -35,7 +36,8 @@ def _true_means(setup: Setup, model: Model, found: Tally) -> Floats:
     """The plain mean of each cluster's known values, after clipping, and its categories' shares."""
     space, layout, raw, k = model.space, model.layout, setup.clipped, len(model.centers)
     if space.projection is None and not (layout.transforms or space.fills_blanks):
-        return (found.centers + found.offsets) * (1.0 if space.scales is None else space.scales)
+        unweighed = Space(stretches=space.stretches).lift(found.centers + found.offsets)
+        return unweighed * (1.0 if space.scales is None else space.scales)
     low = np.where(layout.is_numeric, raw.low[layout.sources], 0.0)
     high = np.where(layout.is_numeric, raw.high[layout.sources], 1.0)
     if space.encoding is None:

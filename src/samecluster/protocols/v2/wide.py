@@ -105,7 +105,7 @@ def _in_order(centers: Floats, random: SharedRandom) -> Floats:
     return centers[canonical_order(folded, random)]
 
 
-def _risk(problem: Problem, parts: Parts, steps: Floats, last_move: Floats) -> Risk:
+def wide_risk(problem: Problem, parts: Parts, steps: Floats, last_move: Floats) -> Risk:
     """Sampling noise in the means, and whatever the last step shows was left unsettled."""
     errors, rows = steps * trellis.RMS_ERROR, problem.effective_rows
     noise = 2 * parts.variances / np.maximum(parts.masses * rows, 1.0)[:, None]
@@ -143,7 +143,7 @@ def solve_wide(setup: Setup, problem: Problem) -> tuple[Solution, int] | None:
     if settings.epsilon == 0:
         return Solution(parts.means, parts.means, parts.cost), taken
     centers, steps = round_means(parts, settings, random)
-    risk = _risk(problem, parts, steps, parts.means - means)
+    risk = wide_risk(problem, parts, steps, parts.means - means)
     if problem.options.estimate_rho and risk.rounding + risk.other < _PLAINLY_LOST:
         other = search(-1)[0]
         if parts.length(other[nearest(first, other)[0]] - first) > rounding_budget(parts, settings):

@@ -15,4 +15,5 @@ TERMS = replace(
         "missing": ("impute", "skip"),
         "init": ("given",),
     },
+    stages={**v2.TERMS.stages, "steps": "the Lloyd steps ended at another count"},
 )

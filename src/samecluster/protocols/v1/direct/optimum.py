@@ -50,7 +50,7 @@ class Optimum:
         )
 
 
-def _enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cells:
+def enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cells:
     """Cells around `anchors`. Far outliers squeeze the rest into one, which then gets a grid."""
     k, constants = problem.settings.n_clusters, problem.settings.constants.direct
     cells = summarise(problem.data, anchors, k, constants, random)
@@ -82,7 +82,7 @@ def _optimise(
     settings, random = problem.settings, problem.random.at("grid", grids)
     constants, exponent = settings.constants.direct, settings.power
     cell_cost = CellCost(
-        _enough_cells(problem, anchors, random.at("axes")), exponent, constants.smoothing
+        enough_cells(problem, anchors, random.at("axes")), exponent, constants.smoothing
     )
     threads = thread_count(problem.options.n_jobs)
     search = searcher(settings, random, threads, anchors.centers if grids else None)

@@ -58,6 +58,8 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     rate = miss_rate(shape)
 
     def ordered(starts: list[Start]) -> Floats:
+        if search.keeps_ids:
+            return np.array([start.centers for start in starts])
         order = problem.random.at("order")
         return np.array([start.centers[canonical_order(start.centers, order)] for start in starts])
 

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Search:
     random: SharedRandom
     threads: int = 1
     warm: Floats | None = None  # earlier centres, tried as one more start
+    keeps_ids: ClassVar[bool] = False  # or else centres are numbered by where they lie
 
     @property
     def constants(self) -> DirectConstants:

@@ -89,6 +89,8 @@ def rivals(
     problem: Problem, optimum: Optimum, tie_margin: float
 ) -> Iterator[tuple[float, Optimum]]:
     """What else the search could have ended at, each with a weight. They hold no rows."""
+    if optimum.search.keeps_ids:
+        return
     yield from other_orders(problem, optimum)
     for weight, other in runners_up(problem, optimum, tie_margin):
         yield weight, other
