@@ -169,6 +169,19 @@ def placed_column_weights(
     return tuple(sorted(pair for pair in placed.items() if pair[1] != 1)) or None
 
 
+def require_no_scale_for(
+    categorical: Sequence[int], scale: Numbers, n_columns: int, names: Sequence[str] | None
+) -> None:
+    """A scale for each column may give a category only 1, since indicators are never scaled."""
+    for column in categorical if len(scale) == n_columns > 1 else ():
+        if scale[column] != 1:
+            shown = repr(names[column]) if names else column
+            raise InputError(
+                f"`scale` gives {scale[column]:g} to column {shown}, but a category is never "
+                "scaled. Give it 1, and use column_weights to make it count for more or less."
+            )
+
+
 def per_column(
     name: str, values: tuple[Any, ...], n_columns: int, categorical: Sequence[int], neutral: Any
 ) -> tuple[Any, ...]:

@@ -23,6 +23,7 @@ from samecluster.model.column_settings import (
     per_column,
     placed_column_weights,
     placed_transforms,
+    require_no_scale_for,
     side_values,
 )
 from samecluster.model.columns import places_of
@@ -103,7 +104,7 @@ class Settings:
             "objective": one_of("objective", self.objective, *_CHOICES["objective"]),
             "power": real_number("power", self.power, "of at least 1", lambda p: p >= 1),
             "epsilon": real_number("epsilon", self.epsilon, "of at least 0", lambda e: e >= 0),
-            "seed": whole_number("The seed, random_state,", self.seed, 0),
+            "seed": whole_number("random_state", self.seed, 0),
             "method": one_of("method", self.method, *_CHOICES["method"]),
             "rounding": one_of("rounding", self.rounding, *_CHOICES["rounding"]),
             "scale": checked_scale(self.scale),
@@ -129,11 +130,11 @@ class Settings:
             checked["outlier_fraction"] = probability("outlier_fraction", self.outlier_fraction)
             checked["method"] = "coreset"  # the only one it has
             if self.power != 2 or self.opt is not None or self.rounding != "lattice":
-                raise InputError("power, opt and rounding do not apply to k-centers.")
+                raise InputError("`power`, opt and `rounding` do not apply to k-centers.")
         elif self.outlier_fraction is not None:
             raise InputError("outlier_fraction applies to k-centers only.")
         if self.method != "coreset" and (self.opt is not None or self.rounding != "lattice"):
-            raise InputError("opt and rounding apply to method='coreset' only.")
+            raise InputError("opt and `rounding` apply to method='coreset' only.")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self._require_compatible()
@@ -249,6 +250,7 @@ class Settings:
         categorical = places_of(listed, n_columns, names, "categorical")
         scale, bounds, transforms = self.scale, self.bounds, self.transforms
         if isinstance(scale, tuple):
+            require_no_scale_for(categorical, scale, n_columns, names)
             scale = per_column("scale", scale, n_columns, categorical, 1.0)
         if bounds is not None:
             low, high = (

@@ -16,7 +16,7 @@ def too_many_values(column: int, count: int) -> ColumnError:
     return ColumnError(
         column,
         f"There are at least {count:,} different values in",
-        ", so it is an id or a measurement, not a category. Leave it out of categorical.",
+        ", so it is an id or a measurement, not a category. Leave it out of `categorical`.",
     )
 
 

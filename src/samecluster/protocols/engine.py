@@ -21,6 +21,7 @@ class Fit:
     risk: Risk | None
     unrounded: Model  # an ordinary fit in the same space; never replicable
     coreset: Coreset | None = None
+    extents: Floats | None = None  # each raw column's least and greatest value, after clipping
 
 
 @dataclass(frozen=True, eq=False)

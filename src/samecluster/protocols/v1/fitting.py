@@ -95,14 +95,15 @@ def literal_fit(
 
 
 def finish(prepared: Prepared, fit: Fit, trace: dict[str, str]) -> Fit:
-    """Add the scaling stage to the trace and to the risk."""
+    """Add the scaling stage to the trace and to the risk, and the rows' extents."""
     risk = fit.risk
     if risk is not None:
         risk = replace(risk, other=risk.other + prepared.scale_risk)
     if prepared.space.scales is not None:
         trace = {"scale": digest(prepared.space.scales), **trace}
     sample = replace(fit.sample, trace=trace, rho=None if risk is None else risk.rho())
-    return replace(fit, sample=sample, risk=risk)
+    extents = np.array([prepared.clipped.low, prepared.clipped.high])
+    return replace(fit, sample=sample, risk=risk, extents=extents)
 
 
 def _proved_fit(prepared: Prepared, schedule: "Schedule") -> Fit:

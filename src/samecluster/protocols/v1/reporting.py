@@ -69,11 +69,11 @@ def warn_if_poor(prepared: Prepared, sample: SampleReport, is_proved: bool) -> N
     if ratio <= 1 + _TOLERATED_EXCESS[settings.method] * asked + 1e-6:
         return
     if settings.method == "direct":
-        remedy = "Look for extreme values, and clip them with bounds."
+        remedy = "Look for extreme values, and clip them with `bounds`."
     elif is_proved and math.isinf(ratio):
         remedy = "The rows take so few values that rounding='lattice' would return them exactly."
     elif is_proved:
-        remedy = "Tighten the bounds, check opt, or leave rounding at 'lattice'."
+        remedy = "Tighten `bounds`, check opt, or leave `rounding` at 'lattice'."
     elif settings.opt is not None:
         remedy = "Check opt, which is a mean cost, or leave it out."
     elif not settings.goal.is_mean:

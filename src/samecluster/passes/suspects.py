@@ -1,0 +1,91 @@
+"""Passes that look into what decided a fit's clusters. They feed warnings, never a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
+from samecluster.exact.sparse import dense, with_values
+from samecluster.sources.base import Chunk, Source
+
+Labeller = Callable[[Matrix], Labels]
+
+
+def _weights(chunk: Chunk) -> Floats:
+    return np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+
+
+@dataclass
+class Ranges:
+    """Some values are suspects. This describes the others, and the rows that hold a suspect."""
+
+    low: Floats  # by suspect: of the other values in its column
+    high: Floats
+    weights: Floats  # by cluster, of the rows that hold each suspect, and last of those with any
+
+
+@dataclass(frozen=True)
+class _RangeKernel:
+    label: Labeller
+    n_clusters: int
+    columns: Ints
+    ends: Floats
+    takes_sparse = True
+
+    def start(self) -> Ranges:
+        far = np.full(len(self.columns), np.inf)
+        return Ranges(far, -far, np.zeros((self.n_clusters, len(self.columns) + 1)))
+
+    def add(self, state: Ranges, chunk: Chunk) -> Ranges:
+        chunk = chunk.present()
+        values = dense(chunk.rows[:, self.columns])
+        is_suspect = (self.ends[0] <= values) & (values <= self.ends[1])
+        others = np.where(is_suspect, np.nan, values)
+        held = np.flatnonzero(is_suspect.any(axis=1))
+        found = self.start()
+        found.low = np.fmin.reduce(others, axis=0, initial=np.inf)
+        found.high = np.fmax.reduce(others, axis=0, initial=-np.inf)
+        marks = np.column_stack([is_suspect[held], np.ones(len(held))])
+        np.add.at(found.weights, self.label(chunk.rows[held]), marks * _weights(chunk)[held, None])
+        return self.merge(state, found)
+
+    def merge(self, left: Ranges, right: Ranges) -> Ranges:
+        low = np.minimum(left.low, right.low)
+        return Ranges(low, np.maximum(left.high, right.high), left.weights + right.weights)
+
+
+def ranges_beside(
+    source: Source, label: Labeller, n_clusters: int, columns: Ints, ends: Floats
+) -> Ranges:
+    """Suspect i is any value of column `columns[i]` from `ends[0, i]` to `ends[1, i]`."""
+    return source.reduce(_RangeKernel(label, n_clusters, columns, ends))
+
+
+@dataclass(frozen=True)
+class _BlankKernel:
+    label: Labeller
+    shape: tuple[int, int]
+    takes_sparse = True
+
+    def start(self) -> tuple[Floats, float]:
+        return np.zeros(self.shape), 0.0
+
+    def add(self, state: tuple[Floats, float], chunk: Chunk) -> tuple[Floats, float]:
+        rows = chunk.rows
+        blanks = with_values(rows, np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
+        places, columns = blanks.nonzero()
+        held, own, counts = np.unique(places, return_inverse=True, return_counts=True)
+        weights = _weights(chunk)[held]
+        np.add.at(state[0], (self.label(rows[held])[own], columns), weights[own])
+        return state[0], state[1] + float(weights @ np.square(counts))
+
+    def merge(
+        self, left: tuple[Floats, float], right: tuple[Floats, float]
+    ) -> tuple[Floats, float]:
+        return left[0] + right[0], left[1] + right[1]
+
+
+def weigh_blanks(source: Source, label: Labeller, n_clusters: int) -> tuple[Floats, float]:
+    """The blanks' weight by cluster and column, and Σ weight · (a row's count of blanks)²."""
+    return source.reduce(_BlankKernel(label, (n_clusters, source.n_columns)))
