@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -63,6 +64,10 @@ def test_like_takes_every_setting(command, table, blobs):
         ("fit rows.csv -k 2 --epsilon -1", "epsilon"),
         ("fit rows.csv -k 2 --scale max", "--scale"),
         ("fit rows.csv -k 2 --bounds 5", "--bounds"),
+        ("fit rows.csv -k 2 --column-weights x", "COLUMN=WEIGHT"),
+        ("fit rows.csv -k 2 --column-weights x=-1", "--column-weights"),
+        ("fit rows.csv -k 2 --missing-values q1=-99", "--missing-values"),
+        ("fit rows.csv --init absent.json", "--init"),
         ("fit rows.csv -k 2 --objective kmedians --power 2", "disagree"),
         ("fit rows.csv -k 2 --objective kcenters --method direct", "no direct method"),
         ("fit rows.csv -k 2 -o nowhere/model.json", "folder does not exist"),
@@ -97,9 +102,15 @@ def test_a_model_file_may_come_first(command, table):
     assert audit("model.json", table, n_trials=2).n_trials == 2
 
 
-def test_every_command_takes_json(command):
-    for name in app.commands:
-        assert "--json" in command(name, "--help").stdout
+def test_help_shows_every_command_and_option_once(command):
+    assert sorted(re.findall(r"(?m)^  (\w+)  ", command("--help").stdout)) == sorted(app.commands)
+    for name, each in app.commands.items():
+        shown = re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", command(name, "--help").stdout)
+        flags = [flag for p in each.params for flag in p.opts if flag.startswith("--")]
+        assert sorted(shown) == sorted([*flags, "--help"])
+        assert "--json" in shown
+    sections = command("fit", "--help").stdout.split("\n\n")[2:]
+    assert max(section.count("\n  -") for section in sections) <= 12
 
 
 def imported_by(*arguments):

@@ -31,6 +31,7 @@ from samecluster.cli.commands.selftest import selftest
 from samecluster.cli.commands.show import show
 from samecluster.cli.commands.verify import verify
 from samecluster.cli.destinations import guard_outputs
+from samecluster.cli.help_sections import write_commands, write_options
 from samecluster.cli.output import BAD_INPUT, CRASHED, note
 from samecluster.cli.wording import TYPED
 from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
@@ -41,19 +42,34 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     note(str(message), "Warning")
 
 
+_SECTIONS = {
+    "Make a model, and use it": [fit, predict, show, profile, name, export],
+    "Replicate it at another site": [claim, confirm, compare],
+    "Follow it on new rows": [verify, refresh],
+    "Measure a fit": [audit, plan, certify],
+    "Try samecluster": [demo, selftest],
+}
+
+
+class _Command(click.Command):
+    """What every command gains: guarded outputs, and its options in sections."""
+
+    def __init__(self, plain: click.Command) -> None:
+        super().__init__(plain.name, callback=plain.callback, params=plain.params, help=plain.help)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        guard_outputs(ctx)
+        return super().invoke(ctx)
+
+
 class _Commands(click.Group):
-    """Guards each command's outputs, and turns a user's mistake into a message and status 2."""
+    """Turns a user's mistake into a message and exit status 2."""
 
-    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
-        work = cmd.callback
-        assert work is not None
-
-        def guarded(**parameters: Any) -> None:
-            guard_outputs(click.get_current_context())
-            work(**parameters)
-
-        cmd.callback = guarded
-        super().add_command(cmd, name)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_commands(_SECTIONS, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[TYPED] = tuple(ctx.args)
@@ -87,6 +103,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    commands=[_Command(each) for commands in _SECTIONS.values() for each in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")
@@ -96,27 +113,6 @@ def app() -> None:
     Exit status: 0 success, 1 differs, is not confirmed or does not hold, 2 bad input,
     3 too few rows to tell, 70 a fault in samecluster.
     """
-
-
-for command in (
-    fit,
-    predict,
-    show,
-    name,
-    profile,
-    export,
-    claim,
-    confirm,
-    compare,
-    verify,
-    refresh,
-    audit,
-    plan,
-    certify,
-    demo,
-    selftest,
-):
-    app.add_command(command)
 
 
 def main() -> None:

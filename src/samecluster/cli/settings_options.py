@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from samecluster.estimators.base import ReplicableEstimator
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Settings
+    from samecluster.protocols.starting import Start
 
 _OBJECTIVES: dict[str, dict[str, Any]] = {
     "kmeans": {"power": 2.0},
@@ -57,6 +58,26 @@ def _categorical(_: click.Context, __: click.Parameter, given: tuple[str, ...]) 
     return "auto" if given == ("auto",) else name_list(given)
 
 
+def _missing_values(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+    """A code belongs to the column last named in its flag, or else to every column."""
+    codes: dict[str | None, list[str]] = {}
+    for text in given:
+        column = None
+        for item in name_list((text,)) or ():
+            named, _equals, code = item.rpartition("=")
+            column = named.strip() or column
+            codes.setdefault(column, []).append(code.strip())
+    return codes or None
+
+
+def _column_weights(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+    pairs = [item.rsplit("=", 1) for item in name_list(given) or ()]
+    try:
+        return tuple((column.strip(), float(weight)) for column, weight in pairs) or None
+    except ValueError:
+        raise click.BadParameter("give COLUMN=WEIGHT, such as plan=3,spend=0.5.") from None
+
+
 # Each flag's destination is a field of Settings, apart from the objective's short names.
 _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "n_clusters": (["-k", "--clusters"], {"type": int, "help": "Number of clusters."}),
@@ -67,7 +88,7 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     ),
     "objective": (
         ["--objective"],
-        {"type": click.Choice(list(_OBJECTIVES)), "help": "[default: kmeans]"},
+        {"type": click.Choice(list(_OBJECTIVES)), "help": "What to minimise.  [default: kmeans]"},
     ),
     "power": (["--power"], {"type": float, "help": "Minimise distance to this power, at least 1."}),
     "outlier_fraction": (
@@ -76,7 +97,11 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     ),
     "method": (
         ["--method"],
-        {"type": click.Choice(["direct", "coreset"]), "help": "[default: direct]"},
+        {
+            "type": click.Choice(["direct", "steady", "coreset"]),
+            "help": "direct aims at the same bits on new rows, steady at the same ids; "
+            "coreset is the paper's.  [default: direct]",
+        },
     ),
     "scale": (
         ["--scale"],
@@ -108,9 +133,30 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
             "help": "Columns that hold categories.",
         },
     ),
+    "missing_values": (
+        ["--missing-values"],
+        {
+            "callback": _missing_values,
+            "multiple": True,
+            "metavar": "[COLUMN=]CODE,...",
+            "help": "Codes that mean blank, in every column (-99,..) or in one (q1=-99).",
+        },
+    ),
+    "column_weights": (
+        ["--column-weights"],
+        {
+            "callback": _column_weights,
+            "multiple": True,
+            "metavar": "COLUMN=W,...",
+            "help": "Multiply a column's share of the squared distance, after scaling.",
+        },
+    ),
     "metric": (
         ["--metric"],
-        {"type": click.Choice(["euclidean", "cosine"]), "help": "[default: euclidean]"},
+        {
+            "type": click.Choice(["euclidean", "cosine"]),
+            "help": "cosine compares directions only.  [default: euclidean]",
+        },
     ),
     "n_init": (["--n-init"], {"type": int, "help": "Starts of the search."}),
     "max_iter": (["--max-iter"], {"type": int, "help": "Lloyd steps."}),
@@ -132,7 +178,7 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "opt": (["--opt"], {"type": float, "help": "For coreset: the optimal mean cost, if known."}),
     "protocol": (
         ["--protocol"],
-        {"type": int, "help": "Version of the algorithm.  [default: latest]"},
+        {"type": int, "help": "Version of the algorithm.  [default: by the settings]"},
     ),
 }
 
@@ -140,8 +186,9 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
 @dataclass(frozen=True)
 class SettingsRequest:
     settings: "Settings"
+    start: "Start"
     like: "FittedModel | None" = None
-    like_path: str | None = None
+    init_path: str | None = None
 
     def estimator(self, **options: Any) -> "ReplicableEstimator":
         """An estimator with these settings, and with those `options` that were given."""
@@ -149,40 +196,54 @@ class SettingsRequest:
 
         kind = class_for(self.settings)
         found = kind.from_fitted(self.like) if self.like else kind.from_settings(self.settings)
+        if self.init_path is not None:
+            options |= {"init": self.init_path, "protocol": self.settings.protocol}
         found.set_params(**{name: value for name, value in options.items() if value is not None})
         return found
 
 
-def _resolve(given: dict[str, Any], like_path: str | None) -> SettingsRequest:
-    from samecluster.model.formats import read_model
-    from samecluster.model.settings import Settings
-
-    named = _OBJECTIVES.get(given.pop("objective", ""), {})
-    if named and "power" in given and given["power"] != named.get("power"):
-        raise InputError("--power and --objective disagree; give one of them.")
-    if named.get("objective") == "kcenters" and given.get("method") == "direct":
-        raise InputError("k-centers has no direct method; leave out --method.")
-    given = named | given
-    if like_path is None:
-        if "n_clusters" not in given:
-            raise click.UsageError("Give the number of clusters with -k, or a model with --like.")
-        if "objective" in given:
-            given.setdefault("outlier_fraction", 0.01)
-        return SettingsRequest(Settings(**given))
-    like = read_model(like_path)
+def _require_like(like: "FittedModel", like_path: str, given: dict[str, Any]) -> None:
     settings = like.model.settings
-    if named and named.get("objective", "power") != settings.objective:
-        raise InputError(f"{like_path} is a {settings.goal.name} model. Leave out --objective.")
     for name, value in given.items():
         if name == "categorical" and value == "auto":
             continue
         if replace(settings, **{name: value}).for_columns(like.n_columns, like.columns) != settings:
-            flag = _FLAGS[name][0][0] if name in _FLAGS else f"--{name}"
             raise InputError(
                 f"--like takes every setting from {like_path}, which has {name}="
-                f"{getattr(settings, name)!r}, not {value!r}. Leave out {flag}."
+                f"{getattr(settings, name)!r}, not {value!r}. Leave out `{name}`."
             )
-    return SettingsRequest(settings, like, like_path)
+
+
+def _resolve(given: dict[str, Any], like_path: str | None, init: str | None) -> SettingsRequest:
+    from samecluster.model.formats import read_model
+    from samecluster.model.settings import Settings
+    from samecluster.protocols.starting import Start
+
+    named = _OBJECTIVES.get(given.pop("objective", ""), {})
+    if named and "power" in given and given["power"] != named.get("power"):
+        raise InputError("--power and --objective disagree; give one of them.")
+    if named.get("objective") == "kcenters" and given.get("method", "coreset") != "coreset":
+        raise InputError(f"k-centers has no {given['method']} method; leave out --method.")
+    given = named | given
+    like = None if like_path is None else read_model(like_path)
+    # A model's file does not keep its start, so a fit like it begins at the model itself.
+    start = Start.of(init or (like if like and like.model.settings.init else None))
+    if like is not None and like_path is not None:
+        settings = like.model.settings
+        if named and named.get("objective", "power") != settings.objective:
+            raise InputError(f"{like_path} is a {settings.goal.name} model. Leave out --objective.")
+        _require_like(like, like_path, given)
+        if start.centers is not None and settings.init is None:
+            settings = replace(settings, init="given", protocol=None)
+    else:
+        if start.centers is not None:
+            given = {"n_clusters": len(start.centers), "init": "given"} | given
+        if "n_clusters" not in given:
+            raise click.UsageError("Give the number of clusters with -k, or a model with --like.")
+        if "objective" in given:
+            given.setdefault("outlier_fraction", 0.01)
+        settings = Settings(**given)
+    return SettingsRequest(start.settings(settings), start, like, init)
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -191,12 +252,15 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--like", metavar="MODEL", help="Take every setting and the columns from a model."
     )
+    @click.option(
+        "--init", metavar="FILE", help="Grow cluster j from centre j of this model or table."
+    )
     @wraps(command)
-    def with_request(*, like: str | None, **others: Any) -> None:
+    def with_request(*, like: str | None, init: str | None, **others: Any) -> None:
         given = {name: value for name in _FLAGS if (value := others.pop(name)) is not None}
-        if others["missing"] == "impute":  # the flag is also one of those for reading
-            given["missing"] = "impute"
-        command(request=_resolve(given, like), **others)
+        if others["missing"] in ("impute", "skip"):  # the flag is also one of those for reading
+            given["missing"] = others["missing"]
+        command(request=_resolve(given, like, init), **others)
 
     decorated: Callable[..., None] = with_request
     for name, (flags, details) in reversed(_FLAGS.items()):

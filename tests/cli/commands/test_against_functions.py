@@ -77,3 +77,29 @@ def test_name_and_export(answer):
     assert Path("python.json").read_bytes() == Path("w.json").read_bytes()
     assert answer("predict w.json w.csv --names")["labels"] == model.predict_names("w.csv").tolist()
     assert answer("export w.json --sql duckdb")["sql"] == model.to_sql("duckdb")
+
+
+SETTINGS = {
+    "--missing skip": {"missing": "skip"},
+    "--missing skip --missing-values -99,..": {"missing": "skip", "missing_values": [-99, ".."]},
+    "--missing impute --missing-values x=-99,-98 --missing-values -97": {
+        "missing": "impute",
+        "missing_values": {"x": [-99, -98, -97], "y": -97},
+    },
+    "--missing impute --column-weights y=3,x=0.5": {
+        "missing": "impute",
+        "column_weights": {"x": 0.5, "y": 3},
+    },
+}
+
+
+@pytest.mark.parametrize("flags", SETTINGS)
+def test_a_flag_is_its_parameter_and_like_carries_it(answer, flags):
+    table = pd.read_csv("same.csv")
+    table.loc[:9, "x"] = [-99, -98, -97, None, None] * 2
+    table.to_csv("coded.csv", index=False)
+    expected = sc.ReplicableKMeans(3, **SETTINGS[flags]).fit(pd.read_csv("coded.csv"))
+    assert answer(f"fit coded.csv -k 3 {flags} -o m.json")["fingerprint"] == expected.fingerprint_
+    for again in ("", flags):
+        assert answer(f"fit coded.csv --like m.json {again}")["matches_like"]
+    assert answer("predict m.json coded.csv")["labels"] == expected.labels_.tolist()
