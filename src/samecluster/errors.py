@@ -13,7 +13,7 @@ PATH = r"(?:\w[\w =()+-]*?)?(?:(?<!ReadOptions)\.[A-Za-z]|[/\\])[^\s,;:]*"
 READ_OPTIONS = (
     "columns", "weights", "groups", "missing", "delimiter", "decimal", "thousands", "encoding",
     "header", "quotes", "skip_rows", "skip_after_header", "skip_footer", "sheet", "layer",
-    "format", "spool_dir",
+    "format", "spool_dir", "strip_flags",
 )  # fmt: skip
 _SETTINGS = "categorical", "missing_values", "column_weights", "scale", "bounds", "protocol"
 _FLAG = re.compile(
@@ -45,7 +45,7 @@ class _NamesParameters(Exception):
         return _FLAG.sub(_as_parameter, super().__str__())
 
 
-class InputError(ValueError):
+class InputError(_NamesParameters, ValueError):
     """Data or a parameter cannot be used. The message names the cause.
 
     Examples
@@ -72,7 +72,7 @@ class ModelFileError(InputError):
     """
 
 
-class ReplicabilityWarning(UserWarning):
+class ReplicabilityWarning(_NamesParameters, UserWarning):
     """An independent sample of this size is likely to give another model.
 
     Examples
@@ -83,7 +83,7 @@ class ReplicabilityWarning(UserWarning):
     """
 
 
-class DataWarning(UserWarning):
+class DataWarning(_NamesParameters, UserWarning):
     """The data was usable, but the result may not be what was meant.
 
     Examples

@@ -168,7 +168,7 @@ def test_sheets(load, workbook):
 
 def test_workbook_numbers_survive_text_with_decimal_commas(load, workbook):
     path = workbook(data=[["x", "y"], [1.234, "1,5"], [2, "2,5"]])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match=r"Options.decimal"):
         load(path)
     assert load(path, decimal=",").rows == [[1.234, 1.5], [2, 2.5]]
 

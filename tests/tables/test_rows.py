@@ -99,7 +99,7 @@ def test_a_file_is_never_taken_as_headerless_in_silence(load, save, text):
 )
 def test_a_row_that_sums_the_others_is_named(load, save, text, row):
     path = save("name,x,y\n" + text)
-    with pytest.raises(InputError, match=f"row {row} is the sum of other rows.*--skip-footer"):
+    with pytest.raises(InputError, match=f"row {row} is the sum of other rows.*skip_footer"):
         load(path)
     kept = load(path, skip_footer=0)
     assert (len(kept.rows), kept.warnings) == (text.count("\n"), "")
@@ -123,7 +123,7 @@ def test_a_stray_quote_never_takes_rows(load, save, capsys, delimiter):
     titles = ["a", '"Live at', "b", 'Mix 7"', '"Red" (demo)', '"Heroes"']
     text = "title,x\n" + "".join(f"{title},{i}\n" for i, title in enumerate(titles))
     path = save(text.replace(",", delimiter))
-    with pytest.raises(InputError, match=r"row 3: a quote.*--no-quotes.*--quotes"):
+    with pytest.raises(InputError, match=r"row 3: a quote.*quotes=False.*quotes=True"):
         load(path)
     assert len(load(path, quotes=True).rows) == 4
     written = csv.reader(io.StringIO(labelled(path, capsys, quotes=False)), delimiter=delimiter)

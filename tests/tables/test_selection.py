@@ -120,7 +120,7 @@ def test_the_spool_goes_on_close_and_on_error(save, tmp_path):
     ],
 )
 def test_bad_options_name_their_flag(options):
-    with pytest.raises(InputError, match=f"--{next(iter(options)).replace('_', '-')}"):
+    with pytest.raises(InputError, match=f"ReadOptions.{next(iter(options))}"):
         ReadOptions(**options)
 
 

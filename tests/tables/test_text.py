@@ -108,15 +108,20 @@ def test_unusual_headers_are_recognised(load, save, text, columns):
 @pytest.mark.parametrize(
     ("text", "message", "options", "rows"),
     [
-        ('x,y\n"1,234",5\n', "row 2, column 'x'.*--thousands", {"thousands": ","}, [[1234, 5]]),
-        ("x;y\n1,234;5\n", "'1,234' is ambiguous.*--decimal", {"decimal": ","}, [[1.234, 5]]),
+        (
+            'x,y\n"1,234",5\n',
+            "row 2, column 'x'.*Options.thousands",
+            {"thousands": ","},
+            [[1234, 5]],
+        ),
+        ("x;y\n1,234;5\n", "'1,234' is ambiguous.*Options.decimal", {"decimal": ","}, [[1.234, 5]]),
         ("x;y\n1.234;5\n", "'1.234' is ambiguous", {"decimal": "."}, [[1.234, 5]]),
-        ("x\n1,5\n2,5\n", "one number or two.*--decimal", {"decimal": ","}, [[1.5], [2.5]]),
-        ("a,7\n1,2\n", "--header or --no-header", {"header": True}, [[1, 2]]),
-        ("x,y\nkg,m\n1,2\n", "row 2.*--skip-after-header", {"skip_after_header": 1}, [[1, 2]]),
-        ("x,y\n" + "1,2\n" * 3 + "3,6\n", "row 5.*--skip-footer", {"skip_footer": 1}, [[1, 2]] * 3),
-        ("Title\nx\n1\n2\n", "--skip-rows", {"skip_rows": 1}, [[1], [2]]),
-        ("x:y\n1:2\n", "--delimiter", {"delimiter": ":"}, [[1, 2]]),
+        ("x\n1,5\n2,5\n", "one number or two.*Options.decimal", {"decimal": ","}, [[1.5], [2.5]]),
+        ("a,7\n1,2\n", "header=True.*header=False", {"header": True}, [[1, 2]]),
+        ("x,y\nkg,m\n1,2\n", "row 2.*skip_after_header", {"skip_after_header": 1}, [[1, 2]]),
+        ("x,y\n" + "1,2\n" * 3 + "3,6\n", "row 5.*skip_footer", {"skip_footer": 1}, [[1, 2]] * 3),
+        ("Title\nx\n1\n2\n", "skip_rows", {"skip_rows": 1}, [[1], [2]]),
+        ("x:y\n1:2\n", "Options.delimiter", {"delimiter": ":"}, [[1, 2]]),
     ],
 )
 def test_a_doubtful_form_names_the_flag_that_settles_it(load, save, text, message, options, rows):
@@ -157,7 +162,7 @@ def test_repr_reads_back_with_the_same_bits(load, save):
         ("Title\n\nx,y\n1,2\n\n3,about 4\n5,6\n", r"row 6, column 'y': 'about 4'"),
         ("x,y\n1,2\n3,-inf\n", r"row 3, column 'y': '-inf' is not a finite"),
         ("x,y\n1,2\n3,1e999\n", r"row 3, column 'y': '1e999' is not a finite"),
-        ("x;y\n1.5;2.5\n3.5;4,5\n", r"row 3, column 'y'.*--decimal"),
+        ("x;y\n1.5;2.5\n3.5;4,5\n", r"row 3, column 'y'.*Options.decimal"),
         ("x,y\n1,2\n3,4,5\n6,7\n", r"row 3 has more cells"),
         ('x,y,n\n1,2,a\n3,4,"b\n5,6,c\n', r"row 3: a quote"),
         ("x,y\n$1,2\n€3,4\n", "mixes currencies"),
@@ -178,7 +183,7 @@ def test_errors_name_the_place_and_cause(load, save, text, message):
 @pytest.mark.parametrize("cell", ["", "NA", " n/a ", "NaN", "null", "#N/A", "-", "?"])
 def test_missing_values_are_refused_or_dropped_and_counted(load, save, cell):
     path = save(f"x,y\n1,{cell}\n3,4\n")
-    with pytest.raises(InputError, match=r"row 2, column 'y'.*--missing drop"):
+    with pytest.raises(InputError, match=r"row 2, column 'y'.*missing='drop'"):
         load(path)
     table = load(path, missing="drop")
     assert (table.rows, table.n_dropped) == ([[3, 4]], 1)
@@ -199,7 +204,7 @@ def test_a_first_row_like_wavelengths_is_kept_with_a_notice(load, save):
 def test_a_named_encoding_is_used_and_enforced(load, save):
     path = save("вес,рост\n1,2\n".encode("cp1251"))
     assert load(path, encoding="cp1251").columns == ("вес", "рост")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match=r"Options.encoding"):
         load(path, encoding="utf-8")
 
 
