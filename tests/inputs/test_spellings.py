@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from samecluster import DataWarning, InputError, ReplicableKMeans
-from samecluster.inputs.spellings import doubt_about
+from samecluster.inputs.doubts import doubt_about
 from tests.mixed import PREPARED, customers
 
 TABLE = customers(300, 0)
@@ -33,7 +33,7 @@ def test_new_rows_are_held_against_the_model_spelling():
     with warnings.catch_warnings():
         warnings.simplefilter("error", DataWarning)
         model = ReplicableKMeans(3, **PREPARED).fit(TABLE)
-        model.predict(TABLE.assign(plan="unseen"))
+        model.predict(TABLE.assign(plan=["unseen"] * 5 + ["basic"] * 295))
     with pytest.warns(DataWarning, match="'basic' and 'BASIC'"):
         model.predict(TABLE.assign(plan=TABLE.plan.str.upper()))
 
@@ -96,7 +96,7 @@ def test_without_a_header_a_model_with_categories_takes_all_columns_or_none(comm
     flags = "--columns 1,2,3,4 --categorical 2,4 --transform 1=log1p --missing impute --scale std"
     assert model.fingerprint_ in command("fit", path, "-k", 3, *flags.split()).stdout
     TABLE.assign(a=1.0, b=2.0).to_csv(path, index=False, header=False)
-    with pytest.raises(InputError, match=r"6 columns.*--columns"):
+    with pytest.raises(InputError, match=r"6 columns.*with .*columns"):
         model.predict(path)
 
 

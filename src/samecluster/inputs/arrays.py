@@ -1,15 +1,19 @@
 """Arrays, sparse matrices and nested lists as `X`."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, is_sparse
 from samecluster.errors import InputError
-from samecluster.model.categories import codes_of, distinct_texts
-from samecluster.model.columns import places_of
+from samecluster.inputs.rows import ColumnRequest
+from samecluster.model.coding import Coding, StoredColumn, Tally, recoded
+from samecluster.model.columns import Column, places_of
 from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -31,7 +35,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return np.ascontiguousarray(weights)
 
 
-def group_codes(groups: Any, n_rows: int) -> Floats | None:
+def group_codes(groups: Any, n_rows: int, weights: Floats | None = None) -> Floats | None:
     if groups is None:
         return None
     if isinstance(groups, str):
@@ -42,8 +46,9 @@ def group_codes(groups: Any, n_rows: int) -> Floats | None:
     if labels.dtype.kind == "f":
         codes = labels.astype(np.float64)
     else:  # by their text, since a float cannot hold a long whole number
-        texts, places = distinct_texts(labels.tolist())
-        codes = codes_of(texts)[places]
+        codes = StoredColumn.of_objects(labels.tolist()).codes
+    if weights is not None:
+        codes[np.isnan(codes) & (weights == 0)] = 0  # an absent row needs no subject
     if np.isnan(codes).any():
         raise InputError("Some rows have a blank in groups. Give each row its subject, or drop it.")
     return codes
@@ -59,26 +64,68 @@ def array_source(X: Any, sample_weight: Any, groups: Any, n_jobs: int | None) ->
     if array.shape[0] == 0:
         raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
     weights = checked_weights(sample_weight, array.shape[0])
-    return ArraySource(array, weights, n_jobs, group_codes(groups, array.shape[0]))
+    return ArraySource(array, weights, n_jobs, group_codes(groups, array.shape[0], weights))
 
 
-def coded_array(X: Any, categorical: Any) -> tuple[Any, dict[int, list[str]]]:
-    """An array with its text as category codes, and by categorical column, the texts."""
-    if categorical is None or np.ma.is_masked(X):
-        return X, {}
-    array = X if hasattr(X, "tocsr") else np.asarray(X, None if hasattr(X, "shape") else object)
-    if array.ndim != 2:
-        return X, {}
-    has_text = array.dtype.kind in "OU"
-    if categorical == "auto":
-        columns = enumerate(array.T) if has_text else ()
-        categorical = [c for c, cells in columns if any(isinstance(v, str | bool) for v in cells)]
-    texts: dict[int, list[str]] = {
-        c: [] for c in places_of(categorical, array.shape[1], None, "categorical")
-    }
-    if has_text:
-        array = array.astype(object)
-        for column in texts:
-            texts[column], places = distinct_texts(array[:, column])
-            array[:, column] = codes_of(texts[column])[places]
-    return array, texts
+def _as_array(X: Any) -> Any:
+    return X if is_sparse(X) else np.asarray(X, None if hasattr(X, "shape") else object)
+
+
+def _stored(array: Any, column: int) -> StoredColumn:
+    values = array[:, [column]].toarray()[:, 0] if is_sparse(array) else array[:, column]
+    if values.dtype.kind in "OU":
+        return StoredColumn.of_objects(values)
+    if values.dtype.kind == "f":
+        return StoredColumn.of_floats(values)
+    return StoredColumn.of_integers(values, values.tolist)
+
+
+def _with_codes(array: Any, codes: Mapping[int, Floats]) -> Any:
+    """A copy of the array with these columns replaced."""
+    if not is_sparse(array):
+        array = array.astype(object if array.dtype.kind in "OU" else np.float64)
+        array[:, list(codes)] = np.column_stack(list(codes.values()))
+        return array
+    cells = array.tocoo().astype(np.float64)
+    cells.sum_duplicates()
+    for column, own in codes.items():
+        cells.data[cells.col == column] = own[cells.row[cells.col == column]]
+    return cells.tocsr()
+
+
+@dataclass(frozen=True)
+class ArrayColumns:
+    """The columns of an array, or of a frame without names."""
+
+    width: int
+    codings: Mapping[int, Coding]  # of the categorical ones
+
+    @classmethod
+    def choose(cls, X: Any, request: ColumnRequest) -> Self | None:
+        """None if there is nothing to code, or `X` is not a table that could be."""
+        listed = request.categorical
+        if listed is None or np.ma.is_masked(X) or (array := _as_array(X)).ndim != 2:
+            return None
+        if listed == "auto":
+            columns = enumerate(array.T) if array.dtype.kind in "OU" else ()
+            listed = [c for c, cells in columns if any(isinstance(v, str | bool) for v in cells)]
+        return cls.of(array.shape[1], listed, request)
+
+    @classmethod
+    def of(cls, width: int, categorical: Iterable[Column], request: ColumnRequest) -> Self:
+        places = places_of(categorical, width, None, "categorical")
+        return cls(width, request.codings(places, width))
+
+    def read(self, X: Any, sample_weight: Any) -> tuple[Chunk, dict[int, Tally]]:
+        """The rows with their categories as codes, and their weights. It copies only if it must."""
+        array = X.tocsr() if is_sparse(X) else _as_array(X)
+        weights = checked_weights(sample_weight, array.shape[0])
+        tallies = {}
+        changed = {}
+        for column, coding in self.codings.items() if array.dtype.kind in "OUiuf" else ():
+            stored = _stored(array, column)
+            tallies[column] = stored.tally(weights)
+            changes = coding.changes(tallies[column])
+            if changes or (array.dtype.kind != "f" and stored.cells):
+                changed[column] = recoded(stored.codes, changes)
+        return Chunk(_with_codes(array, changed) if changed else array, weights), tallies

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Self
 
 import dask.array as da
 import numpy as np
@@ -16,20 +16,21 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
-from samecluster.inputs.arrays import checked_weights, group_codes
-from samecluster.inputs.frames import FrameColumns, column_names, texts_in
+from samecluster.inputs.arrays import ArrayColumns, checked_weights, group_codes
+from samecluster.inputs.frames import FrameColumns, column_names, with_text_names
 from samecluster.inputs.partitions import (
     Columns,
     map_partition,
     read_partition,
     read_weighted,
     row_count,
+    tally_block,
+    tally_partition,
     weight_values,
-    width_of,
     with_weights,
 )
 from samecluster.inputs.rows import ColumnRequest, Rows
-from samecluster.model.columns import places_of
+from samecluster.model.coding import Tally, merged
 from samecluster.sources.dask.source import DaskSource, Partition, unique_name
 
 
@@ -54,7 +55,7 @@ class LazyRows:
 
     def map(self, function: Callable[[Floats], NDArray[Any]], columns: Columns) -> Any:
         """A Dask array of `function`'s results for each row."""
-        template = function(np.empty((0, width_of(columns))))
+        template = function(np.empty((0, columns.width)))
         return self._apply(partial(map_partition, function, columns), template, self.lengths)
 
     def as_weights(self) -> Any:
@@ -90,7 +91,7 @@ def _require_table(X: Any) -> None:
         )
 
 
-def _checked_width(X: Any, coded: Sequence[str] = ()) -> int:
+def _checked_width(X: Any, coded: Sequence[str | None] = ()) -> int:
     """The number of columns, once all that can be checked without computing has been."""
     if isinstance(X, da.Array):
         if X.shape[0] == 0:
@@ -136,52 +137,102 @@ def _paired(X: Any, weights: Any) -> LazyRows | None:
     return LazyRows(X.map_partitions(with_weights, weights, meta=meta, enforce_metadata=False))
 
 
-def _source(
-    rows: LazyRows, read: Callable[..., Any], columns: Columns, weights: Any, groups: Any
-) -> DaskSource:
-    """`weights` and `groups`, NumPy or Dask vectors, are cut to match the blocks' lengths."""
-    inputs = [rows.blocks]
-    for vector in (weights, groups):
-        cut = da.rechunk if isinstance(vector, da.Array) else partial(da.from_array, name=False)
-        absent = [delayed(None)] * len(rows.blocks)
-        inputs.append(absent if vector is None else list(cut(vector, (rows.lengths,)).to_delayed()))
-    count = 3 if groups is not None else 1 + (weights is not None)
-    parts = [Partition(partial(read, columns), own) for own in zip(*inputs[:count], strict=True)]
-    return DaskSource(parts, width_of(columns))
+@dataclass(frozen=True)
+class _Weighted:
+    """Blocks of rows, with the weights that were given apart from them."""
 
+    rows: LazyRows
+    weights: Any = None  # a NumPy or Dask vector
+    is_paired: bool = False  # whether each block holds its weights, as a last column
 
-def _texts(X: Any, names: Sequence[str], most: float) -> dict[str, set[str]]:
-    blocks = X[list(names)].to_delayed() if names else []
-    (found,) = compute([delayed(partial(texts_in, names, most))(block) for block in blocks])
-    return {name: set().union(*(each[name] for each in found)) for name in names}
-
-
-def dask_rows(X: Any, sample_weight: Any, groups: Any, wanted: ColumnRequest) -> Rows:
-    _require_table(X)
-    names, chosen, texts = column_names(getattr(X, "_meta", None)), None, partial(_texts, X)
-    if names is not None:
-        chosen = FrameColumns.choose(X._meta, sample_weight, groups, wanted, texts)
-        X, names = X[chosen.used], chosen.clustered
-    coded = [chosen.clustered[place] for place in chosen.categorical] if chosen else []
-    coded += [chosen.groups] if chosen and chosen.groups else []
-    width, named_weights = _checked_width(X, coded), chosen.weights if chosen else None
-    paired = _paired(X, sample_weight)
-    rows, weights = paired or LazyRows(X), None
-    if sample_weight is not None and named_weights is None and paired is None:
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any) -> Self:
+        if (paired := _paired(X, sample_weight)) is not None:
+            return cls(paired, is_paired=True)
+        rows = LazyRows(X)
+        if sample_weight is None:
+            return cls(rows)
         if (n_rows := rows.count_rows()) == 0:
             raise InputError("X has no rows.")
         check = _lazy_weights if is_dask_collection(sample_weight) else checked_weights
-        weights = check(sample_weight, n_rows)
-    columns, labels = chosen or width, None
-    if groups is not None and not (chosen and chosen.groups):
-        if is_dask_collection(groups):
-            raise InputError("With Dask, groups must be a column's name, or labels in memory.")
-        labels = group_codes(groups, rows.count_rows())
-    source = _source(rows, read_weighted if paired else read_partition, columns, weights, labels)
-    mapper = partial((LazyRows(X) if paired else rows).map, columns=columns)
-    if chosen is not None:
-        is_grouped = labels is not None or chosen.groups is not None
-        return replace(chosen.rows(source, mapper, texts), is_grouped=is_grouped)
-    listed = () if wanted.categorical in (None, "auto") else wanted.categorical
-    found = Rows(source, None, None, mapper, places_of(listed, width, None, "categorical"))
-    return replace(found, is_sparse=hasattr(X._meta, "tocsr"), is_grouped=labels is not None)
+        return cls(rows, check(sample_weight, n_rows))
+
+    def _cut(self, vector: Any) -> list[Any]:
+        """A NumPy or Dask vector in pieces of the blocks' lengths."""
+        if vector is None:
+            return [delayed(None)] * len(self.rows.blocks)
+        cut = da.rechunk if isinstance(vector, da.Array) else partial(da.from_array, name=False)
+        return list(cut(vector, (self.rows.lengths,)).to_delayed())
+
+    def source(self, columns: Columns, groups: Floats | None) -> DaskSource:
+        read = partial(read_weighted if self.is_paired else read_partition, columns)
+        inputs = [self.rows.blocks, self._cut(self.weights), self._cut(groups)]
+        count = 3 if groups is not None else 1 + (self.weights is not None)
+        parts = [Partition(read, own) for own in zip(*inputs[:count], strict=True)]
+        return DaskSource(parts, columns.width)
+
+    def tallies(self, tally: Callable[[Any, Any], dict[Any, Tally]]) -> dict[Any, Tally]:
+        """What `tally` finds in each block and its weights, added up. It takes a pass."""
+        pairs = zip(self.rows.blocks, self._cut(self.weights), strict=True)
+        (found,) = compute([delayed(tally)(*pair) for pair in pairs])
+        return {key: merged(each[key] for each in found) for key in found[0]}
+
+
+def _frame_tallies(
+    X: Any, sample_weight: Any, names: Sequence[str], weights_column: str | None, most: int | None
+) -> dict[str, Tally]:
+    if not names:
+        return {}
+    if weights_column is None:
+        blocks = _Weighted.of(X[list(names)], sample_weight)
+    else:
+        blocks = _Weighted.of(X[[*names, weights_column]], None)
+    return blocks.tallies(partial(tally_partition, names, weights_column, most))
+
+
+def _given_groups(groups: Any, rows: LazyRows) -> Floats | None:
+    if is_dask_collection(groups):
+        raise InputError("With Dask, groups must be a column's name, or labels in memory.")
+    return None if groups is None else group_codes(groups, rows.count_rows())
+
+
+def _frame_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -> Rows:
+    tallier = partial(_frame_tallies, X, sample_weight)
+    chosen = FrameColumns.choose(X._meta, sample_weight, groups, request, tallier)
+    X = X[chosen.used]
+    names = {place: chosen.clustered[place] for place in chosen.codings}
+    may_be_text = [chosen.clustered[place] for place in (*chosen.codings, *chosen.blank_texts)]
+    _checked_width(X, [*may_be_text, chosen.groups])
+
+    @cache
+    def tallies() -> dict[int, Tally]:
+        found = tallier(list(names.values()), chosen.weights, None)
+        return {place: found[name] for place, name in names.items()}
+
+    if any(coding.by_value is None for coding in chosen.codings.values()):
+        # All the rows decide together, since one partition may lack a spelling that another has.
+        codings = {c: coding.settled(tallies()[c]) for c, coding in chosen.codings.items()}
+        chosen = replace(chosen, codings=codings)
+    blocks = _Weighted.of(X, sample_weight if chosen.weights is None else None)
+    labels = _given_groups(groups, blocks.rows) if chosen.groups is None else None
+    mapper = partial((LazyRows(X) if blocks.is_paired else blocks.rows).map, columns=chosen)
+    rows = chosen.rows(blocks.source(chosen, labels), mapper, tallies)
+    return replace(rows, is_grouped=labels is not None or chosen.groups is not None)
+
+
+def dask_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -> Rows:
+    _require_table(X)
+    X = with_text_names(X)
+    if column_names(getattr(X, "_meta", None)) is not None:
+        return _frame_rows(X, sample_weight, groups, request)
+    width = _checked_width(X)
+    listed = () if request.categorical in (None, "auto") else request.categorical
+    columns = ArrayColumns.of(width, listed, request)
+    blocks = _Weighted.of(X, sample_weight)
+    labels = _given_groups(groups, blocks.rows)
+    mapper = partial((LazyRows(X) if blocks.is_paired else blocks.rows).map, columns=columns)
+    rows = Rows(blocks.source(columns, labels), None, None, mapper, columns.codings)
+    if columns.codings and isinstance(X, da.Array) and X.dtype in (np.int64, np.uint64):
+        # Of the numbers, only long whole ones need names.
+        rows = replace(rows, tallies=cache(partial(blocks.tallies, partial(tally_block, columns))))
+    return replace(rows, is_sparse=hasattr(X._meta, "tocsr"), is_grouped=labels is not None)

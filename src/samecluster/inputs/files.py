@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from samecluster.arrays import Floats, Labels
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
+from samecluster.model.coding import Tally, merged, recoded
 from samecluster.model.columns import ColumnNames, places_of
-from samecluster.sources.base import Part, PartSource
+from samecluster.sources.base import Chunk, Part, PartSource
 from samecluster.sources.views import WatchedSource
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.table import PathName, Table, open_table, run_here
@@ -67,6 +68,7 @@ class Files:
 @dataclass(frozen=True, kw_only=True)
 class FileRows(Rows):
     table: Table
+    parts: Sequence[Part]  # the table's, with each category under its final code
     workers: "Workers | None" = None
 
     @property
@@ -76,8 +78,8 @@ class FileRows(Rows):
     def labels(self, label: Callable[[Floats], Labels]) -> Iterator[Labels]:
         """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""
         if self.workers is None:
-            return (label(chunk.rows) for part in self.table.parts for chunk in part())
-        return self.workers.run(partial(_label_part, label, part) for part in self.table.parts)
+            return (label(chunk.rows) for part in self.parts for chunk in part())
+        return self.workers.run(partial(_label_part, label, part) for part in self.parts)
 
 
 def _label_part(label: Callable[[Floats], Labels], part: Part) -> Labels:
@@ -94,23 +96,39 @@ def _map_to_disk(source: PartSource, function: RowFunction) -> NDArray[Any]:
         return np.memmap(spool, template.dtype, "r").reshape(-1, *template.shape[1:])
 
 
-def _rows_of(table: Table, n_jobs: int | None) -> FileRows:
-    source, names = table.source(n_jobs), table.columns if table.named else None
+def _recoded_part(changes: Mapping[int, Mapping[float, float]], part: Part) -> Iterator[Chunk]:
+    for chunk in part():
+        rows = chunk.rows.copy()
+        for column, own in changes.items():
+            rows[:, column] = recoded(rows[:, column], own)
+        yield chunk._replace(rows=rows)
+
+
+def _rows_of(
+    table: Table, n_jobs: int | None, request: ColumnRequest, categorical: Sequence[int]
+) -> FileRows:
+    codings = request.codings(categorical, len(table.columns), table.columns)
+    tallies = {c: merged(file.tallies.get(c, Tally()) for file in table.files) for c in codings}
+    changes = {c: own for c, coding in codings.items() if (own := coding.changes(tallies[c]))}
+    parts = [partial(_recoded_part, changes, part) if changes else part for part in table.parts]
+    source = PartSource(parts, len(table.columns), n_jobs)
     return FileRows(
         source,
-        names,
+        table.columns if table.named else None,
         table.weights_column,
         partial(_map_to_disk, source),
-        table.categorical,
-        table.category_texts.copy,
+        codings,
+        tallies.copy,
         is_grouped=table.groups_column is not None,
         groups_column=table.groups_column,
+        chunks=source.chunks,
         table=table,
+        parts=parts,
     )
 
 
 def table_rows(
-    table: Table, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
+    table: Table, sample_weight: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
     """The rows of a table that the user opened."""
     if sample_weight is not None or groups is not None:
@@ -118,16 +136,20 @@ def table_rows(
             "A table takes its weights and groups from ReadOptions(weights=, groups=)."
         )
     in_order = list(range(len(table.columns)))
-    if table.named and wanted.names and ColumnNames(table.columns).places(wanted.names) != in_order:
-        raise InputError(f"The table must be opened with model_columns={wanted.names!r}.")
-    if wanted.categorical not in (None, "auto"):
-        places = places_of(wanted.categorical, len(in_order), table.columns, "categorical")
+    if (
+        table.named
+        and request.names
+        and ColumnNames(table.columns).places(request.names) != in_order
+    ):
+        raise InputError(f"The table must be opened with model_columns={request.names!r}.")
+    if request.categorical not in (None, "auto"):
+        places = places_of(request.categorical, len(in_order), table.columns, "categorical")
         if set(table.categorical) - set(places):
             raise InputError("The table has categorical columns that the settings do not list.")
-        return replace(_rows_of(table, n_jobs), categorical=places)
-    if table.categorical and wanted.categorical is None:
+        return _rows_of(table, n_jobs, request, places)
+    if table.categorical and request.categorical is None:
         raise InputError("The table has categorical columns: pass categorical='auto' too.")
-    return _rows_of(table, n_jobs)
+    return _rows_of(table, n_jobs, request, table.categorical)
 
 
 @contextmanager
@@ -146,22 +168,25 @@ def _connected(address: str, listener: Listener) -> Iterator["Workers"]:
 
 @contextmanager
 def open_files(
-    files: Files, sample_weight: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
+    files: Files, sample_weight: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Iterator[FileRows]:
     for name, given in (("sample_weight", sample_weight), ("groups", groups)):
         if not isinstance(given, str | None):
             raise InputError(f"With files, {name} must be the name of a column.")
-    options, listener, workers = files.options, files.listener, None
+    options = files.options
+    listener = files.listener
+    workers = None
     if sample_weight is not None:
         options = replace(options, weights=sample_weight)
     if groups is not None:
         options = replace(options, groups=groups)
-    drops = wanted.others and options.missing == "drop"
-    if wanted.others or (wanted.keeps_blanks and options.missing == "error"):
+    drops = request.others and options.missing == "drop"
+    if request.others or (request.keeps_blanks and options.missing == "error"):
         options = replace(options, missing="impute")
-    elif options.missing == "impute" and not wanted.keeps_blanks:
+    elif options.keeps_blanks and not request.keeps_blanks:
         raise InputError(
-            "The model was fitted without --missing impute, so it has no fills. Use drop."
+            f"The model was fitted without --missing {options.missing}, so it has no fills, and "
+            "skips no blanks. Use drop."
         )
     with ExitStack() as stack:
         if files.scheduler is not None:
@@ -170,11 +195,12 @@ def open_files(
             table = open_table(
                 files.paths,
                 options,
-                model_columns=wanted.columns,
-                model_weights=wanted.weights,
-                model_groups=wanted.groups,
-                categorical=wanted.categorical,
-                others=wanted.others and wanted.names is not None,
+                model_columns=request.columns,
+                model_weights=request.weights,
+                model_groups=request.groups,
+                categorical=request.categorical,
+                others=request.others and request.names is not None,
+                missing_values=request.missing_values,
                 progress=on_rows,
                 run=run_here if workers is None else workers.run,
             )
@@ -185,8 +211,8 @@ def open_files(
             listener.warning(warning)
         for output in files.outputs:
             table.refuse_overwrite(output)
-        rows = _rows_of(table, n_jobs)
-        source = rows.source if workers is None else workers.source(table.parts, len(table.columns))
+        rows = _rows_of(table, n_jobs, request, table.categorical)
+        source = rows.source if workers is None else workers.source(rows.parts, len(table.columns))
         on_pass, done = stack.enter_context(listener.passes_made()), count(1)
         yield replace(
             rows,

@@ -1,33 +1,43 @@
 """Data frames of any library that narwhals knows, and the partitions of a Dask one."""
 
-import math
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from samecluster.arrays import is_sparse
+from samecluster.arrays import Floats, is_sparse
 from samecluster.errors import DataWarning, InputError
+from samecluster.inputs.arrays import checked_weights
 from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
-from samecluster.model.categories import (
-    FEW_VALUES,
-    LONG_NUMBER,
-    codes_of,
-    distinct_texts,
+from samecluster.inputs.series import (
+    STACK_ADVICE,
+    categories_in,
+    holds_lists,
+    holds_text,
+    numbers_in,
+    series_of,
 )
+from samecluster.model.categories import FEW_VALUES
+from samecluster.model.coding import Coding, Tally, recoded
 from samecluster.model.columns import ColumnNames, lacking, places_of
 from samecluster.sources.base import Chunk, Source
-from samecluster.tables.spelling import are_categories
+from samecluster.tables.contents import auto_takes
+from samecluster.tables.spelling import is_number
 
-Series = nw.Series[Any]
+# Tallies the named columns, under the weights in a named column if there is one. Given a number,
+# it looks for categories: it passes over lists, and keeps only so many of the commonest cells.
+Tallier = Callable[[Sequence[str], str | None, int | None], dict[str, Tally]]
 
-_STACK = "Pass them as one 2-D array, from np.stack, or pass the Parquet file's path."
+
+def with_text_names(X: Any) -> Any:
+    """A pandas frame that names only some columns by text, such as [0, "b"], with all so named."""
+    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
+        return X
+    are_text = {isinstance(name, str) for name in X.columns}
+    return X.rename(columns=str) if are_text == {True, False} else X
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -45,80 +55,70 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return tuple(map(str, names)) if is_named else None
 
 
-def _find(names: tuple[str, ...], wanted: tuple[str, ...], problem: str) -> tuple[str, ...]:
+def _find(names: tuple[str, ...], sought: tuple[str, ...], problem: str) -> tuple[str, ...]:
     known = ColumnNames(names)
-    if (places := known.places(wanted)) is not None:
+    if (places := known.places(sought)) is not None:
         return tuple(names[place] for place in places)
-    absent = [name for name in wanted if not known.candidates(name)]
+    absent = [name for name in sought if not known.candidates(name)]
     if absent and absent[0].endswith("[0]") and known.candidates(absent[0][:-3]):
-        raise InputError(f"Column {absent[0][:-3]!r} holds lists. {_STACK}")
-    missing = absent or [name for name in wanted if name not in names]
+        raise InputError(f"Column {absent[0][:-3]!r} holds lists. {STACK_ADVICE}")
+    missing = absent or [name for name in sought if name not in names]
     raise InputError(f"{problem} Missing columns: {', '.join(map(repr, missing))}.")
 
 
-def _numbers(column: Series) -> NDArray[Any]:
-    values: NDArray[Any] = column.to_numpy()
-    if values.ndim > 1 or (len(values) and isinstance(values[0], list | np.ndarray)):
-        raise InputError(f"Column {column.name!r} holds lists. {_STACK}")
-    if values.dtype.kind in "biuf":
-        return values
-    if not column.dtype.is_temporal():  # NumPy would silently turn dates into numbers
-        with suppress(TypeError, ValueError):
-            return np.where(column.is_null().to_numpy(), np.nan, values.astype(object)).astype(
-                float
-            )
-    raise InputError(
-        f"Column {column.name!r} holds values that are not numbers. Name it in categorical, or "
-        "select the numeric columns."
-    )
-
-
-def _texts(column: Series) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct values as text, with "" for a null, and each row's place among them."""
-    return distinct_texts(
-        np.where(column.is_null().to_numpy(), "", np.array(column.to_list(), object))
-    )
-
-
-def _is_own_code(column: Series) -> bool:
-    """A float cannot tell long whole numbers apart, so those go by their text, as in a file."""
-    is_long = column.dtype.is_integer() and (column.cast(nw.Float64).abs() >= LONG_NUMBER).any()
-    return column.dtype.is_numeric() and not is_long
-
-
-def codes(column: Series) -> NDArray[Any]:
-    if _is_own_code(column):
-        return _numbers(column)
-    texts, places = _texts(column)
-    return codes_of(texts)[places]
-
-
-def _eager(X: Any, names: Sequence[str]) -> nw.DataFrame[Any]:
+def _eager(X: Any, names: Sequence[str | None]) -> nw.DataFrame[Any]:
     frame = nw.from_native(X)
-    return frame.select(nw.col(names)).collect() if isinstance(frame, nw.LazyFrame) else frame
+    if isinstance(frame, nw.DataFrame):
+        return frame
+    own = frame.collect_schema().names()  # by place, since a name may look like a pattern
+    places = [own.index(name) for name in names if name is not None]
+    chosen: nw.DataFrame[Any] = frame.select(nw.nth(places)).collect()
+    return chosen
 
 
-def texts_in(names: Sequence[str], most: float, X: Any) -> dict[str, set[str]]:
-    """Each of these columns' distinct texts. Past `most`, only enough to show that."""
-    frame, found = _eager(X, names), {}
+def _weights_in(frame: nw.DataFrame[Any], column: str | None, given: Any) -> Floats | None:
+    weights = given if column is None else numbers_in(series_of(frame, column), column)
+    return checked_weights(weights, len(frame))
+
+
+def tallies_in(
+    X: Any, sample_weight: Any, names: Sequence[str], weights_column: str | None, most: int | None
+) -> dict[str, Tally]:
+    """With its first two arguments given, a `Tallier`."""
+    if not names:
+        return {}
+    frame = _eager(X, [*names, weights_column])
+    weights = _weights_in(frame, weights_column, sample_weight)
+    found = {}
     for name in names:
-        column = frame.get_column(name)
-        texts = [] if _is_own_code(column) else _texts(column)[0]
-        found[name] = set(texts[: int(min(2 * most, len(texts)))])
+        column = series_of(frame, name)
+        if most is not None and holds_lists(column):
+            found[name] = Tally()
+        else:
+            found[name] = Tally(dict((+categories_in(column).tally(weights)).most_common(most)))
     return found
 
 
-Texts = Callable[[Sequence[str], float], dict[str, set[str]]]
+def _are_numbers_and_codes(tally: Tally, blank_codes: Collection[object]) -> bool:
+    """Whether only a code for a blank, such as "refused", makes a column one of text."""
+    texts = {cell.text.strip() for cell in tally}
+    others = [text for text in texts if text not in blank_codes]
+    return 0 < len(others) < len(texts) and all(map(is_number, others))
 
 
-def _few_valued(X: Any, names: Sequence[str], texts: Texts) -> tuple[list[str], list[str]]:
+def _sorted_by_auto(
+    X: Any, names: Sequence[str], weights: str | None, request: ColumnRequest, tallier: Tallier
+) -> tuple[list[str], list[str]]:
     """The columns that categorical="auto" takes as categories, and those that it leaves out."""
     frame = nw.from_native(X)
     schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
     others = [name for name in names if not schema[name].is_numeric()]
-    found = texts([name for name in others if not schema[name].is_temporal()], FEW_VALUES)
-    taken = [name for name, values in found.items() if are_categories(values)]
-    return taken, [name for name in others if name not in taken]
+    candidates = [name for name in others if not schema[name].is_temporal()]
+    tallies = tallier(candidates, weights, 2 * FEW_VALUES)
+    listed = {code for _, codes in request.missing_values or () for code in codes}
+    numbers = [name for name in candidates if _are_numbers_and_codes(tallies[name], listed)]
+    taken = [name for name in candidates if name not in numbers and auto_takes(tallies[name])]
+    return taken, [name for name in others if name not in (*taken, *numbers)]
 
 
 def _column_for(role: str, names: tuple[str, ...], given: Any, usual: str | None) -> str | None:
@@ -139,68 +139,90 @@ class FrameColumns:
     clustered: tuple[str, ...]
     weights: str | None
     groups: str | None
-    categorical: tuple[int, ...]
+    codings: Mapping[int, Coding]  # of the categorical columns, by place among the clustered
+    blank_texts: Mapping[int, set[str]]  # likewise, the texts that `missing_values` lists
+    offered: tuple[str, ...] | None  # as in `Rows`
 
     @classmethod
     def choose(
-        cls, X: Any, sample_weight: Any, groups: Any, wanted: ColumnRequest, texts: Texts
+        cls, X: Any, sample_weight: Any, groups: Any, request: ColumnRequest, tallier: Tallier
     ) -> Self:
-        """`X` need only have the frame's names and types, since `texts` looks at its values."""
+        """`X` need only have the frame's names and types, since `tallier` looks at its values."""
         names = column_names(X) or ()
-        weights = _column_for("weights", names, sample_weight, wanted.weights)
-        subjects = _column_for("groups", names, groups, wanted.groups)
+        weights = _column_for("weights", names, sample_weight, request.weights)
+        subjects = _column_for("groups", names, groups, request.groups)
         clustered = tuple(name for name in names if name not in (weights, subjects))
-        if wanted.names is not None:
+        if request.names is not None:
             problem = "The feature names should match those that were passed during fit."
-            clustered = _find(names, wanted.names, problem)
+            clustered = _find(names, request.names, problem)
         for role, name in (("weights", weights), ("groups", subjects)):
             if name in clustered:
                 raise InputError(f"Column {name!r} cannot be both clustered and the {role}.")
-        listed = wanted.categorical or ()
+        listed = request.categorical or ()
+        offered = None
         if listed == "auto":
-            listed, left_out = _few_valued(X, clustered, texts)
-            clustered = tuple(name for name in clustered if name not in left_out)
+            listed, left_out = _sorted_by_auto(X, clustered, weights, request, tallier)
             if left_out:
+                offered = clustered
+                clustered = tuple(name for name in clustered if name not in left_out)
                 warnings.warn(
                     f"Left out {', '.join(map(repr, left_out))}: categorical='auto' takes no "
-                    f"dates, and no column with more than {FEW_VALUES} values.",
+                    f"dates or lists, no column with more than {FEW_VALUES} values, and none in "
+                    "which no value repeats.",
                     DataWarning,
                     stacklevel=2,
                 )
-        if wanted.others and wanted.names:
+        if request.others and request.names:
             rest = [name for name in names if name not in (*clustered, weights, subjects)]
-            taken, left_out = _few_valued(X, rest, texts)
+            taken, left_out = _sorted_by_auto(X, rest, weights, request, tallier)
             clustered += tuple(name for name in rest if name not in left_out)
             listed = [*listed, *taken]
         if not clustered:
             raise InputError("X has no columns to cluster.")
-        return cls(
-            clustered,
-            weights,
-            subjects,
-            places_of(listed, len(clustered), clustered, "categorical"),
-        )
+        categorical = places_of(listed, len(clustered), clustered, "categorical")
+        codings = request.codings(categorical, len(clustered), clustered)
+        blank_texts = request.blank_texts(len(clustered), clustered)
+        return cls(clustered, weights, subjects, codings, blank_texts, offered)
+
+    @property
+    def width(self) -> int:
+        return len(self.clustered)
 
     @property
     def used(self) -> list[str]:
         return [name for name in (*self.clustered, self.weights, self.groups) if name is not None]
 
-    def _category_texts(self, texts: Texts) -> dict[int, set[str]]:
-        found = texts([self.clustered[place] for place in self.categorical], math.inf)
-        return {place: found[self.clustered[place]] for place in self.categorical}
+    def rows(
+        self,
+        source: Source,
+        mapper: Callable[[RowFunction], Any],
+        tallies: Callable[[], Mapping[int, Tally]],
+    ) -> Rows:
+        found = Rows(source, self.clustered, self.weights, mapper, self.codings, tallies)
+        return replace(found, groups_column=self.groups, offered=self.offered)
 
-    def rows(self, source: Source, mapper: Callable[[RowFunction], Any], texts: Texts) -> Rows:
-        names = cache(partial(self._category_texts, texts))
-        found = Rows(source, self.clustered, self.weights, mapper, self.categorical, names)
-        return replace(found, groups_column=self.groups)
+    def text_taken_as_numbers(self, X: Any) -> list[str]:
+        frame = nw.from_native(X)
+        schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
+        excused = {*self.codings, *self.blank_texts}
+        numeric = (name for place, name in enumerate(self.clustered) if place not in excused)
+        doubtful = [name for name in numeric if not schema[name].is_numeric()]
+        top = _eager(frame.head(1000), doubtful) if doubtful else None
+        return [name for name in doubtful if top is not None and holds_text(series_of(top, name))]
 
-    def read(self, X: Any) -> Chunk:
-        """The rows, with any weights and groups that columns hold."""
+    def read(self, X: Any, sample_weight: Any) -> tuple[Chunk, dict[int, Tally]]:
+        """The rows, with their weights and any groups that a column holds, and their categories."""
         frame = _eager(X, self.used)
-        columns = [
-            (codes if place in self.categorical else _numbers)(frame.get_column(name))
-            for place, name in enumerate(self.clustered)
-        ]
-        weights = None if self.weights is None else _numbers(frame.get_column(self.weights))
-        groups = None if self.groups is None else codes(frame.get_column(self.groups))
-        return Chunk(np.array(columns).T, weights, groups)
+        weights = _weights_in(frame, self.weights, sample_weight)
+        columns = []
+        tallies = {}
+        for place, name in enumerate(self.clustered):
+            column = series_of(frame, name)
+            if (coding := self.codings.get(place)) is None:
+                columns.append(numbers_in(column, name, self.blank_texts.get(place, ())))
+            else:
+                stored = categories_in(column, coding)
+                tallies[place] = stored.tally(weights)
+                columns.append(recoded(stored.codes, coding.changes(tallies[place])))
+        groups = None if self.groups is None else categories_in(series_of(frame, self.groups)).codes
+        return Chunk(np.array(columns).T, weights, groups), tallies

@@ -13,9 +13,10 @@ import numpy as np
 from samecluster.arrays import is_sparse
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
+from samecluster.inputs.doubts import warn_of_doubts
 from samecluster.inputs.rows import ColumnRequest, Rows
-from samecluster.inputs.spellings import doubt_about
 from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk
 from samecluster.sources.checks import NotFiniteError
 
 
@@ -40,32 +41,42 @@ def _is_dask(X: Any) -> bool:
     return type(X).__module__.partition(".")[0] == "dask"
 
 
-def _warn_of_spellings(rows: Rows, wanted: ColumnRequest) -> None:
-    for column, texts in rows.texts().items():
-        if doubt := doubt_about(set(texts), wanted.known.get(column, ())):
-            name, advice = rows.shown(column), "Spell a category alike everywhere."
-            warnings.warn(f"In column {name}, {doubt}. {advice}", DataWarning, stacklevel=2)
+def _array_rows(
+    X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
+) -> Rows:
+    from samecluster.inputs.arrays import ArrayColumns, array_source
+
+    chosen = ArrayColumns.choose(X, request)
+    chunk, tallies = chosen.read(X, weights) if chosen else (Chunk(X, weights), {})
+    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
+    rows = Rows(source, None, None, source.map_rows, chosen.codings if chosen else {}, tallies.copy)
+    return replace(
+        rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None, chunks=source.chunks
+    )
 
 
 def _memory_rows(
-    X: Any, weights: Any, groups: Any, n_jobs: int | None, wanted: ColumnRequest
+    X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
-    from samecluster.inputs.arrays import array_source, coded_array
-    from samecluster.inputs.frames import FrameColumns, column_names, texts_in
+    from samecluster.inputs.arrays import array_source
+    from samecluster.inputs.frames import FrameColumns, column_names, tallies_in, with_text_names
 
+    X = with_text_names(X)
     if column_names(X) is None:
-        array, known = coded_array(X, wanted.categorical)
-        source = array_source(array, weights, groups, n_jobs)
-        rows = Rows(source, None, None, source.map_rows, tuple(known), known.copy)
-        return replace(rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None)
-    texts = partial(texts_in, X=X)
-    chosen = FrameColumns.choose(X, weights, groups, wanted, texts)
-    own = chosen.read(X)
-    weights = weights if own.weights is None else own.weights
-    source = array_source(own.rows, weights, groups if own.groups is None else own.groups, n_jobs)
-    return replace(
-        chosen.rows(source, source.map_rows, texts), is_grouped=source.groups is not None
-    )
+        return _array_rows(X, weights, groups, n_jobs, request)
+    chosen = FrameColumns.choose(X, weights, groups, request, partial(tallies_in, X, weights))
+    chunk, tallies = chosen.read(X, weights)
+    if request.columns is None and (texts := chosen.text_taken_as_numbers(X)):
+        warnings.warn(
+            f"Column {', '.join(map(repr, texts))} holds text, which is clustered as numbers. If "
+            "it holds codes, such as postal codes, name it in `categorical` or leave it out.",
+            DataWarning,
+            stacklevel=2,
+        )
+    groups = groups if chunk.groups is None else chunk.groups
+    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
+    rows = chosen.rows(source, source.map_rows, tallies.copy)
+    return replace(rows, is_grouped=groups is not None, chunks=source.chunks)
 
 
 def _open(
@@ -73,24 +84,24 @@ def _open(
     sample_weight: Any,
     groups: Any,
     n_jobs: int | None,
-    wanted: ColumnRequest,
+    request: ColumnRequest,
     stack: ExitStack,
 ) -> Rows:
     if _is_dask(X):
         from samecluster.inputs.dask import dask_rows
 
-        return dask_rows(X, sample_weight, groups, wanted)
+        return dask_rows(X, sample_weight, groups, request)
     if not (_is_paths(X) or type(X).__module__.startswith("samecluster.")):
-        return _memory_rows(X, sample_weight, groups, n_jobs, wanted)
+        return _memory_rows(X, sample_weight, groups, n_jobs, request)
     from samecluster.inputs.files import Files, open_files, table_rows
     from samecluster.tables.table import Table
 
     if isinstance(X, Table):
-        return table_rows(X, sample_weight, groups, n_jobs, wanted)
+        return table_rows(X, sample_weight, groups, n_jobs, request)
     if not (isinstance(X, Files) or _is_paths(X)):
         raise InputError(f"X must be data, got a {type(X).__name__}.")
     files = X if isinstance(X, Files) else Files(X)
-    return stack.enter_context(open_files(files, sample_weight, groups, n_jobs, wanted))
+    return stack.enter_context(open_files(files, sample_weight, groups, n_jobs, request))
 
 
 @contextmanager
@@ -98,25 +109,24 @@ def open_rows(
     X: Any,
     sample_weight: Any = None,
     n_jobs: int | None = None,
-    wanted: ColumnRequest = ColumnRequest(),  # noqa: B008 (frozen)
+    request: ColumnRequest = ColumnRequest(),  # noqa: B008 (frozen)
     asker: str = "the model",
     groups: Any = None,
 ) -> Iterator[Rows]:
-    """Open an array, data frame, Dask collection, table or path, with the `wanted` columns."""
+    """Open an array, data frame, Dask collection, table or path, with the columns of `request`."""
     with ExitStack() as stack:
-        rows = _open(X, sample_weight, groups, n_jobs, wanted, stack)
-        others = (
-            rows.columns[wanted.count :] if wanted.others and wanted.names and rows.columns else ()
-        )
-        if wanted.count not in (None, rows.source.n_columns - len(others)):
+        rows = _open(X, sample_weight, groups, n_jobs, request, stack)
+        has_others = request.others and request.names
+        others = (rows.columns or ())[request.count :] if has_others else ()
+        if request.count not in (None, rows.source.n_columns - len(others)):
             raise InputError(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "
-                f"{wanted.count} features as input."
+                f"{request.count} features as input."
             )
-        if rows.categorical and not (_is_dask(X) and wanted.columns):  # scoring on Dask stays lazy
-            _warn_of_spellings(rows, wanted)
+        if not (_is_dask(X) and request.columns):  # scoring on Dask stays lazy
+            warn_of_doubts(rows, request.fitted)
         try:
-            yield replace(rows, columns=wanted.names + others if wanted.names else rows.columns)
+            yield replace(rows, columns=request.names + others if request.names else rows.columns)
         except ColumnError as error:
             placed = ColumnError(error.column, error.before, _row_of(error, rows) + error.after)
             names = rows.shown_names

@@ -1,6 +1,6 @@
 """What a worker does with one block of a Dask array, or one partition of a data frame."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Ints
 from samecluster.errors import InputError
-from samecluster.inputs.arrays import group_codes
-from samecluster.inputs.frames import FrameColumns
+from samecluster.inputs.arrays import ArrayColumns, group_codes
+from samecluster.inputs.frames import FrameColumns, tallies_in
+from samecluster.model.coding import Tally
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
 
-Columns = FrameColumns | int  # those to take by name, or how many there are
-
-
-def width_of(columns: Columns) -> int:
-    return columns if isinstance(columns, int) else len(columns.clustered)
+Columns = FrameColumns | ArrayColumns
+_WEIGHTS = "samecluster weights"
 
 
 def _numbers(block: Any, name: str) -> Any:
@@ -34,26 +32,46 @@ def _numbers(block: Any, name: str) -> Any:
         raise InputError(f"{name} must hold real numbers: {error}.") from None
 
 
-def _source(columns: Columns, block: Any, weights: Any = None, groups: Any = None) -> ArraySource:
-    if isinstance(columns, FrameColumns):
-        block, own_weights, own_groups = columns.read(block)
-        groups = groups if own_groups is None else own_groups
-        weights = weights if own_weights is None else own_weights
-    n_columns = width_of(columns)
-    # Dask never checks a block against the shape that it declares, and the kernels trust theirs.
-    rows = _numbers(block, "X")
-    if rows.shape[1:] != (n_columns,):
-        raise InputError(f"X has {n_columns} columns, but a partition has shape {rows.shape}.")
-    if weights is not None:
-        weights = np.ascontiguousarray(_numbers(weights, "sample_weight"), np.float64)
-        if weights.shape != rows.shape[:1]:
+def _block_weights(block: Any, weights: Any) -> Floats | None:
+    if weights is None:
+        return None
+    values = weight_values(weights)
+    if values.shape != block.shape[:1]:
+        raise InputError(
+            f"A partition of X has {block.shape[0]} rows, but its sample_weight has shape "
+            f"{values.shape}. Persist both, so that every pass sees the same rows."
+        )
+    return values
+
+
+def _read(columns: Columns, block: Any, weights: Any) -> tuple[Chunk, dict[int, Tally]]:
+    if isinstance(columns, ArrayColumns):
+        block = _numbers(block, "X")
+        # Dask never checks a block against its declared shape, and the kernels trust theirs.
+        if block.shape[1:] != (columns.width,):
             raise InputError(
-                f"A partition of X has {rows.shape[0]} rows, but its sample_weight has shape "
-                f"{weights.shape}. Persist both, so that every pass sees the same rows."
+                f"X has {columns.width} columns, but a partition has shape {block.shape}."
             )
-    return ArraySource(
-        rows, weights, 1, group_codes(groups, rows.shape[0])
-    )  # Dask runs the threads
+    return columns.read(block, _block_weights(block, weights))
+
+
+def _source(columns: Columns, block: Any, weights: Any = None, groups: Any = None) -> ArraySource:
+    chunk = _read(columns, block, weights)[0]
+    groups = groups if chunk.groups is None else chunk.groups
+    codes = group_codes(groups, chunk.n_rows, chunk.weights)
+    return ArraySource(chunk.rows, chunk.weights, 1, codes)  # Dask runs the threads
+
+
+def tally_block(columns: ArrayColumns, block: Any, weights: Any) -> dict[int, Tally]:
+    return _read(columns, block, weights)[1]
+
+
+def tally_partition(
+    names: Sequence[str], weights_column: str | None, most: int | None, block: Any, weights: Any
+) -> dict[str, Tally]:
+    """Of a frame, to which `with_weights` may have added a column."""
+    weights_column = _WEIGHTS if _WEIGHTS in block.columns else weights_column
+    return tallies_in(block, _block_weights(block, weights), names, weights_column, most)
 
 
 def read_partition(
@@ -69,7 +87,7 @@ def with_weights(block: Any, weights: Any) -> Any:
             f"A partition of X has {len(block)} rows, but its sample_weight has {len(weights)}. "
             "Make the weights a column of X, and give its name."
         )
-    return block.assign(**{"samecluster weights": weight_values(weights)})
+    return block.assign(**{_WEIGHTS: weight_values(weights)})
 
 
 def read_weighted(
@@ -86,7 +104,7 @@ def map_partition(
 
 
 def weight_values(block: Any) -> Floats:
-    return np.asarray(_numbers(block, "sample_weight"), np.float64)
+    return np.ascontiguousarray(_numbers(block, "sample_weight"), np.float64)
 
 
 def row_count(block: Any) -> Ints:

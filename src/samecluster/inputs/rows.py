@@ -1,6 +1,6 @@
 """What is asked of some data, and what opening it gives."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,18 +9,20 @@ from numpy.typing import NDArray
 from samecluster import limits
 from samecluster.arrays import Matrix
 from samecluster.errors import InputError
-from samecluster.model.categories import BLANK, name_of, names_by_code
+from samecluster.model.blank_codes import BlankCodes, MissingValues, placed_missing_values
+from samecluster.model.categories import code_of, names_by_code
+from samecluster.model.coding import Coding, Tally
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.sources.base import Source
+from samecluster.sources.base import Chunk, Source
 
 RowFunction = Callable[[Matrix], NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class ColumnRequest:
-    """What a model needs of new data. By default, nothing."""
+    """Which columns to take from some data, and how to read them. By default, all, as numbers."""
 
     columns: tuple[str, ...] | int | None = None  # their names, or their count if they have none
     weights: str | None = None  # a column to weight by, unless other weights are given
@@ -29,7 +31,8 @@ class ColumnRequest:
     groups: str | None = None  # like `weights`, for the column that names each row's subject
     # Also take the other columns of numbers or of few values, after the model's, blanks and all.
     others: bool = False
-    known: Mapping[int, Collection[str]] = field(default_factory=dict)  # the model's categories
+    fitted: FittedModel | None = None  # the model whose categories the rows are to have
+    missing_values: MissingValues | None = None
 
     @classmethod
     def of(
@@ -39,21 +42,16 @@ class ColumnRequest:
         weights: str | None = None,
         groups: str | None = None,
     ) -> Self:
-        return cls(columns, weights, settings.categorical, settings.missing is not None, groups)
+        """For a fit with these settings."""
+        request = cls(columns, weights, settings.categorical, settings.allows_blanks, groups)
+        return replace(request, missing_values=settings.missing_values)
 
     @classmethod
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
+        """For new rows of this model."""
         extras = (fitted.weights_column, fitted.groups_column) if weighted else ()
-        wanted = cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
-        known = {
-            column: {
-                name_of(code, fitted.categories.get(column, {}))
-                for code in fitted.model.layout.levels(column).tolist()
-                if code < BLANK
-            }
-            for column in fitted.model.layout.categorical
-        }
-        return replace(wanted, known=known)
+        request = cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
+        return replace(request, fitted=fitted)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -62,6 +60,27 @@ class ColumnRequest:
     @property
     def count(self) -> int | None:
         return len(self.columns) if isinstance(self.columns, tuple) else self.columns
+
+    def blank_texts(self, width: int, names: Sequence[str] | None) -> dict[int, set[str]]:
+        """By column, the codes for a blank that are text. The model's space sees to the rest."""
+        if self.missing_values is None:
+            return {}
+        codes = BlankCodes(placed_missing_values(self.missing_values, width, names))
+        found = {c: {x for x in codes.of_column(c) if isinstance(x, str)} for c in range(width)}
+        return {column: texts for column, texts in found.items() if texts}
+
+    def codings(
+        self, categorical: Iterable[int], width: int, names: Sequence[str] | None = None
+    ) -> dict[int, Coding]:
+        """The model's for its own columns. The rows are to settle any other."""
+        blanks = self.blank_texts(width, names)
+        found = {}
+        for column in categorical:
+            coding = Coding()
+            if self.fitted is not None and column in self.fitted.model.layout.categorical:
+                coding = Coding.of_model(self.fitted, column)
+            found[column] = replace(coding, blanks=frozenset(map(code_of, blanks.get(column, ()))))
+        return found
 
 
 @dataclass(frozen=True)
@@ -72,15 +91,21 @@ class Rows:
     # Applies a picklable function to each chunk of rows, and joins the results in order.
     # For Dask input, the result is a Dask array that has not been computed.
     map: Callable[[RowFunction], Any]
-    categorical: tuple[int, ...] = ()
-    # By categorical column, the texts that it holds. For Dask input this takes a pass.
-    texts: Callable[[], Mapping[int, Iterable[str]]] = dict
+    codings: Mapping[int, Coding] = field(default_factory=dict)  # by categorical column
+    # What each categorical column holds. For Dask input this takes a pass.
+    tallies: Callable[[], Mapping[int, Tally]] = dict
     is_sparse: bool = False
     is_grouped: bool = False
     groups_column: str | None = None
-    drops_blanks: bool = (
-        False  # with `ColumnRequest.others`: the reader must drop incomplete rows itself
-    )
+    # With `ColumnRequest.others`: whoever reads the source must drop the incomplete rows.
+    drops_blanks: bool = False
+    # If "auto" left out columns of a frame: those and the clustered ones, in the frame's order.
+    offered: tuple[str, ...] | None = None
+    chunks: Callable[[], Iterable[Chunk]] | None = None  # if this process can read the rows
+
+    @property
+    def categorical(self) -> tuple[int, ...]:
+        return tuple(self.codings)
 
     @property
     def shown_names(self) -> tuple[str, ...] | None:
@@ -106,11 +131,24 @@ class Rows:
     def options(self, options: Options) -> Options:
         return replace(options, grouped=self.is_grouped)
 
+    def _tally(self, column: int) -> Tally:
+        return self.tallies().get(column, Tally())
+
+    def texts(self) -> dict[int, set[str]]:
+        """By categorical column, the names of its categories. Bare numbers need none."""
+        return {c: coding.texts(self._tally(c)) for c, coding in self.codings.items()}
+
+    def by_value(self) -> tuple[int, ...]:
+        """The categorical columns whose text counts by its value."""
+        return tuple(
+            c for c, coding in self.codings.items() if coding.settled(self._tally(c)).by_value
+        )
+
     def categories(self, model: Model) -> dict[int, dict[float, str]]:
         """The text of each code in the model's vocabulary."""
         found = {}
-        for column, texts in self.texts().items() if self.categorical else ():
-            names = names_by_code(texts)
+        for column, texts in self.texts().items():
+            names = names_by_code(texts | set(self.codings[column].known.values()))
             found[column] = {
                 c: names[c] for c in model.layout.levels(column).tolist() if c in names
             }

@@ -46,11 +46,11 @@ def lacking(role: str, name: str) -> str:
     if role == "groups":
         return (
             f"The model's rows were grouped by {name!r}, which this data lacks, so its rows count "
-            "as independent. Name another column with --group or groups."
+            "as independent. Name another column with `groups`."
         )
     return (
         f"The model's rows were weighted by {name!r}, which this data lacks, so each row counts "
-        "once. Name another column with --weights or sample_weight."
+        "once. Name another column with sample_weight."
     )
 
 

@@ -1,10 +1,14 @@
 """Arrow's columns as NumPy values, and as text."""
 
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from samecluster.arrays import Floats, Mask
+from samecluster.model.categories import text_of
+from samecluster.model.coding import StoredColumn
 
 
 def value_type(kind: pa.DataType) -> pa.DataType:
@@ -31,6 +35,22 @@ def to_floats(column: pa.Array) -> Floats:
 
 def as_strings(column: pa.Array) -> pa.Array:
     return column.cast(pa.string()).fill_null("")
+
+
+def stored_column(column: pa.Array) -> StoredColumn:
+    """A column of categories."""
+    kind = value_type(column.type)
+    if pa.types.is_dictionary(column.type) and not is_string(kind):
+        column = column.dictionary_decode()
+    if pa.types.is_integer(kind):
+        return StoredColumn.of_integers(to_floats(column), column.to_pylist)
+    if pa.types.is_floating(kind):
+        return StoredColumn.of_floats(column.to_numpy(zero_copy_only=False))
+    encoded = as_strings(column).dictionary_encode()
+    texts = encoded.dictionary.to_pylist()
+    if pa.types.is_decimal(kind):
+        texts = [text and text_of(Decimal(text)) for text in texts]
+    return StoredColumn.of_texts(texts, np.asarray(encoded.indices), not is_string(kind))
 
 
 def matches(cells: pa.Array, pattern: str) -> Mask:

@@ -11,9 +11,9 @@ import pyarrow as pa
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError
 from samecluster.limits import MAX_CATEGORIES
-from samecluster.model.categories import LONG_NUMBER, codes_of
+from samecluster.model.coding import StoredColumn, Tally
 from samecluster.passes.categories import too_many_values
-from samecluster.tables.cells import as_strings, is_numeric, to_floats
+from samecluster.tables.cells import as_strings, is_string, matches, stored_column
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted, reading
 from samecluster.tables.options import ReadOptions
@@ -25,18 +25,23 @@ from samecluster.tables.spelling import is_number, other_mark
 
 Counts = tuple[int, int]  # rows, and how many of them are dropped
 
+_PADDED = r"^\s*0[0-9]+\s*$"
+_ROWS_JUDGED = 1_000
+
 
 def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
     """Which cells to refuse, and how many rows to drop."""
-    refused, n_dropped = ~np.isfinite(values), 0
+    refused = ~np.isfinite(values)
+    n_dropped = 0
     if options.missing == "drop" and refused.any():
         n_dropped = int(refused.any(axis=1).sum())
         refused = np.isinf(values)
-    elif options.missing == "impute":
+    elif options.keeps_blanks:
         clustered = slice(values.shape[1] - options.n_extras)
         refused[:, clustered] = np.isinf(values[:, clustered])
     if options.weights is not None:
         refused[:, -1] |= values[:, -1] < 0
+        refused[values[:, -1] == 0] = False  # such a row is absent
     return refused, n_dropped
 
 
@@ -63,13 +68,18 @@ class ScannedFile:
         self.reader = reader
         self.columns = columns  # the clustered ones, then the groups and weights
         self._context = context
-        self.texts: dict[int, set[str]] = {place: set() for place in categorical}
-        self.numbers = {place: i for place, i in enumerate(columns) if place not in self.texts}
+        # The blocks hold each category's code as it is stored, since all files decide on its value.
+        self.tallies = {place: Tally() for place in categorical}
+        self.numbers = {place: i for place, i in enumerate(columns) if place not in self.tallies}
         self.parser = NumberParser(reader, list(self.numbers.values()), context)
         self.n_rows = self.n_dropped = 0
-        in_place = None if self.texts else reader.blocks(columns)
+        in_place = None if self.tallies or context.blank_codes else reader.blocks(columns)
         self.pending = [partial(_check_part, read, context.options) for read in in_place or ()]
         self.blocks = self._spool() if in_place is None else in_place
+
+    @property
+    def texts(self) -> dict[int, set[str]]:
+        return {place: {cell.text for cell in tally} for place, tally in self.tallies.items()}
 
     def finish(self, checks: Iterable[Counts | None]) -> None:
         for counts in checks:
@@ -83,23 +93,31 @@ class ScannedFile:
         return np.asarray(~(np.isnan(values).any(axis=1) & (self.n_dropped > 0)))
 
     def _parse(self) -> Iterator[Floats]:
-        options, reader, numeric = self._context.options, self.reader, list(self.numbers)
+        options = self._context.options
+        reader = self.reader
+        numeric = list(self.numbers)
         totals = Totals(len(numeric))
-        doubts_blanks = options.missing == "impute" and reader.has_layout and len(numeric) > 1
+        doubts_blanks = options.keeps_blanks and reader.has_layout and len(numeric) > 1
         for batch in reader.batches():
             values = np.empty((batch.n_rows, len(self.columns)))
             values[:, numeric] = numbers = self.parser.parse(batch)
-            for place in self.texts:
-                values[:, place] = self._codes(batch.columns[self.columns[place]], place)
+            cells = [batch.columns[index] for index in self.columns]
+            stored = {place: self._stored(cells[place]) for place in self.tallies}
+            for place, column in stored.items():
+                values[:, place] = column.codes
+            self._context.blank_codes.clear(values, cells)
             refused, n_dropped = _judge(values, options)
             if refused.any():
                 raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))
+            if not self.n_rows:
+                self._warn_of_padded(batch)
+            self._tally(stored, values)
             self._count(len(values), n_dropped)
             totals.add(numbers, batch.row_numbers)
             if doubts_blanks and (bare := np.isnan(numbers).all(axis=1)).any():
                 doubts_blanks = False
                 self._context.warn(
-                    f"row {batch.row_numbers[bare][0]} has no numbers, but is filled in. If it is "
+                    f"row {batch.row_numbers[bare][0]} has no numbers, but is kept. If it is "
                     "a note, use --skip-after-header or --skip-footer.",
                     reader.name,
                 )
@@ -107,18 +125,35 @@ class ScannedFile:
         if options.skip_footer != 0 and (found := totals.find()):
             self._report_total(*found)
 
-    def _codes(self, column: pa.Array, place: int) -> Floats:
-        if is_numeric(column.type):
-            numbers = to_floats(column)
-            if not (pa.types.is_integer(column.type) and (np.abs(numbers) >= LONG_NUMBER).any()):
-                return numbers
-        encoded = as_strings(column).dictionary_encode()
-        texts, seen = self.parser.with_points(encoded.dictionary).to_pylist(), self.texts[place]
-        if place < len(self.columns) - self._context.options.n_extras:  # groups need no names
-            seen.update(texts)
-            if len(seen) > MAX_CATEGORIES:
-                raise too_many_values(0, len(seen)).named(self.reader.names[self.columns[place]])
-        return np.asarray(codes_of(texts)[np.asarray(encoded.indices)])
+    def _stored(self, column: pa.Array) -> StoredColumn:
+        if is_string(column.type):
+            column = self.parser.with_points(as_strings(column))
+        return stored_column(column)
+
+    def _tally(self, stored: dict[int, StoredColumn], values: Floats) -> None:
+        options = self._context.options
+        weights = np.ones(len(values)) if options.weights is None else values[:, -1]
+        if stored and options.missing == "drop":
+            weights = np.where(np.isnan(values).any(axis=1), 0.0, weights)
+        for place, column in stored.items():
+            if place < len(self.columns) - options.n_extras:  # groups need no names
+                self.tallies[place].update(column.tally(weights))
+                if (n_values := len(self.tallies[place])) > MAX_CATEGORIES:
+                    raise too_many_values(0, n_values).named(self.reader.names[self.columns[place]])
+
+    def _warn_of_padded(self, batch: Batch) -> None:
+        """No quantity is written as 02139. Whoever names a column is taken at their word."""
+        n_clustered = len(self.columns) - self._context.options.n_extras
+        for place, index in () if self._context.named else self.numbers.items():
+            if place < n_clustered and is_string(batch.columns[index].type):
+                cells = as_strings(batch.columns[index][:_ROWS_JUDGED])
+                if (padded := matches(cells, _PADDED)).any():
+                    self._context.warn(
+                        f"Column {self.reader.listed([index])} has text such as "
+                        f"{quoted(cells[int(padded.argmax())].as_py())}, which is clustered as a "
+                        "number. If it holds codes, such as postal codes, name it in "
+                        "--categorical, or choose the columns with --columns.",
+                    )
 
     def _report_total(self, row_number: int, n_sums: int) -> None:
         """A total would take a cluster of its own. One column alone may add up by chance."""

@@ -96,7 +96,7 @@ def test_parsed_text_that_workers_cannot_see_names_the_flag(cluster, table, tmp_
     request = DataRequest(ReadOptions(spool_dir=tmp_path), None, cluster.scheduler_address)
     with open_rows(request.files(["data.csv"])) as opened:
         opened.table.close()  # now the spool is as absent as on another machine
-        with pytest.raises(InputError, match=r"data\.csv is not at .*shared --spool-dir"):
+        with pytest.raises(InputError, match=r"data\.csv is not at .*shared .*spool.dir"):
             survey(opened.source)
 
 
