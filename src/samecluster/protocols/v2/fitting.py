@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk, SampleReport
@@ -40,7 +41,9 @@ class Found:
         yield replace(plain, targets=self.targets(tie_margin))
 
 
-def rounded(setup: Setup, problem: Problem, optimum: Optimum) -> Found:
+def rounded(
+    setup: Setup, problem: Problem, optimum: Optimum, extra_noise: Floats | None = None
+) -> Found:
     """The model of an optimum on cells, with any scales and fills rounded along."""
     settings = setup.settings
     exact, steps = optimum.centers, optimum.search.steps
@@ -50,7 +53,7 @@ def rounded(setup: Setup, problem: Problem, optimum: Optimum) -> Found:
     code = JointCode(setup, optimum)
     if problem.options.estimate_rho:
         risk = code.with_head_risk(estimate_risk(problem, optimum, code.shape))
-        solution = replace(solution, risk=risk)
+        solution = replace(solution, risk=code.with_blank_risk(risk, extra_noise))
     if code.shape.factor.ndim == 2:
         point, used = code.rounded
         found = Found(code.model, solution, steps, code.targets)

@@ -30,6 +30,7 @@ from samecluster.protocols.v2.preparation import Setup, rounding_units
 from samecluster.protocols.v2.search import shape_for
 
 _NONE = np.empty(0, np.int64)
+_NOISE_PROBES = 8
 
 
 @dataclass(frozen=True)
@@ -163,13 +164,37 @@ class JointCode:
     def model(self) -> Model:
         return self.models(self.rounded[0][None])[0]
 
+    @cached_property
+    def _fill_noise(self) -> Floats:
+        """For each output, the standard error of its fill times √rows, which few values raise."""
+        moments = self.setup.moments
+        if moments is None or not self.setup.settings.fills_blanks:
+            return np.zeros(len(self.setup.varies))
+        return moments.deviations / self.setup.known_shares()
+
+    def with_blank_risk(self, risk: Risk, extra_noise: Floats | None) -> Risk:
+        """Add the noise that cells cannot show, since they take a filled blank for a value.
+
+        A fill moves all centres together. `extra_noise` is for each number alone, times √rows.
+        """
+        setup, shape = self.setup, self.optimum.centers.shape
+        if setup.moments is not None and setup.settings.fills_blanks:
+            unseen = np.maximum(self._fill_noise**2 - setup.moments.deviations**2, 0.0)
+            extra_noise = setup.space.scaling.apply(np.sqrt(unseen)[None])[:, setup.varies]
+        if extra_noise is None:
+            return risk
+        signs = self._random.at("blank noise").signs((_NOISE_PROBES, *extra_noise.shape))
+        lengths = [self.shape.length(np.broadcast_to(move, shape)) for move in signs * extra_noise]
+        own = miss_rate(self.shape) * float(np.sqrt(2 * np.square(lengths).mean() / risk.rows))
+        return replace(risk, rounding=float(np.hypot(risk.rounding, own)))
+
     def with_head_risk(self, risk: Risk) -> Risk:
         """Add the noise of the scales and fills: in quadrature, and through their units' ladder."""
         if (moments := self.setup.moments) is None:
             return risk
         (scaled, filled), root = self._learnt, np.sqrt(risk.rows)
         bits = moments.log_errors() / LN2 / root
-        noise = np.append(bits[scaled], moments.deviations[filled] / root) / self._head[1]
+        noise = np.append(bits[scaled], self._fill_noise[filled] / root) / self._head[1]
         own = miss_rate(self.shape) * float(np.sqrt(2 * np.square(noise).sum()))
         units = MEAN_GAP * float(bits[np.union1d(scaled, filled)].sum()) / constants.UNIT_SPACING
         return replace(risk, rounding=float(np.hypot(risk.rounding, own)), other=risk.other + units)

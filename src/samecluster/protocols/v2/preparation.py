@@ -19,6 +19,8 @@ from samecluster.model.placing import seen_in
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
+from samecluster.passes.blanks import known_sums
+from samecluster.passes.clusters import all_together
 from samecluster.passes.extents import survey_any
 from samecluster.passes.survey import Survey, require_squarable, with_whole_weights
 from samecluster.passes.tally import Data
@@ -88,6 +90,13 @@ class Setup(Prepared):
         if self.space.is_spherical:
             return np.asarray(np.clip(values, least, np.where(high <= 0, 0.0, np.inf)) + 0.0)
         return np.where(high > low, np.clip(values, least, most), low) + 0.0
+
+    def known_shares(self) -> Floats:
+        """For each output, the share of its values that were not filled in. It takes a pass."""
+        raw = self.clipped
+        data = Data(raw.source, *np.where(raw.low > raw.high, 0.0, [raw.low, raw.high]))
+        shares = known_sums(data, all_together, 1).shares[0][self.layout.sources]
+        return np.where(self.layout.is_numeric, shares, 1.0)
 
     def fills_from(self, means: Floats, columns: Ints) -> Floats:
         fills = self.like_rows(self.layout.restored(means, columns), columns)
@@ -171,7 +180,8 @@ def _rounded_early(setup: Setup, moments: Moments) -> tuple[Space, float]:
         means = round_to_grid(moments.means, steps, random.at("fills"))[learnt]
         fills[columns] = setup.fills_from(means, columns)
         space = replace(space, encoding=replace(layout, fills=fills))
-        misses += float((1 / constants.EARLY_FILL_STEP + errors / LN2)[learnt].sum())
+        known = setup.known_shares() if setup.options.estimate_rho else np.ones(len(learnt))
+        misses += float((1 / constants.EARLY_FILL_STEP / known + errors / LN2)[learnt].sum())
     return space, MEAN_GAP * misses / float(np.sqrt(setup.effective_rows))
 
 

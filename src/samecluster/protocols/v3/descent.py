@@ -66,6 +66,17 @@ def as_completed(problem: Problem, centers: Floats) -> Problem:
     return replace(problem, data=completed(problem.data, centers))
 
 
+def skipping_noise(problem: Problem, centers: Floats) -> Floats | None:
+    """How much noisier each mean of known values is than completed rows suggest, times √rows."""
+    if not (problem.settings.skips_blanks and problem.options.estimate_rho):
+        return None
+    known = known_sums(problem.data, ByNearestKnown(centers), len(centers), squares=True)
+    masses = (known.weights / total(known.weights))[:, None]
+    with np.errstate(all="ignore"):
+        unseen = known.variances * (1 / known.shares - known.shares) / masses
+    return np.sqrt(np.where(known.shares > 0, unseen, 0.0))
+
+
 @dataclass(frozen=True)
 class _WarmSearch(Search):
     """The descent as the cells see it, which shows how sampling noise would move its end."""

@@ -17,7 +17,13 @@ from samecluster.protocols.v2 import fitting as v2
 from samecluster.protocols.v2.fitting import Found
 from samecluster.protocols.v2.preparation import Setup
 from samecluster.protocols.v2.reporting import is_wide
-from samecluster.protocols.v3.descent import as_completed, descend, optimum_at, rounded_wide
+from samecluster.protocols.v3.descent import (
+    as_completed,
+    descend,
+    optimum_at,
+    rounded_wide,
+    skipping_noise,
+)
 from samecluster.protocols.v3.preparation import placed_start, prepare
 from samecluster.protocols.v3.reporting import count_empty_rows, described, tally_around
 from samecluster.protocols.v3.skipping import search_skipping
@@ -36,7 +42,8 @@ def _from_start(setup: Setup) -> Found:
         return Found(setup.model(descent.centers), solution, descent.steps)
     if is_wide(setup.settings, setup.data):
         return rounded_wide(setup, whole, descent)
-    return v2.rounded(setup, whole, optimum_at(whole, start, descent))
+    noise = skipping_noise(problem, descent.centers)
+    return v2.rounded(setup, whole, optimum_at(whole, start, descent), noise)
 
 
 def _skipping_blanks(setup: Setup) -> Found:
@@ -45,7 +52,8 @@ def _skipping_blanks(setup: Setup) -> Found:
     whole = as_completed(problem, descent.centers)
     if optimum is None:
         return rounded_wide(setup, whole, descent)
-    return v2.rounded(setup, whole, replace(optimum, clusters=tally(whole.data, descent.centers)))
+    optimum = replace(optimum, clusters=tally(whole.data, descent.centers))
+    return v2.rounded(setup, whole, optimum, skipping_noise(problem, descent.centers))
 
 
 def _search_and_round(setup: Setup) -> Found:
