@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from samecluster.errors import InputError
-from samecluster.tables.blanks import BlankCodes
+from samecluster.model.blank_codes import BlankCodes
 from samecluster.tables.options import ReadOptions
 
 Progress = Callable[[int], None]
@@ -22,7 +22,9 @@ class Context:
     ) -> None:
         self.options = options
         self.named = named  # the columns that the user or a model asks for
-        self.blank_codes = BlankCodes()  # known once the columns are chosen
+        self.blank_codes: BlankCodes | None = None  # known once the columns are chosen
+        # If other columns follow a model's, only to be described: how many are the model's.
+        self.n_checked: int | None = None
         self.notices: list[str] = []
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk

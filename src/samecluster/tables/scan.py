@@ -13,6 +13,7 @@ from samecluster.errors import InputError
 from samecluster.limits import MAX_CATEGORIES
 from samecluster.model.coding import StoredColumn, Tally
 from samecluster.passes.categories import too_many_values
+from samecluster.tables.blanks import clear_codes
 from samecluster.tables.cells import as_strings, is_string, matches, stored_column
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted, reading
@@ -29,8 +30,8 @@ _PADDED = r"^\s*0[0-9]+\s*$"
 _ROWS_JUDGED = 1_000
 
 
-def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
-    """Which cells to refuse, and how many rows to drop."""
+def _judge(values: Floats, options: ReadOptions, n_checked: int | None) -> tuple[Mask, int]:
+    """Which cells to refuse, and how many rows to drop. `n_checked` is as in `Context`."""
     refused = ~np.isfinite(values)
     n_dropped = 0
     if options.missing == "drop" and refused.any():
@@ -39,17 +40,19 @@ def _judge(values: Floats, options: ReadOptions) -> tuple[Mask, int]:
     elif options.keeps_blanks:
         clustered = slice(values.shape[1] - options.n_extras)
         refused[:, clustered] = np.isinf(values[:, clustered])
+    if n_checked is not None:
+        refused[:, n_checked : values.shape[1] - options.n_extras] = False
     if options.weights is not None:
         refused[:, -1] |= values[:, -1] < 0
         refused[values[:, -1] == 0] = False  # such a row is absent
     return refused, n_dropped
 
 
-def _check_part(read: Blocks, options: ReadOptions) -> Counts | None:
+def _check_part(read: Blocks, options: ReadOptions, n_checked: int | None) -> Counts | None:
     """None if a cell has to be refused."""
     n_rows = n_dropped = 0
     for values in read():
-        refused, dropped = _judge(values, options)
+        refused, dropped = _judge(values, options, n_checked)
         if refused.any():
             return None
         n_rows, n_dropped = n_rows + len(values), n_dropped + dropped
@@ -68,13 +71,17 @@ class ScannedFile:
         self.reader = reader
         self.columns = columns  # the clustered ones, then the groups and weights
         self._context = context
+        self._n_clustered = len(columns) - context.options.n_extras
         # The blocks hold each category's code as it is stored, since all files decide on its value.
         self.tallies = {place: Tally() for place in categorical}
         self.numbers = {place: i for place, i in enumerate(columns) if place not in self.tallies}
         self.parser = NumberParser(reader, list(self.numbers.values()), context)
         self.n_rows = self.n_dropped = 0
         in_place = None if self.tallies or context.blank_codes else reader.blocks(columns)
-        self.pending = [partial(_check_part, read, context.options) for read in in_place or ()]
+        self.pending = [
+            partial(_check_part, read, context.options, context.n_checked)
+            for read in in_place or ()
+        ]
         self.blocks = self._spool() if in_place is None else in_place
 
     @property
@@ -105,8 +112,9 @@ class ScannedFile:
             stored = {place: self._stored(cells[place]) for place in self.tallies}
             for place, column in stored.items():
                 values[:, place] = column.codes
-            self._context.blank_codes.clear(values, cells)
-            refused, n_dropped = _judge(values, options)
+            if (codes := self._context.blank_codes) is not None:
+                clear_codes(codes, values[:, : self._n_clustered], cells)
+            refused, n_dropped = _judge(values, options, self._context.n_checked)
             if refused.any():
                 raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))
             if not self.n_rows:
@@ -136,16 +144,15 @@ class ScannedFile:
         if stored and options.missing == "drop":
             weights = np.where(np.isnan(values).any(axis=1), 0.0, weights)
         for place, column in stored.items():
-            if place < len(self.columns) - options.n_extras:  # groups need no names
+            if place < self._n_clustered:  # groups need no names
                 self.tallies[place].update(column.tally(weights))
                 if (n_values := len(self.tallies[place])) > MAX_CATEGORIES:
                     raise too_many_values(0, n_values).named(self.reader.names[self.columns[place]])
 
     def _warn_of_padded(self, batch: Batch) -> None:
         """No quantity is written as 02139. Whoever names a column is taken at their word."""
-        n_clustered = len(self.columns) - self._context.options.n_extras
         for place, index in () if self._context.named else self.numbers.items():
-            if place < n_clustered and is_string(batch.columns[index].type):
+            if place < self._n_clustered and is_string(batch.columns[index].type):
                 cells = as_strings(batch.columns[index][:_ROWS_JUDGED])
                 if (padded := matches(cells, _PADDED)).any():
                     self._context.warn(
@@ -186,8 +193,8 @@ class ScannedFile:
         if np.isnan(value):
             problem = (
                 f"the value is missing{f' ({quoted(cell)})' if cell else ''}. "
-                "Drop such rows with --missing drop, fit with --missing impute, or choose other "
-                "columns with --columns."
+                "Drop such rows with --missing drop, fit with --missing impute or --missing skip, "
+                "or choose other columns with --columns."
             )
         elif np.isfinite(value):
             problem = f"a weight cannot be negative, but this is {cell}."

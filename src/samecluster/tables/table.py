@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from samecluster.errors import InputError
+from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
 from samecluster.model.columns import Column, lacking, name_key, places_of
 from samecluster.sources.base import Part, PartSource
-from samecluster.tables.blanks import BlankCodes, MissingValues
 from samecluster.tables.contents import Census
 from samecluster.tables.context import Context, Progress
 from samecluster.tables.formats import open_reader
@@ -90,7 +90,7 @@ def open_table(
     model_weights: str | None = None,
     model_groups: str | None = None,
     categorical: str | Sequence[Column] | None = None,
-    missing_values: MissingValues | None = None,
+    missing_values: Any = None,
     others: bool = False,
     progress: Progress | None = None,
     run: Runner = run_here,
@@ -104,6 +104,7 @@ def open_table(
     model_weights, model_groups : the columns that had these roles for the model. They have them
         here too, if the files have them.
     categorical : "auto", or the columns that hold categories, by name or by place among the chosen.
+    missing_values : codes that stand for a blank, as a list or {column: list}.
     others : also take the other columns of numbers or of few values, after the model's.
     progress : called with the number of rows read so far.
     run : yields the results of picklable jobs in order. They check the files read in place.
@@ -122,11 +123,12 @@ def open_table(
         for role, name in (("weights", model_weights), ("groups", model_groups)):
             if getattr(options, role) is None and name is not None:
                 _take_model_column(context, readers, role, name)
-        census = Census(readers)
+        census = Census(readers, context.options.weights)
         listed = census.few_valued() if categorical == "auto" else categorical or ()
         categories = frozenset(name_key(c) if isinstance(c, str) else c for c in listed)
         if others:
             names = expanded(readers[0], named) if readers else []
+            context.n_checked = len(names)
             roles = context.options.weights, context.options.groups
             taken, few = {name_key(x) for x in (*names, *roles) if x}, census.few_valued()
             names += [x for x in describable(readers, few) if name_key(x) not in taken]
@@ -177,7 +179,7 @@ def _scan_all(
     readers: list[Reader],
     selection: Selection,
     context: Context,
-    missing_values: MissingValues | None,
+    missing_values: Any,
     run: Runner,
 ) -> list[ScannedFile]:
     files = []
@@ -187,7 +189,9 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        context.blank_codes = BlankCodes(missing_values, selection.names)
+        if codes := checked_missing_values(missing_values):
+            placed = placed_missing_values(codes, len(selection.names), selection.names)
+            context.blank_codes = BlankCodes(placed)
         files.append(ScannedFile(reader, columns, selection.coded, context))
     if not files:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
