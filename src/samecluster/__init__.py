@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from samecluster.diagnostics.certification.certify import Certificate, certify
     from samecluster.diagnostics.comparison import Comparison, compare
     from samecluster.diagnostics.confirmation.confirm import Confirmation, confirm
-    from samecluster.diagnostics.profiling import Profile, profile
+    from samecluster.diagnostics.profiling.profile import Profile, profile
     from samecluster.diagnostics.replication.audit import Audit, audit
     from samecluster.diagnostics.replication.plan import Plan, plan
     from samecluster.diagnostics.verification.refresh import Refresh, refresh
@@ -30,7 +30,7 @@ _HOMES = {
     "diagnostics.comparison": ["Comparison", "compare"],
     "diagnostics.confirmation.confirm": ["Confirmation", "confirm"],
     "diagnostics.certification.certify": ["Certificate", "certify"],
-    "diagnostics.profiling": ["Profile", "profile"],
+    "diagnostics.profiling.profile": ["Profile", "profile"],
     "model.claim": ["Claim"],
     "diagnostics.replication.plan": ["Plan", "plan"],
     "diagnostics.verification.refresh": ["Refresh", "refresh"],

@@ -12,7 +12,7 @@ def readable(values: list[float]) -> list[str]:
         digits = min(17, 4 + max(0, math.ceil(math.log10(largest / span))))
         return [f"{value:.{digits}g}" for value in values]
     comma = "," if largest >= 1e4 else ""
-    return [f"{value:{comma}.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
+    return [f"{value:z{comma}.{max(0, 3 - math.floor(math.log10(span)))}f}" for value in values]
 
 
 def short(value: float) -> str:
@@ -20,3 +20,15 @@ def short(value: float) -> str:
     if math.isnan(value):
         return ""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def to_spread(value: float, spread: float) -> str:
+    """`value` down to the third digit of `spread`, so that noise in a mean never shows."""
+    if math.isnan(value):
+        return ""
+    if not 0 < spread < math.inf:
+        return f"{value:z.15g}"
+    decimals = 2 - math.floor(math.log10(float(f"{spread:.3g}")))
+    if decimals <= 8 and abs(value) < 1e15:
+        return f"{value:z{',' if abs(value) >= 1e4 else ''}.{max(decimals, 0)}f}"
+    return f"{round(value, decimals):z.15g}"

@@ -1,3 +1,6 @@
+import csv
+from pathlib import Path
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -5,6 +8,8 @@ import pytest
 from scipy import sparse
 
 import samecluster as sc
+from samecluster.diagnostics.resampling import gathering
+from samecluster.numerals import to_spread
 from tests.mixed import PREPARED, customers
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
@@ -32,9 +37,15 @@ def test_a_profile_equals_a_group_by(segmented, form, tmp_path):
     )
     result = sc.profile(model, X)
     assert result.columns == ("spend", "plan", "visits", "member", "age", "region")
-    for each, (_, rows) in zip(result.clusters, table.groupby(model.labels_), strict=True):
+    parts = [*(rows for _, rows in table.groupby(model.labels_)), table]
+    for each, rows in zip([*result.clusters, result.overall], parts, strict=True):
         numbers = rows[["spend", "visits", "age"]]
-        assert each.size == len(rows)
+        assert each.size == each.n == len(rows)
+        assert each.standard_deviations == pytest.approx(numbers.std().to_dict(), rel=1e-6)
+        quartiles = np.nanquantile(numbers, [0.25, 0.75], axis=0, method="averaged_inverted_cdf")
+        np.testing.assert_allclose(list(each.quartiles.values()), quartiles.T, rtol=1e-15)
+        assert each.blanks == rows[list(result.columns)].isna().sum().to_dict()
+        assert each.category_counts["region"] == rows.region.value_counts().to_dict()
         assert each.means == pytest.approx(numbers.mean().to_dict(), rel=1e-12)
         assert each.medians == numbers.median().to_dict()
         shares = rows.plan.fillna("(blank)").value_counts(normalize=True)
@@ -53,7 +64,8 @@ def test_sparse_rows_and_weights(blobs):
         sc.profile(model, np.repeat(rows, counts, 0)),
     )
     for one, other in zip(ours.clusters, copies.clusters, strict=True):
-        assert (one.size, one.medians) == (other.size, other.medians)
+        assert (one.n, one.medians, one.quartiles) == (other.n, other.medians, other.quartiles)
+        assert one.standard_deviations == pytest.approx(other.standard_deviations)
         assert one.means == pytest.approx(other.means)
 
 
@@ -64,7 +76,103 @@ def test_the_command_drops_or_refuses_blanks_in_clustered_columns_only(run, blob
     assert "column 'x'" in run("profile model.json blank.csv").stderr
     printed = run("profile model.json blank.csv --missing drop").stdout
     assert "extra *" in printed
-    assert "1.5 (1.5)" in printed
+    assert "1.5 [1.5, 1.5]" in printed
+
+
+SMALL = pd.DataFrame(
+    {
+        "x": [1.0, 2, 3, 4, 101, 103],
+        "=a;b": [-5, -7, None, -9, None, None],
+        "plan": ["@p", "@p", "007", None, "007", "007"],
+    }
+)
+
+
+def small_model(**settings):
+    start = pd.DataFrame({"x": [0.0, 100]})
+    return sc.ReplicableKMeans(2, init=start, **settings).fit(SMALL[["x"]])
+
+
+def test_table_one_and_its_csv(run):
+    expected = [
+        ["Characteristic", "Cluster 0 =low", "Cluster 1 größe", "Overall"],
+        ["n (%)", "4 (66.7%)", "2 (33.3%)", "6 (100.0%)"],
+        ["x, mean (SD)", "2.5 (1.3)", "102.0 (1.4)", "35.7 (51.4)"],
+        ["x, median [Q1, Q3]", "2.5 [1.5, 3.5]", "102.0 [101.0, 103.0]", "3.5 [2.0, 101.0]"],
+        ["=a;b, mean (SD)", "-7.00 (2.00)", "–", "-7.00 (2.00)"],
+        ["=a;b, median [Q1, Q3]", "-7.00 [-9.00, -5.00]", "–", "-7.00 [-9.00, -5.00]"],
+        ["=a;b, blanks", "1", "2", "3"],
+        ["plan = 007, n (%)", "1 (25.0%)", "2 (100.0%)", "3 (50.0%)"],
+        ["plan = @p, n (%)", "2 (50.0%)", "0 (0.0%)", "2 (33.3%)"],
+        ["plan, blanks, n (%)", "1 (25.0%)", "0 (0.0%)", "1 (16.7%)"],
+    ]
+    model = small_model().set_cluster_names(["=low", "größe"])
+    frame = sc.profile(model, SMALL).to_frame().reset_index()
+    assert [list(frame), *frame.to_numpy().tolist()] == expected
+    model.save("small.json")
+    SMALL.to_parquet("small.parquet")
+    assert run("profile small.json small.parquet -o table.csv").exit_code == 0
+    for line in expected[4:7]:
+        line[0] = f"'{line[0]}"
+    assert list(csv.reader(Path("table.csv").read_text("utf-8-sig").splitlines())) == expected
+    piped = run("profile small.json small.parquet -o -").stdout_bytes
+    assert piped == Path("table.csv").read_bytes()
+
+
+def test_importance_weights_count_rows_and_weigh_the_rest():
+    weights = np.array([0.5, 0.5, 1.5, 1.5, 3, 3])
+    for scaled, kind in ((weights, "auto"), (weights * 1000, "importance")):
+        result = sc.profile(small_model(weight_kind=kind), SMALL, scaled)
+        low = result.clusters[0]
+        assert (low.n, low.share, low.means["x"], low.blanks["plan"]) == (4, 0.4, 3, 1)
+        assert low.standard_deviations["x"] == pytest.approx((4 / 3) ** 0.5)
+        assert result.to_frame().loc["plan = @p, n (%)", "Cluster 0"] == "2 (25.0%)"
+        assert "Counts are of rows" in " ".join(result.notes)
+
+
+def test_quartiles_of_a_sample_say_so(segmented, monkeypatch):
+    assert "sample" not in str((whole := sc.profile(*segmented)).notes) + str(whole.table())
+    monkeypatch.setattr(gathering, "MAX_ROWS", 300)
+    result = sc.profile(*segmented)
+    assert "random sample" in result.notes[-1]
+    assert "age, median [Q1, Q3] of a sample" in result.to_frame().index
+    assert result.overall.standard_deviations == pytest.approx(whole.overall.standard_deviations)
+
+
+@pytest.mark.parametrize("form", ["frame", "csv", "parquet"])
+def test_an_infinite_value_outside_the_clustered_columns_is_a_blank(form, tmp_path):
+    table = SMALL.assign(ratio=[1, np.inf, 3, -np.inf, 1e200, 5])
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    table.to_parquet(tmp_path / "rows.parquet")
+    with pytest.warns(sc.DataWarning, match="'ratio' is infinite.* 3 of its rows"):
+        result = sc.profile(small_model(), table if form == "frame" else tmp_path / f"rows.{form}")
+    assert (result.means["ratio"], result.overall.blanks["ratio"]) == (3, 3)
+    with pytest.raises(sc.InputError, match="'x'"):
+        sc.profile(small_model(), table.assign(x=table.ratio))
+
+
+@pytest.mark.parametrize("missing", ["skip", "impute"])
+def test_coded_blanks_are_blanks(blobs, missing):
+    blank = pd.DataFrame(blobs(300, 0), columns=["x", "y"]).assign(other=np.arange(300.0))
+    blank.loc[:19, "x"] = blank.loc[15:29, ["y", "other"]] = np.nan
+    coded = blank.fillna(-99)
+    model = sc.ReplicableKMeans(3, missing=missing, missing_values=[-99]).fit(coded[["x", "y"]])
+    result = sc.profile(model, coded)
+    kept = blank.dropna(subset=["x", "y"], how="all") if missing == "skip" else blank
+    assert result.overall.blanks == kept.isna().sum().to_dict()
+    for each, (_, rows) in zip(result.clusters, kept.groupby(model.predict(kept)), strict=True):
+        assert each.means == pytest.approx(rows.mean().to_dict())
+
+
+def test_digits_suit_the_spread(blobs):
+    rows = blobs(300, 0)
+    standard = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    result = sc.profile(sc.ReplicableKMeans(3).fit(standard), standard)
+    assert "(all 0.00)" in result.clusters[0].summary
+    assert result.to_frame()["Overall"].iloc[1] == "0.00 (1.00)"
+    cases = (1e9 + 0.126, 1), (-1e-14, 30), (1234567.8, 5e4), (3.21987e-12, 1e-12), (0.1, 0)
+    shown = ["1,000,000,000.13", "0.0", "1,234,568", "3.22e-12", "0.1"]
+    assert [to_spread(*case) for case in cases] == shown
 
 
 def test_names_lie_outside_the_fingerprint_and_outlive_a_refresh(blobs, tmp_path):

@@ -91,6 +91,18 @@ def _is_labelled_table(path: Path) -> bool:
     return any(re.search(added, "\0".join(names)) for names in _possible_headers(path))
 
 
+def _is_profile_table(path: Path) -> bool:
+    return any(
+        names[:1] == ["Characteristic"] and re.match(r"Cluster 0\b", "".join(names[1:2]))
+        for names in _possible_headers(path)
+    )
+
+
+def _require_csv(name: str) -> None:
+    if Path(name).suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"Cannot write {name}. A profile is written as .csv.")
+
+
 def _require_matplotlib(name: str) -> None:
     from samecluster.reports.canvas import new_figure
 
@@ -122,4 +134,7 @@ LABELLED_TABLE = OutputKind(
     _is_labelled_table,
     _require_table_format,
     dash_is_standard_output=True,
+)
+PROFILE_TABLE = OutputKind(
+    "a profile's table", _is_profile_table, _require_csv, dash_is_standard_output=True
 )

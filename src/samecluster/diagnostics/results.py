@@ -29,7 +29,20 @@ class Result:
     """A dataclass of findings. Fields with `repr=False` hold working material, not findings."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The findings as plain values that JSON can hold. NaN and infinity become None."""
+        """The findings as plain values that JSON can hold. NaN and infinity become None.
+
+        Returns
+        -------
+        dict
+            By attribute. It is what the command prints with `--json`.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans, compare
+        >>> model = ReplicableKMeans(2, rho=1).fit([[1.0], [2.0], [21.0], [23.0]])
+        >>> compare(model, model).to_dict()["identical"]
+        True
+        """
         return _fields_of(self)
 
 
@@ -39,5 +52,17 @@ class Reportable(Result):
     _page: ClassVar[str]
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page. It needs Matplotlib."""
+        """Write one self-contained HTML page. It needs Matplotlib.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. A failure leaves any earlier one whole.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans, compare
+        >>> model = ReplicableKMeans(2, rho=1).fit([[1.0], [2.0], [21.0], [23.0]])
+        >>> compare(model, model).save_report("comparison.html")
+        """
         import_module(f"samecluster.reports.{self._page}").write_report(self, path)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samecluster.diagnostics.profiling import Profile
+from samecluster.diagnostics.profiling.profile import Profile
 from samecluster.reports.canvas import cluster_colours, new_figure, plain_label
 from samecluster.reports.fit_plots import draw_model
 from samecluster.reports.page import picture, table, write_page
@@ -14,6 +14,10 @@ from samecluster.reports.page import picture, table, write_page
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ABBREVIATIONS = (
+    "SD is the standard deviation; Q1 and Q3 are the quartiles. They are of the known values, "
+    "and a category's percentage is of all the rows in its column."
+)
 _MOST_DRAWN = 16  # columns
 _WIDEST = 2.0  # deviations; the colours end here
 
@@ -47,15 +51,7 @@ def _sizes_and_means(profile: Profile) -> "Figure":
 
 def write_report(profile: Profile, path: str | os.PathLike[str]) -> None:
     clusters = profile.clusters
-    traits = (
-        (
-            each.label,
-            f"{each.share:.1%}",
-            "; ".join(map(str, each.distinctive)) or "close to the average",
-        )
-        for each in clusters
-    )
-    sampled = "" if profile.medians_exact else " Medians are from a large random sample."
+    traits = ((each.label, f"{each.share:.1%}", each.summary) for each in clusters)
     sections = [
         f"<h1>The {len(clusters)} clusters</h1>",
         table(["Cluster", "Share", "What sets it apart"], traits, "words"),
@@ -65,9 +61,8 @@ def write_report(profile: Profile, path: str | os.PathLike[str]) -> None:
             "Red is above the mean of all rows, and blue below.",
         ),
         "<h2>Column by column</h2>",
-        table(["Cluster", *(each.label for each in clusters)], profile.table()),
-        f"<p>Numbers are the mean, with the median in brackets. A * marks a column "
-        f"that was not clustered.{sampled}</p>",
+        table(profile.headings, profile.table(overall=True)),
+        f'<p class="note">{" ".join([_ABBREVIATIONS, *profile.notes])}</p>',
         picture(
             draw_model(profile.fitted, profile.preview),
             "The rows by cluster",

@@ -1,0 +1,1 @@
+"""Describe each cluster on the user's rows."""

@@ -1,0 +1,74 @@
+"""A profile as the first table of a paper: a line for each statistic, and a cell for each part."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from samecluster.diagnostics.profiling.clusters import ClusterProfile
+from samecluster.model.categories import BLANK, name_of
+from samecluster.numerals import to_spread
+
+Parts = Sequence[ClusterProfile]  # the clusters, and last all rows
+_NONE = "–"
+
+
+def _count(n: float) -> str:
+    return f"{n:,.0f}" if n == round(n) else f"{n:,.1f}"
+
+
+def _with_share(n: float, share: float) -> str:
+    return f"{_count(n)} ({share:.1%})"
+
+
+def size_line(parts: Parts) -> list[str]:
+    return ["n (%)", *(_with_share(each.n, each.share) for each in parts)]
+
+
+def _spread(parts: Parts, column: str) -> float:
+    """That of all rows, but small enough to show two digits of a tight cluster's deviation."""
+    deviations = [each.standard_deviations[column] for each in parts]
+    whole = deviations[-1]
+    return min([whole, *(10 * each for each in deviations if each > whole / 1000)])
+
+
+def number_lines(parts: Parts, column: str, heading: str) -> Iterator[list[str]]:
+    spread = _spread(parts, column)
+
+    def cells(form: str, values: Iterator[tuple[float, ...]]) -> list[str]:
+        return [
+            _NONE
+            if math.isnan(each[0])
+            else form.format(*(to_spread(value, spread) or _NONE for value in each))
+            for each in values
+        ]
+
+    moments = ((each.means[column], each.standard_deviations[column]) for each in parts)
+    yield [f"{heading}, mean (SD)", *cells("{} ({})", moments)]
+    ranks = ((each.medians[column], *each.quartiles[column]) for each in parts)
+    yield [f"{heading}, median [Q1, Q3]", *cells("{} [{}, {}]", ranks)]
+    if parts[-1].blanks[column]:
+        yield [f"{heading}, blanks", *(_count(each.blanks[column]) for each in parts)]
+
+
+def category_lines(
+    parts: Parts, column: str, heading: str, most: int | None
+) -> Iterator[list[str]]:
+    """The commonest values, then the rest as one, then the blanks."""
+    blank = name_of(BLANK, {})
+    values = [value for value in parts[-1].categories[column] if value != blank]
+    n_shown = len(values) if most is None or len(values) <= most + 1 else most
+    groups = [(f"{heading} = {value}", [value]) for value in values[:n_shown]]
+    if rest := values[n_shown:]:
+        groups.append((f"{heading}, {len(rest)} other values", rest))
+    if parts[-1].blanks[column]:
+        groups.append((f"{heading}, blanks", [blank]))
+    for title, members in groups:
+        cells = (
+            _with_share(
+                sum(each.category_counts[column].get(value, 0) for value in members),
+                sum(each.categories[column].get(value, 0) for value in members),
+            )
+            if each.n
+            else _NONE
+            for each in parts
+        )
+        yield [f"{title}, n (%)", *cells]
