@@ -9,6 +9,9 @@ from sklearn.base import clone
 
 import samecluster as sc
 from samecluster import InputError, ReplicableKMeans, audit, plan, plots
+from samecluster.model.settings import Settings
+from samecluster.reports.page import centers_table
+from samecluster.reports.replication_page import model_sentences
 from tests.mixed import PREPARED, customers
 
 NAMES = ["<script>alert(1)</script>", r"$\broken{$ & 价格"]
@@ -88,3 +91,33 @@ def test_a_skewed_column_gets_a_logarithmic_axis():
     model = ReplicableKMeans(3, scale="std").fit(rows)
     axes = plots.plot_fits(model, model, rows).axes[0]
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "linear")
+
+
+def test_true_means_stand_beside_rounded_centres(blobs):
+    rows = pd.DataFrame(blobs(600, 0), columns=["x", "y"])
+    model = ReplicableKMeans(3, epsilon=1).fit(rows)
+    table = centers_table(model.fitted_model_)
+    means = rows.x.groupby(model.labels_).mean()
+    assert abs(means - model.cluster_centers_[:, 0]).max() > 0.1
+    for heading, expected in (("centre", model.cluster_centers_[:, 0]), ("true mean", means)):
+        cells = re.search(f"x, {heading}(.*)", table)[1]
+        shown = [float(cell) for cell in re.findall(r">([-\d.]+)<", cells)]
+        assert shown == pytest.approx(list(expected), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("given", "said", "unsaid"),
+    [
+        ({}, "by replicable k-means", "In preparation"),
+        ({"method": "steady"}, "rounds nothing", "replicable"),
+        ({"missing": "impute"}, "took their column's mean", "skipped"),
+        ({"missing": "skip"}, "known values only", "column's mean"),
+        ({"missing_values": {"<b>": [-99, "<i>"]}}, "-99, &#x27;&lt;i&gt;&#x27; in &lt;b&gt;", "<"),
+        ({"column_weights": {"<b>": 3}}, "for &lt;b&gt; by 3", "<"),
+        ({"init": "given"}, "no independent replication", "In preparation"),
+    ],
+)
+def test_the_methods_paragraph_follows_the_settings(given, said, unsaid):
+    names = ("a", "<b>")
+    text = model_sentences(Settings(2, **given).for_columns(2, names), names)
+    assert (said in text, unsaid in text) == (True, False)

@@ -113,9 +113,32 @@ def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = N
 def plot_fits(
     a: ModelLike, b: ModelLike, X: Any, sample_weight: Any = None, *, columns: Columns = None
 ) -> "Figure":
-    """Two models side by side, on a few thousand rows of `X` coloured by cluster id.
+    """Two models side by side, on a few thousand rows coloured by cluster id.
 
-    `columns` names the two to draw. By default they are those that best tell the centres apart.
+    Parameters
+    ----------
+    a, b : estimator or path
+        Fitted models of the same columns, or their files.
+    X : array, frame, path or Dask collection
+        The rows to pick from.
+    sample_weight : array or str, default=None
+        Weights by which to pick, or their column.
+    columns : pair of str or int, default=None
+        The two to draw; by default those that best tell the centres apart.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It needs no display; save it with `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import samecluster as sc
+    >>> rows = np.random.default_rng(0).random((400, 2))
+    >>> a, b = (sc.ReplicableKMeans(2, rho=1).fit(half) for half in np.split(rows, 2))
+    >>> len(sc.plots.plot_fits(a, b, rows).axes)
+    2
     """
     first = fitted_model(a)
     with open_like(first, X, sample_weight, None) as rows:
@@ -123,7 +146,26 @@ def plot_fits(
 
 
 def plot_audit(audit: Audit) -> "Figure":
-    """Each pair's cost and same-id share, and how well each cluster recurs."""
+    """Each pair's cost and same-id share, and how well each cluster recurs.
+
+    Parameters
+    ----------
+    audit : Audit
+        What `samecluster.audit` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It needs no display; save it with `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import samecluster as sc
+    >>> rows = np.random.default_rng(0).random((400, 2))
+    >>> len(sc.plots.plot_audit(sc.audit(rows, 2, n_trials=2)).axes)
+    2
+    """
     figure, (pairs, clusters) = new_figure(2)
     for match, name, colour, marker in (
         (True, "identical", BLUE, "o"),

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from samecluster.atomic import atomic_write
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
@@ -32,9 +34,12 @@ h2 { margin-top: 2.2rem; font-size: 1.25rem; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right; }
+table:not(.words) td + td { white-space: nowrap; }
+table:not(.words) :is(th, td):first-child { position: sticky; left: 0; background: white;
+       min-width: 7rem; overflow-wrap: anywhere; }
 .words th, .words td, th:first-child, td:first-child { text-align: left; }
 figure { margin: 1rem 0; }
-figcaption, footer { color: #555; font-size: .9rem; }
+figcaption, footer, .note { color: #555; font-size: .9rem; }
 footer { margin-top: 2rem; }
 img { max-width: 100%; }
 code, .words td { overflow-wrap: anywhere; }
@@ -48,6 +53,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], style: str =
 
     body = line("th", headers) + "".join(line("td", row) for row in rows)
     return f'<div class="scroll"><table class="{style}">\n{body}</table></div>'
+
+
+def footnote(sentences: Iterable[str]) -> str:
+    text = escape(" ".join(sentences))
+    return text and f'<p class="note">{text}</p>'
 
 
 def picture(figure: "Figure", description: str, caption: str) -> str:
@@ -69,17 +79,42 @@ def figures(*boxes: tuple[str, str]) -> str:
     return f'<div class="figures">\n{cells}</div>'
 
 
+def _center_lines(fitted: FittedModel, place: int, name: str, with_means: bool) -> list[list[str]]:
+    centers = fitted.model.centers[:, place].tolist()
+    if not with_means:
+        return [[name, *fitted.readable_column(place, centers)]]
+    means = fitted.sample.cluster_means[:, place]
+    is_known = (fitted.sample.cluster_sizes > 0) & np.isfinite(means)
+    cells = fitted.readable_column(place, centers + np.where(is_known, means, centers).tolist())
+    k = len(centers)
+    return [
+        [f"{name}, centre", *cells[:k]],
+        [f"{name}, true mean", *np.where(is_known, cells[k:], "–")],
+    ]
+
+
 def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None = None) -> str:
-    """One column for each cluster."""
-    names, sizes = fitted.center_names, fitted.sample.cluster_sizes
-    lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if sizes.sum() > 0 else []
+    """One column for each cluster. Rounded centres have the true means beside them."""
+    names = fitted.center_names
+    sizes = fitted.sample.cluster_sizes
+    settings = fitted.model.settings
+    has_sample = sizes.sum() > 0  # another tool's centres have none
+    with_means = has_sample and settings.method != "steady"
+    lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if has_sample else []
     lines += [[heading, *cells] for heading, cells in (extra or {}).items()]
     for place, name in enumerate(names[:_MAX_SHOWN_COLUMNS]):
-        values = fitted.model.centers[:, place].tolist()
-        lines.append([name, *fitted.readable_column(place, values)])
+        lines += _center_lines(fitted, place, name, with_means)
+    source = "that confirmed the model" if fitted.found_at else "that the model was fitted to"
+    clipped = ", after clipping" if settings.bounds else ""
     hidden = len(names) - _MAX_SHOWN_COLUMNS
-    more = f"<p>The centres have {hidden:,} more columns.</p>" if hidden > 0 else ""
-    return table(["Centre of cluster", *fitted.cluster_labels], lines) + more
+    notes = {
+        "A centre is rounded at random, so that sites can agree on it; to describe a cluster, "
+        "quote its true mean.": with_means and settings.epsilon > 0,
+        f"Shares and true means are of the rows {source}{clipped}.": with_means,
+        f"The centres have {hidden:,} more columns.": hidden > 0,
+    }
+    headings = ["Cluster", *fitted.cluster_labels]
+    return table(headings, lines) + footnote(text for text, is_true in notes.items() if is_true)
 
 
 def settings_table(settings: Settings) -> str:

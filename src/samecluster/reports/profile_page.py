@@ -9,7 +9,7 @@ import numpy as np
 from samecluster.diagnostics.profiling.profile import Profile
 from samecluster.reports.canvas import cluster_colours, new_figure, plain_label
 from samecluster.reports.fit_plots import draw_model
-from samecluster.reports.page import picture, table, write_page
+from samecluster.reports.page import footnote, picture, table, write_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,7 +62,7 @@ def write_report(profile: Profile, path: str | os.PathLike[str]) -> None:
         ),
         "<h2>Column by column</h2>",
         table(profile.headings, profile.table(overall=True)),
-        f'<p class="note">{" ".join([_ABBREVIATIONS, *profile.notes])}</p>',
+        footnote([_ABBREVIATIONS, *profile.notes]),
         picture(
             draw_model(profile.fitted, profile.preview),
             "The rows by cluster",

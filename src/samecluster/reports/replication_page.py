@@ -1,6 +1,7 @@
 """What the pages of a confirmation, a verification and a comparison share."""
 
 import os
+from collections.abc import Iterator
 from html import escape
 
 from samecluster.arrays import Floats
@@ -23,28 +24,50 @@ def _listed(names: list[str]) -> str:
     return escape(", ".join(names[:_MOST_NAMED])) + more
 
 
-def model_sentences(settings: Settings, names: tuple[str, ...]) -> str:
-    steps = []
+def _preparation(settings: Settings, names: tuple[str, ...]) -> Iterator[str]:
+    """The steps, in the order in which a row goes through them."""
+    for column, codes in settings.missing_values or ():
+        shown = _listed([repr(code).removesuffix(".0") for code in codes])
+        where = "any column" if column is None else _listed([names[column]])
+        yield f"{shown} in {where} counted as blank"
+    if settings.bounds:
+        yield "values were clipped to fixed bounds"
     for kind in dict.fromkeys(name for _, name in settings.transforms or ()):
         columns = [names[column] for column, name in settings.transforms or () if name == kind]
-        steps.append(f"{_listed(columns)} took the transform {kind}")
+        yield f"{_listed(columns)} took the transform {kind}"
     if settings.categorical:
-        steps.append(f"{_listed([names[c] for c in settings.categorical])} became indicators")
+        yield f"{_listed([names[c] for c in settings.categorical])} became indicators"
+    weights = [f"{names[column]} by {weight:g}" for column, weight in settings.column_weights or ()]
     optional = {
-        "values were clipped to fixed bounds": settings.bounds,
-        "blank numbers took their column's mean": settings.missing,
+        "blank numbers took their column's mean": settings.fills_blanks,
+        "a blank category was a value of its own": settings.fills_blanks and settings.categorical,
         "numbers were standardised": settings.scale == "std",
         "numbers were divided by fixed scales": isinstance(settings.scale, tuple),
+        f"shares of the squared distance were multiplied, for {_listed(weights)}": weights,
         "rows were brought to unit length": settings.is_spherical,
         "rows were projected at random": settings.n_components,
     }
-    steps += [text for text, is_used in optional.items() if is_used]
-    return (
-        f"The columns {_listed(list(names))} were clustered by replicable {settings.goal.name}, "
-        f"with k = {settings.n_clusters}, ε = {settings.epsilon:g} and seed {settings.seed} "
-        f"(samecluster {__version__}, protocol {settings.protocol}, {settings.method} method). "
-        + (f"In preparation, {'; '.join(steps)}. " if steps else "")
-    )
+    yield from (text for text, is_used in optional.items() if is_used)
+
+
+def model_sentences(settings: Settings, names: tuple[str, ...]) -> str:
+    is_steady = settings.method == "steady"
+    is_replicable = not is_steady and settings.epsilon > 0
+    steps = "; ".join(_preparation(settings, names))
+    sentences = {
+        f"The columns {_listed(list(names))} were clustered by "
+        f"{'replicable ' * is_replicable}{settings.goal.name}, with k = {settings.n_clusters}, "
+        f"ε = {settings.epsilon:g} and seed {settings.seed} (samecluster {__version__}, protocol "
+        f"{settings.protocol}, {settings.method} method).": True,
+        "That method rounds nothing: it aims to give a row the same cluster id in a fit to "
+        "another sample, not to give the same centres.": is_steady,
+        "Each cluster grew from a given centre, so the fit is no independent replication of the "
+        "model that those came from.": settings.init,
+        f"In preparation, {steps}.": steps,
+        "Blanks were skipped: distances and means used the known values only, and rows with none "
+        "were left out.": settings.skips_blanks,
+    }
+    return "".join(f"{text} " for text, is_true in sentences.items() if is_true)
 
 
 def sample_phrase(n_rows: float, n_groups: int | None) -> str:

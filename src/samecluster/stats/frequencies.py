@@ -49,7 +49,26 @@ def _checked_window(threshold: float, tolerance: float) -> tuple[float, float]:
 def heavy_hitters_samples(
     threshold: float, tolerance: float, *, rho: float = 0.1, delta: float = 0.05
 ) -> int:
-    """The samples that `heavy_hitters` needs, however many kinds of item there are."""
+    """The samples that `heavy_hitters` needs, however many kinds of item there are.
+
+    Parameters
+    ----------
+    threshold, tolerance : float
+        Items with a share of `threshold` are found, and none below `threshold − tolerance`.
+    rho, delta : float, default=0.1 and 0.05
+        The chance that two runs differ, and that a result misses its tolerance.
+
+    Returns
+    -------
+    int
+        The number of independent draws.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> stats.heavy_hitters_samples(0.3, 0.1) < 1_000_000
+    True
+    """
     threshold, tolerance = _checked_window(threshold, tolerance)
     lowest = threshold - 0.75 * tolerance
     common = sample_count(4 / math.sqrt(lowest) / tolerance / 0.9, 8 / tolerance, 1, rho, delta)
@@ -68,9 +87,27 @@ def heavy_hitters(
     delta: float = 0.05,
     max_samples: float = MAX_SAMPLES,
 ) -> frozenset[Any]:
-    """Every item with a share of at least `threshold`, and none below `threshold − tolerance`.
+    """The common items.
 
-    Items can be anything hashable. The other parameters are those of `mean`.
+    Parameters
+    ----------
+    data : sequence or callable
+        Hashable items, or a sampler: a function of n that draws so many.
+    threshold, tolerance : float
+        Items with a share of `threshold` are found, and none below `threshold − tolerance`.
+    random_state, sample_weight, rho, delta, max_samples : optional
+        As for `mean`.
+
+    Returns
+    -------
+    frozenset
+        The items found.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> sorted(stats.heavy_hitters(["a"] * 60 + ["b"] * 35 + ["c"] * 5, 0.3, 0.1))
+    ['a', 'b']
     """
     threshold, tolerance = _checked_window(threshold, tolerance)
     cut = threshold - tolerance * shared(random_state, "heavy hitters").between(0.25, 0.75)
@@ -86,7 +123,28 @@ def heavy_hitters(
 def histogram_samples(
     n_bins: int, tolerance: float, *, rho: float = 0.1, delta: float = 0.05
 ) -> int:
-    """The samples that `histogram` needs for any distribution."""
+    """The samples that `histogram` needs for any distribution.
+
+    Parameters
+    ----------
+    n_bins : int
+        The number of bins or categories.
+    tolerance : float
+        The largest error in each share.
+    rho, delta : float, default=0.1 and 0.05
+        The chance that two runs differ, and that a result misses its tolerance.
+
+    Returns
+    -------
+    int
+        The number of independent draws.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> stats.histogram_samples(8, 0.125, rho=0.25)
+    16384
+    """
     n_bins, tolerance = whole_number("n_bins", n_bins, 1), probability("tolerance", tolerance)
     return sample_count(math.sqrt(2 * n_bins) / tolerance, 2 / tolerance, n_bins, rho, delta)
 
@@ -124,10 +182,30 @@ def histogram(
     delta: float = 0.05,
     max_samples: float = MAX_SAMPLES,
 ) -> Floats:
-    """The share in each bin, moved by at most `tolerance`/2. The shares need not sum to 1.
+    """The share in each bin, moved by at most `tolerance`/2.
 
-    Give the `edges` of the bins as for `numpy.histogram`, or a sequence of `categories`. Neither
-    may be taken from the sample. The other parameters are those of `mean`.
+    Parameters
+    ----------
+    data : sequence or callable
+        The values, or a sampler: a function of n that draws so many.
+    tolerance : float
+        The largest error in each share.
+    edges, categories : sequence, default=None
+        Give one: the edges of the bins, as for `numpy.histogram`, or the items to count. Neither
+        may be taken from the sample.
+    random_state, sample_weight, rho, delta, max_samples : optional
+        As for `mean`.
+
+    Returns
+    -------
+    ndarray of shape (n_bins,)
+        The shares, which need not sum to 1.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> stats.histogram(["a"] * 70 + ["b"] * 30, 0.02, categories=["a", "b"]).round(1)
+    array([0.7, 0.3])
     """
     if (edges is None) == (categories is None):
         raise InputError("Give either edges or categories.")

@@ -29,7 +29,27 @@ def mean_samples(
 ) -> int:
     """The samples that `mean` needs for any distribution within `bounds`.
 
-    `n_features` defaults to the length of the bounds.
+    Parameters
+    ----------
+    tolerance : float
+        The largest error in each column.
+    bounds : (low, high)
+        Each a number, or one for each column.
+    n_features : int, default=None
+        The number of columns; by default the length of the bounds.
+    rho, delta : float, default=0.1 and 0.05
+        The chance that two runs differ, and that a result misses its tolerance.
+
+    Returns
+    -------
+    int
+        The number of independent draws.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> stats.mean_samples(0.01, bounds=(0, 1))
+    500000
     """
     if n_features is None:
         n_features = max(map(np.size, bounds), default=1) if np.iterable(bounds) else 1
@@ -72,14 +92,17 @@ def mean(
 
     Parameters
     ----------
-    data : array of shape (n,) or (n, n_features), or a function of n that draws one
+    data : array of shape (n,) or (n, n_features), or callable
+        The values, or a sampler: a function of n that draws so many.
     tolerance : float
+        The largest error in each column.
     random_state : int, default=0
         The seed that runs share.
     bounds : (low, high), default=None
         Values and the result are clipped to these. A sampler needs them.
     sample_weight : array of shape (n,), default=None
-    rho, delta, max_samples
+        A whole weight equals that many copies.
+    rho, delta, max_samples : float, default=0.1, 0.05 and 1e9
         A sampler is drawn from until two runs differ with probability at most `rho`, and the
         result is off by more than `tolerance` with probability at most `delta`. If that takes
         more than `max_samples`, `InputError` says how many.
@@ -87,6 +110,15 @@ def mean(
     Returns
     -------
     float, or ndarray of shape (n_features,)
+        The rounded mean.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import stats
+    >>> site_a, site_b = np.random.default_rng(0).random((2, 100_000))
+    >>> stats.mean(site_a, 0.05) == stats.mean(site_b, 0.05)
+    True
     """
     tolerance, random = positive("tolerance", tolerance), shared(random_state, "mean")
     if not callable(data) and not hasattr(data, "__len__") and np.iterable(data):

@@ -21,7 +21,28 @@ _LARGEST_KEY = int(np.array(np.finfo(float).max).view(np.int64))
 def quantile_samples(
     tolerance: float, *, bounded: bool = True, rho: float = 0.1, delta: float = 0.05
 ) -> int:
-    """The samples that `quantile` needs for any distribution, with or without bounds."""
+    """The samples that `quantile` needs for any distribution.
+
+    Parameters
+    ----------
+    tolerance : float
+        The largest error in rank, as a share.
+    bounded : bool, default=True
+        Whether `quantile` is given bounds.
+    rho, delta : float, default=0.1 and 0.05
+        The chance that two runs differ, and that a result misses its tolerance.
+
+    Returns
+    -------
+    int
+        The number of independent draws.
+
+    Examples
+    --------
+    >>> from samecluster import stats
+    >>> stats.quantile_samples(0.1)
+    10240000
+    """
     tolerance = probability("tolerance", tolerance)
     steps = _GRID_BITS if bounded else _FLOAT_BITS
     return sample_count(2 * steps / tolerance, 4 / tolerance, 1, rho, delta)
@@ -60,10 +81,33 @@ def quantile(
     delta: float = 0.05,
     max_samples: float = MAX_SAMPLES,
 ) -> float:
-    """A value whose rank is within `tolerance` of `q`, both as shares of the distribution.
+    """A value whose rank is within `tolerance` of `q`.
 
-    With `bounds`, which a sampler needs, values are first clipped and raised to the next of
-    65,536 even steps. The other parameters are those of `mean`.
+    Parameters
+    ----------
+    data : array of shape (n,), or callable
+        The values, or a sampler: a function of n that draws so many.
+    q, tolerance : float
+        Shares of the distribution. The tolerance is at most `q` and 1 − `q`.
+    random_state : int, default=0
+        The seed that runs share.
+    bounds : (low, high), default=None
+        Values are first clipped, and raised to the next of 65,536 even steps. A sampler needs them.
+    sample_weight, rho, delta, max_samples : optional
+        As for `mean`.
+
+    Returns
+    -------
+    float
+        It need not be one of the values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import stats
+    >>> site_a, site_b = np.random.default_rng(0).random((2, 100_000))
+    >>> stats.quantile(site_a, 0.9, 0.05) == stats.quantile(site_b, 0.9, 0.05)
+    True
     """
     q, tolerance = probability("q", q), probability("tolerance", tolerance)
     if tolerance > min(q, 1 - q) * (1 + 1e-9):
