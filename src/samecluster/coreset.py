@@ -7,6 +7,7 @@ from typing import Any
 from samecluster.errors import InputError
 from samecluster.estimators.power import ReplicableClustering
 from samecluster.inputs.opening import open_rows
+from samecluster.inputs.rows import ColumnRequest
 from samecluster.model.coreset import Coreset
 from samecluster.model.parameters import probability, whole_number
 from samecluster.model.settings import Settings
@@ -21,13 +22,34 @@ def build_coreset(
 ) -> Coreset:
     """A few weighted points on which to look for `n_clusters` centres, usually equal between runs.
 
-    It takes the parameters of `ReplicableClustering`, such as `epsilon`, `power`, `random_state`
-    and `bounds`, and returns the `coreset_` that a fit with them would have.
+    Parameters
+    ----------
+    X : array, data frame, Dask collection or path
+        The rows.
+    n_clusters : int, default=8
+        The number of centres that the coreset must serve.
+    sample_weight : array of shape (n_rows,) or column name, default=None
+        Each row's weight.
+    **parameters : dict
+        Those of `ReplicableClustering`, such as `epsilon`, `power`, `random_state` and `bounds`.
+
+    Returns
+    -------
+    Coreset
+        The `coreset_` that a fit with these parameters would have.
+
+    Examples
+    --------
+    >>> from samecluster.coreset import build_coreset
+    >>> build_coreset([[0.0], [0.0], [0.0], [5.0]], 2).points
+    array([[0.],
+           [5.]])
     """
     estimator = ReplicableClustering(n_clusters, **parameters).set_params(method="coreset")
-    settings, options = estimator.settings(), replace(estimator.options(), oracle=None)
-    with open_rows(X, sample_weight, options.n_jobs) as rows:
-        coreset = fit_source(rows.source, settings, options).coreset
+    settings = estimator.settings()
+    options = replace(estimator.options(), oracle=None)
+    with open_rows(X, sample_weight, options.n_jobs, ColumnRequest.of(settings)) as rows:
+        coreset = fit_source(rows.source, rows.settle(settings), options).coreset
     assert coreset is not None
     return coreset
 
@@ -37,7 +59,28 @@ def samples_for_bound(
 ) -> int:
     """The fewest rows at which `rho_bound_` is at most `rho`: what `fit_sampler` would draw.
 
-    It takes the parameters of `ReplicableClustering`, such as `epsilon`, `power` and `opt`.
+    Parameters
+    ----------
+    n_clusters, n_features : int
+        The numbers of centres and of columns.
+    bounds : pair of numbers or of sequences
+        The box that holds the rows.
+    rho : float, default=0.1
+        The chance of another model that the proof may allow.
+    **parameters : dict
+        Those of `ReplicableClustering`, such as `epsilon`, `power` and `opt`.
+
+    Returns
+    -------
+    int
+        The number of rows.
+
+    Examples
+    --------
+    >>> from samecluster.coreset import samples_for_bound
+    >>> loose = samples_for_bound(2, 1, bounds=(0, 1), rho=0.2, opt=0.01)
+    >>> loose < samples_for_bound(2, 1, bounds=(0, 1), rho=0.1, opt=0.01)
+    True
     """
     proved = {"method": "coreset", "rounding": "grid", "bounds": bounds}
     settings = ReplicableClustering(n_clusters, **(proved | parameters)).settings()
@@ -59,8 +102,35 @@ def samples_for_theorem(
     """The draws that the paper's worst-case constants ask for, to grow the tree alone.
 
     With these the cost is within 1 + `epsilon` of the oracle's factor, except with probability
-    `delta`. The constants are reconstructed from the authors' talk. The result is infinite when
-    a float cannot hold it.
+    `delta`. The constants are reconstructed from the authors' talk.
+
+    Parameters
+    ----------
+    n_clusters, n_features : int
+        The numbers of centres and of columns.
+    bounds : pair of numbers or of sequences
+        The box that holds the rows.
+    opt : float
+        The optimal mean cost.
+    rho : float, default=0.1
+        The chance of another model.
+    delta : float, default=0.05
+        The chance of a higher cost.
+    epsilon : float, default=0.05
+        The share of extra cost.
+    power : float, default=2.0
+        The power of the distance in the cost.
+
+    Returns
+    -------
+    float
+        The number of draws. It is infinite when a float cannot hold it.
+
+    Examples
+    --------
+    >>> from samecluster.coreset import samples_for_theorem
+    >>> samples_for_theorem(3, 2, bounds=(0, 1), opt=0.01) > 1e30
+    True
     """
     d = whole_number("n_features", n_features, 1)
     settings = Settings(

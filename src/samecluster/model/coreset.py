@@ -17,6 +17,13 @@ class Coreset:
         In the units of the data, and in an order that replicates.
     weights : ndarray of shape (n_points,)
         Positive, and summing to 1.
+
+    Examples
+    --------
+    >>> from samecluster.coreset import build_coreset
+    >>> coreset = build_coreset([[0.0], [0.0], [0.0], [5.0]], 2)
+    >>> len(coreset), round(float(coreset.weights.sum()), 6)
+    (2, 1.0)
     """
 
     points: Floats

@@ -72,11 +72,47 @@ def _checked_protocol(settings: "Settings") -> int:
 class Settings:
     """Everything besides the data that decides a model. The protocol says what it covers.
 
-    Values are checked and brought to one form, so that equal requests give equal settings.
+    Values are checked and brought to one form, so that equal requests give equal settings. An
+    estimator's `settings()` makes them from its parameters, which say more about each.
+
+    Attributes
+    ----------
+    n_clusters : int
+        The number of centres.
+    objective, power : str, float
+        "power", for the mean of distance to that power, or "kcenters".
+    epsilon : float
+        The share of extra cost that may be spent on replicating.
+    seed : int
+        The shared `random_state`.
+    method : str
+        "direct", "steady" or "coreset".
+    bounds, transforms, categorical, scale, n_components : tuple, str, int or None
+        The steps of preparation. A fitted model gives columns by index.
+    missing, metric : str or None
+        "impute" or "skip", and "cosine". None stands for "error" and for "euclidean".
+    missing_values, column_weights : tuple or None
+        Pairs of a column and its codes for a blank, or its weight. A column of None means all.
+    rounding, opt : str, float or None
+        For the coreset method: how its weights are rounded, and a known optimal mean cost.
+    outlier_fraction : float or None
+        The mass that k-centers may ignore.
+    protocol : int
+        By default, the last that changed the method, or the first that knows these settings.
+    n_init, max_iter : int or None
+        The counts of starts and of steps, unless the method chooses them.
+    init : str or None
+        "given", if the search began at centres that the user gave.
+
+    Examples
+    --------
+    >>> from samecluster import Settings
+    >>> Settings(3).protocol, Settings(3, missing="skip").protocol
+    (2, 3)
     """
 
     n_clusters: int = 8
-    objective: str = "power"  # the mean of distance^power, or "kcenters"
+    objective: str = "power"
     power: float = 2.0
     epsilon: float = 0.05
     seed: int = 0
@@ -84,19 +120,19 @@ class Settings:
     n_components: int | str | None = None
     scale: str | Numbers | None = None
     bounds: tuple[Side, Side] | None = None
-    rounding: str = "lattice"  # of a coreset's weights; "grid" is the proved one
-    opt: float | None = None  # a known optimal mean cost, for the coreset method
-    outlier_fraction: float | None = None  # the mass that k-centers may ignore
-    protocol: int | None = None  # becomes the latest that changed the method
+    rounding: str = "lattice"
+    opt: float | None = None
+    outlier_fraction: float | None = None
+    protocol: int | None = None
     transforms: Transforms | None = None
-    categorical: Any = None  # "auto" or columns; indices once the data is known
-    missing: str | None = None  # "impute" or "skip"; "error" is the default, and becomes None
-    metric: str | None = None  # "cosine"; likewise for "euclidean"
+    categorical: Any = None
+    missing: str | None = None
+    metric: str | None = None
     n_init: int | None = None
     max_iter: int | None = None
-    init: str | None = None  # "given", if the search begins at `Options.start`
-    missing_values: Any = None  # becomes pairs of a column, or None for all, and its codes
-    column_weights: Any = None  # becomes pairs of a column and its weight
+    init: str | None = None
+    missing_values: Any = None
+    column_weights: Any = None
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {

@@ -25,7 +25,9 @@ class _Placed:
     takes_sparse = True
 
     def __call__(self, rows: Matrix) -> tuple[Labels, Matrix]:
-        return self.model.label_unchecked(rows), self.model.space.apply(rows)
+        placed = self.model.space.apply(rows)
+        labels = self.model.distance.roughly_nearest(placed)[0]
+        return labels, self.model.distance.completed(placed, labels)
 
     def start(self) -> Floats:
         return np.zeros((len(self.model.points), self.model.points.shape[1] + 2))
@@ -34,11 +36,12 @@ class _Placed:
         """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
         rows, weights = chunk.rows[weights > 0], weights[weights > 0]
-        labels, squared = self.model.nearest(rows)
+        placed = self.model.space.apply(rows)
+        labels, squared = self.model.distance.nearest(placed)
         members = sparse.csr_array(
             (weights, (labels, np.arange(len(labels)))), (len(state), len(labels))
         )
-        state[:, :-2] += dense(members @ self.model.space.apply(rows))
+        state[:, :-2] += dense(members @ self.model.distance.completed(placed, labels))
         state[:, -2:] += members @ np.column_stack([squared, np.ones(len(labels))])
         return state
 

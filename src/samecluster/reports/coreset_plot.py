@@ -39,6 +39,31 @@ def plot_coreset(
     """The coreset's points, with area in proportion to weight, over rows of `X`, and the centres.
 
     With two columns, the tree's cuts are drawn down to the cells that set the points apart.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        Fitted with method="coreset" in this process, since a model file holds no coreset.
+    X : array, data frame, Dask collection or path
+        The rows to draw some of.
+    sample_weight : array of shape (n_rows,) or column name, default=None
+        Each row's weight.
+    columns : pair of names or indices, default=None
+        The columns to draw. By default, two are chosen.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMeans
+    >>> from samecluster.plots import plot_coreset
+    >>> X = [[0.0, 0.0], [5.0, 1.0]] * 20
+    >>> model = ReplicableKMeans(2, method="coreset", rho=1).fit(X)
+    >>> plot_coreset(model, X).axes[0].get_title()
+    'Coreset of 2 points, sized by weight'
     """
     fitted = fitted_model(estimator)
     model, coreset = fitted.model, getattr(estimator, "coreset_", None)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.optimize import brentq
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from samecluster.arrays import Floats, Matrix
+from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.diagnostics.arguments import Progress, open_like, options_of
 from samecluster.diagnostics.certification.relaxation import Relaxation
 from samecluster.diagnostics.foreign import any_model
@@ -22,10 +23,14 @@ from samecluster.exact.screening import Screen
 from samecluster.exact.sparse import dense
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.parameters import probability, whole_number
+from samecluster.model.placing import readable
 from samecluster.model.space import Space
+from samecluster.passes.clusters import all_together
+from samecluster.passes.cost import total_cost
 from samecluster.passes.extents import survey_any
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.blas import one_blas_thread
+from samecluster.sources.views import MappedSource
 
 _CELLS, _CELLS_PER_CLUSTER, _MOST_CELLS = 128, 8, 256
 _MOST_CLUSTERS = 64
@@ -37,16 +42,58 @@ _STAKE = 0.98  # below 1, so that one bound of zero cannot void the rest
 
 @dataclass(frozen=True, eq=False)
 class Certificate(Result):
-    """With probability `confidence`, `cost` is at most `ratio_bound` times the least possible."""
+    """With probability `confidence`, `cost` is at most `ratio_bound` times the least possible.
+
+    Attributes
+    ----------
+    ratio_bound : float
+        `cost` over `optimum_bound`, and at least 1. It is infinite if nothing could be proved.
+    confidence : float
+        The chance, over the draws, that the bound is true.
+    cost : float
+        The model's mean squared distance on these rows.
+    optimum_bound : float
+        No k centres have a lower cost than this on these rows.
+    n_cells, n_draws : int
+        The rows in each sub-sample, and the sub-samples that were solved.
+    n_rows : int
+        The rows of the data.
+    fingerprint : str
+        The model's.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMeans, certify
+    >>> X = [[0.0], [1.0], [10.0], [11.0]]
+    >>> found = certify(ReplicableKMeans(2, epsilon=0, rho=1).fit(X), X)
+    >>> round(found.cost, 2), round(found.optimum_bound, 2)
+    (0.25, 0.25)
+    """
 
     ratio_bound: float
     confidence: float
-    cost: float  # the model's, per unit of weight
-    optimum_bound: float  # the least possible cost is at least this
+    cost: float
+    optimum_bound: float
     n_cells: int
     n_draws: int
     n_rows: int
     fingerprint: str
+
+
+def _complete_rows(space: Space, chunk: Chunk) -> Chunk:
+    has_blank = np.isnan(np.delete(chunk.rows, space.ignored_columns, axis=1)).any(axis=1)
+    return chunk.take(np.flatnonzero(~has_blank))
+
+
+def _at_unit_distance(rows: Matrix) -> tuple[Labels, Floats]:
+    """With this, the total cost is the total weight."""
+    return all_together(rows)[0], np.ones(rows.shape[0])
+
+
+def _placed(space: Space, rows: Matrix) -> Matrix:
+    """Complete rows in the space. Any blank that is left is in a column of weight zero."""
+    placed = space.apply(rows)
+    return np.nan_to_num(placed) if space.skips_blanks else placed
 
 
 @dataclass
@@ -76,8 +123,9 @@ class _DrawKernel:
         return _Drawn(np.zeros(count), clocks, rows, np.random.default_rng(self.seed))
 
     def add(self, state: _Drawn, chunk: Chunk) -> _Drawn:
+        chunk = chunk.present()
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
-        placed, weights = self.space.apply(chunk.rows[weights > 0]), weights[weights > 0]
+        placed = _placed(self.space, chunk.rows)
         labels = self.cells.nearest(placed)[0]
         for cell in np.unique(labels):
             members = np.flatnonzero(labels == cell)
@@ -100,7 +148,7 @@ def _anchors(pool: Pool, space: Space, count: int) -> Floats:
     """Any cells give a true bound. Tight ones give a close bound."""
     if len(pool) > _ANCHOR_ROWS:
         pool = pool.take(np.random.default_rng(0).choice(len(pool), _ANCHOR_ROWS, replace=False))
-    placed: Matrix = space.apply(pool.rows)
+    placed = _placed(space, pool.rows)
     if len(pool) <= count:
         return dense(placed)
     with warnings.catch_warnings():
@@ -148,43 +196,75 @@ def certify(
 ) -> Certificate:
     """Bound a k-means model's cost over the true optimum on `X`, in the model's own space.
 
+    With missing="skip", only the complete rows can prove a least cost, so blanks loosen the bound.
+
     Parameters
     ----------
-    model, X, sample_weight : as in `verify`
+    model : fitted estimator or path
+        A k-means model or its file, or a fitted `KMeans` of scikit-learn.
+    X : array, data frame, Dask collection or path
+        The rows.
+    sample_weight : array of shape (n_rows,) or column name, default=None
+        Each row's weight.
     confidence : float, default=0.95
         The chance, over the draws, that the bound is true.
     n_draws : int, default=100
         Sub-samples to solve. More take longer, and bring the bound a little closer.
+    n_jobs : int, default=None
+        Threads; None means all cores.
     progress : callable, default=None
         Called with the number of sub-samples solved.
+
+    Returns
+    -------
+    Certificate
+        The bound, as `ratio_bound`.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMeans, certify
+    >>> X = [[0.0], [1.0], [10.0], [11.0]]
+    >>> model = ReplicableKMeans(2, rho=1).fit(X)
+    >>> certify(model, X).ratio_bound < 1.5
+    True
     """
-    fitted, risk = any_model(model), 1 - probability("confidence", confidence)
-    own, n_draws = fitted.model, whole_number("n_draws", n_draws, 1, 10_000)
-    k, options = own.settings.n_clusters, options_of(model, fitted, "importance", n_jobs)
+    fitted = any_model(model)
+    own = fitted.model
+    k = own.settings.n_clusters
+    risk = 1 - probability("confidence", confidence)
+    n_draws = whole_number("n_draws", n_draws, 1, 10_000)
+    options = options_of(model, fitted, "importance", n_jobs)
     if own.settings.goal != K_MEANS:
         raise InputError(f"certify has a proof for k-means only, not for {own.settings.goal.name}.")
     if k > _MOST_CLUSTERS:
         raise InputError(f"certify takes up to {_MOST_CLUSTERS} clusters; the model has {k}.")
     with open_like(fitted, X, sample_weight, options.n_jobs) as rows:
-        pool = gather_pool(rows.source, options, own.settings.fills_blanks)
-        facts = survey_any(rows.source, allow_blanks=own.space.fills_blanks)
+        source = readable(rows.source, own.space)
+        facts = survey_any(source, allow_blanks=own.space.allows_blanks)
+        cost = K_MEANS.inertia(source, own.nearest) / float(facts.weight)
+        share = 1.0
+        if own.space.skips_blanks:  # the other rows cost at least nothing
+            source = MappedSource(source, partial(_complete_rows, own.space), source.n_columns)
+            share = total_cost(source, _at_unit_distance, 2.0) / float(facts.weight)
+        if share == 0:
+            raise InputError("With missing='skip', certify needs some rows that have no blank.")
+        pool = gather_pool(source, options, own.space.allows_blanks)
         count = min(max(_CELLS, _CELLS_PER_CLUSTER * k), _MOST_CELLS)
-        drawn = _draw(rows.source, pool, own.space, count, n_draws)
-        cost = K_MEANS.inertia(rows.source, own.nearest) / float(facts.weight)
+        drawn = _draw(source, pool, own.space, count, n_draws)
     used = drawn.masses > 0
     samples = drawn.rows[used].swapaxes(0, 1)
     # With one row in each cell nothing is left to chance.
     is_whole = pool.is_complete and len(pool) == used.sum()
     bounds = np.zeros(1 if is_whole else n_draws)
     if cost > 0 and used.sum() > k:
-        relaxation = Relaxation(drawn.masses[used] / drawn.masses.sum(), k, cost)
+        relaxation = Relaxation(drawn.masses[used] / drawn.masses.sum(), k, cost / share)
         with one_blas_thread():
             for draw in range(len(bounds)):
                 steps = _LATER_STEPS if draw else _FIRST_STEPS
                 bounds[draw] = relaxation.lower_bound(samples[draw], steps)
                 if progress is not None:
                     progress(draw + 1)
-    least = float(bounds[0]) if is_whole else least_mean(bounds, risk)
+    least = share * (float(bounds[0]) if is_whole else least_mean(bounds, risk))
     ratio = max(cost / least, 1.0) if least > 0 else (math.inf if cost > 0 else 1.0)
     details = int(used.sum()), len(bounds), facts.n_rows, own.fingerprint
     return Certificate(ratio, confidence, cost, least, *details)

@@ -55,7 +55,7 @@ def _scikit_learn(pool: Pool, own: Model) -> Model:
     """`KMeans` in the space of `own`, with exact deviations if that is standardised."""
     space, settings = own.space, own.settings
     if settings.scale == "std" and not space.is_spherical and not is_sparse(pool.rows):
-        rows = space.apply(pool.rows)
+        rows = replace(space, stretches=None).apply(pool.rows)
         offsets = rows - np.average(rows, axis=0, weights=pool.weights)
         deviations = np.sqrt(np.average(offsets * offsets, axis=0, weights=pool.weights))
         varies = own.layout.is_numeric & (np.ptp(rows, axis=0) > 0)
@@ -68,11 +68,16 @@ def _scikit_learn(pool: Pool, own: Model) -> Model:
 
 
 def ordinary_fits(pool: Pool, settings: Settings, options: Options) -> OrdinaryFits:
-    """scikit-learn's k-means where that is the objective; else the best of several own fits."""
-    source, quick = pool.source(options.n_jobs), replace(options, estimate_rho=False, grouped=False)
-    uses_kmeans = settings.goal == K_MEANS and len(pool) > settings.n_clusters
+    """scikit-learn's k-means where it can do the job; else the best of several own fits."""
+    source = pool.source(options.n_jobs)
+    quick = replace(options, estimate_rho=False, grouped=False, start=None, start_space=None)
+    afresh = replace(settings, n_components=None, init=None)
+    if settings.skips_blanks:  # scikit-learn takes no blanks, so search with no ε to spend
+        afresh = replace(afresh, method="direct", epsilon=0.0, max_iter=None)
+    is_plain = settings.goal == K_MEANS and not settings.skips_blanks
+    uses_kmeans = is_plain and len(pool) > settings.n_clusters
     fits = [
-        fit_quietly(source, replace(settings, seed=seed, n_components=None), quick).unrounded
+        fit_quietly(source, replace(afresh, seed=seed), quick).unrounded
         for seed in range(1 if uses_kmeans else _ORDINARY_SEEDS)
     ]
     return OrdinaryFits(pool, [_scikit_learn(pool, fits[0])] if uses_kmeans else fits)

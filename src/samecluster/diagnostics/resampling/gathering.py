@@ -21,7 +21,7 @@ MAX_ROWS = 400_000
 _MAX_VALUES = 4_000_000  # stored ones, which for sparse rows are the non-zeros
 _MIN_ROWS = 2_000
 _MAX_DRAWS = 2**53  # beyond it, counts are not exact
-_LEAST_GROUPS = 200  # a sample keeps this many, thinning their rows instead
+_GROUPS_KEPT = 200  # a sample keeps at least this many, thinning their rows instead
 
 
 def _chunk_generator(chunk: Chunk, key: int) -> np.random.Generator:
@@ -140,7 +140,7 @@ def gather_pool(
     is_complete = pool is not None and len(pool) <= limit
     if pool is None or not is_complete:
         share = limit / everything.draws
-        group_share = 1.0 if n_groups is None else min(1.0, max(share, _LEAST_GROUPS / n_groups))
+        group_share = 1.0 if n_groups is None else min(1.0, max(share, _GROUPS_KEPT / n_groups))
         kernel = _GatherKernel(are_counts, None, group_share, share / group_share)
         pool = _merge_copies(source.reduce(kernel).blocks or [])
     return replace(

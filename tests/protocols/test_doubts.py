@@ -1,0 +1,66 @@
+"""A fit says when something other than the rows' real differences has shaped it."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from samecluster import ReplicableKMeans
+from tests.mixed import PREPARED, customers
+
+
+def warned(rows, k, **parameters):
+    with warnings.catch_warnings(record=True) as found:
+        warnings.simplefilter("always")
+        model = ReplicableKMeans(k, rho=1, **parameters).fit(rows)
+    return model, " ".join(str(each.message) for each in found)
+
+
+def answers(n=400):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 3, (n, 4)) + 3.0 * rng.integers(2, size=(n, 1))
+    return pd.DataFrame(values, columns=["q1", "q2", "q3", "q4"])
+
+
+@pytest.mark.parametrize("codes", [[-99], [-9], [999], [98, 99]], ids=str)
+def test_a_coded_blank_that_takes_a_cluster_is_named(codes):
+    table = answers()
+    table.loc[::10, "q2"] = np.resize(codes, 40)
+    text = warned(table, 3)[1]
+    assert f"missing_values=[{codes[-1]}]" in text
+    assert "'q2'" in text
+    assert "scale" not in text
+    assert "missing_values" not in warned(table, 3, missing_values=codes, missing="skip")[1]
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 9), (0, 99), (-1, 1), (-9, 9)])
+def test_the_end_of_a_scale_is_no_code(low, high):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.integers(low, high, 300), np.full(600, high))
+    assert "missing_values" not in warned(np.column_stack([values, values % 2]), 12)[1]
+
+
+def test_blanks_that_decide_the_clusters_are_named():
+    table = answers()
+    table.loc[:120, ["q3", "q4"]] = np.nan
+    assert "'q3' is blank in 100%" in warned(table, 3, missing="impute", categorical=range(4))[1]
+    assert "blank" not in warned(table, 3, missing="skip", categorical=range(4))[1]
+    assert "blank" not in warned(customers(1000, 0, 0.1), 3, **PREPARED)[1]
+
+
+def test_clusters_of_outliers_are_named_whatever_rho_is(blobs):
+    assert warned(blobs, 3)[1] == ""
+    text = warned(np.vstack([blobs, 900 * np.eye(3)[:2]]), 5)[1]
+    assert "holds only 1 row, and 1 more holds under 10: probably outliers" in text
+
+
+def test_a_centre_beyond_the_rows_is_named():
+    rows = np.random.default_rng(0).choice([1, 2, 3, 4, 5], (300, 2), p=[0.05] * 4 + [0.8])
+    outcomes = set()
+    for seed in range(8):
+        model, text = warned(rows, 3, random_state=seed)
+        is_outside = bool((np.abs(model.cluster_centers_ - 3) > 2).any())
+        outcomes.add((is_outside, "from 1 to 5. If the column has fixed limits" in text))
+        assert "limits" not in warned(rows, 3, random_state=seed, bounds=(1, 5))[1]
+    assert outcomes == {(True, True), (False, False)}
