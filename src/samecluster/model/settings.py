@@ -106,7 +106,7 @@ class Settings:
 
     Examples
     --------
-    >>> from samecluster import Settings
+    >>> from samecluster.model.settings import Settings
     >>> Settings(3).protocol, Settings(3, missing="skip").protocol
     (2, 3)
     """

@@ -29,7 +29,7 @@ def test_a_weight_of_four_is_a_scale_of_a_half(blobs, kind, parameters):
     scaled = kind(3, scale=[1, 0.5, 1], missing_values=[1e9], rho=1, **parameters).fit(blobs)
     assert (weighed.cluster_centers_ == scaled.cluster_centers_).all()
     assert (weighed.transform(blobs) == scaled.transform(blobs)).all()
-    np.testing.assert_allclose(weighed.cluster_means_, scaled.cluster_means_, atol=0.2)
+    np.testing.assert_allclose(weighed.cluster_means_, scaled.cluster_means_, atol=1e-8)
     assert weighed.scale_ is None
 
 

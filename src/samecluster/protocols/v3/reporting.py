@@ -92,6 +92,8 @@ def described(
     if space.skips_blanks:
         setup = replace(setup, data=completed(setup.data, model.points))
     model, sample = v2.described(setup, model, unrounded_square)
-    if space.skips_blanks or space.codes is not None or len(space.ignored_columns):
+    is_read_apart = space.skips_blanks or space.codes is not None or len(space.ignored_columns)
+    are_directions = space.is_spherical and not (space.fills_blanks or model.layout.transforms)
+    if is_read_apart and not are_directions:
         sample = replace(sample, cluster_means=_true_means(source, model))
     return model, sample
