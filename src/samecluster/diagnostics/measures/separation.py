@@ -4,15 +4,22 @@ Three equal windows are laid along a tube between two clusters' means: one at ea
 between them. If the density is log-concave, such as a Gaussian or a uniform box, the middle one
 holds at least as much as the lighter end (Prékopa's theorem), however the clusters cut it. So a
 cluster is separated only if, towards every neighbour, some middle window holds clearly less.
+
+Rows that bend, as on a ring or a sphere, leave a straight tube and seem to have a valley. So the
+rows at that place along the way, inside the tube or not, must also have fewer close neighbours than
+those at both ends.
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.arrays import Floats, Ints, Mask, Matrix, is_sparse
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import squared_lengths
+from samecluster.exact.sparse import dense
 from samecluster.model.replicable import Model
 
 _LEVEL = 0.05
@@ -24,14 +31,20 @@ _NEIGHBOUR = 0.05  # another centre is the second nearest for at least this shar
 _LEAST_END_ROWS = 20  # with fewer, finding no valley says nothing
 _MOST_DRAWS = 100_000
 _MOST_VALUES = 4_000_000
-_LEAST_GROUPS = 4
+_LEAST_GROUPS_TO_TEST = 4
+_LEAST_BRIDGE_ROWS = 5  # fewer between two clusters do not join them
+_SURE_VALLEY = 0.5  # of the lighter end's crowding; so deep a dip needs no allowance for noise
+_SIDE_AXES = 2  # neighbours are sought along the tube, and in this many directions across it
+_ROWS_FOR_AXES = 200
+_MOST_COUNTED_ROWS = 300  # of a window, whose neighbours are counted
 
 
 def _dithered(pool: Pool, model: Model) -> Pool:
     """Whole numbers, spread over their unit, so that the gaps between them are no valleys."""
-    rows, rng = pool.rows, np.random.default_rng(0)
-    if is_sparse(rows):
+    if is_sparse(pool.rows):
         return pool
+    rows = pool.rows
+    rng = np.random.default_rng(0)
     low, high = np.fmin.reduce(rows, axis=0), np.fmax.reduce(rows, axis=0)
     is_whole = ((rows == np.rint(rows)) | np.isnan(rows)).all(axis=0) & (high - low > 1)
     is_whole[list(model.layout.categorical)] = False
@@ -47,11 +60,12 @@ def _dithered(pool: Pool, model: Model) -> Pool:
     return replace(single, rows=rows, counts=np.ones(len(single), np.int64))
 
 
-def _has_valley(pool: Pool, along: Floats, in_tube: Floats) -> bool | None:
-    """None if an end has too few rows to tell."""
+def _window(along: Floats, middle: float) -> Mask:
+    return np.abs(along - middle) < _HALF_WINDOW
 
-    def window(middle: float) -> Floats:
-        return in_tube * (np.abs(along - middle) < _HALF_WINDOW)
+
+def _tube_valleys(pool: Pool, along: Floats, in_tube: Mask) -> list[float] | None:
+    """The middles at which the tube holds clearly less. None if an end has too few rows to tell."""
 
     def is_below(middle: Floats, end: Floats) -> bool:
         terms = middle - _VALLEY * end
@@ -59,11 +73,71 @@ def _has_valley(pool: Pool, along: Floats, in_tube: Floats) -> bool | None:
         error = pool.error_of_total(terms - total / pool.weights.sum())
         return total < -pool.critical(_LEVEL / len(_MIDDLES)) * error
 
-    ends = window(0.0), window(1.0)
+    def held(middle: float) -> Floats:
+        return np.where(in_tube & _window(along, middle), 1.0, 0.0)
+
+    ends = held(0.0), held(1.0)
+    valleys = [middle for middle in _MIDDLES if all(is_below(held(middle), end) for end in ends)]
     fewest = min(pool.counts @ end / pool.design_effect(end) for end in ends)
-    if any(all(is_below(window(middle), end) for end in ends) for middle in _MIDDLES):
+    return valleys if valleys or fewest >= _LEAST_END_ROWS else None
+
+
+def _some(rows: Ints, most: int) -> Ints:
+    return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
+
+
+def _sides(placed: Matrix, along: Floats) -> Floats:
+    """Each row's place on the main axes across the tube, in the units of `placed`.
+
+    Crowding means little among many columns, and rows that join still join when projected.
+    """
+    picked = _some(np.arange(len(along)), _ROWS_FOR_AXES)
+    trend = np.column_stack([np.ones(len(picked)), along[picked]])
+    detrend = np.eye(len(picked)) - trend @ np.linalg.pinv(trend)
+    sizes, mixes = np.linalg.eigh(detrend @ dense(placed[picked] @ placed[picked].T) @ detrend)
+    main = np.flatnonzero(sizes > max(1e-9 * sizes[-1], 0.0))[-_SIDE_AXES:]
+    axes = placed[picked].T @ (detrend @ mixes[:, main] / np.sqrt(sizes[main]))
+    return np.asarray(placed @ axes)
+
+
+def _thins_out(
+    pair: Pool, placed: Matrix, along: Floats, length: float, valleys: list[float]
+) -> bool:
+    """Whether, at one of the `valleys`, the rows of two clusters have fewer close neighbours."""
+    if any(pair.counts @ _window(along, middle) < _LEAST_BRIDGE_ROWS for middle in valleys):
         return True
-    return False if fewest >= _LEAST_END_ROWS else None
+    points = np.column_stack([along, _sides(placed, along) / length])
+    everyone = cKDTree(points)
+
+    def crowding(middle: float) -> tuple[float, float]:
+        """The mean weight near a row of this window, and the squared error of its logarithm."""
+        inside = np.where(_window(along, middle), 1.0, 0.0)
+        rows = np.flatnonzero(inside)
+        if not len(rows):
+            return 0.0, 0.0
+        counted = _some(rows, _MOST_COUNTED_ROWS)
+        weights = pair.weights[counted]
+        near = cKDTree(points[counted]).count_neighbors(
+            everyone, _HALF_WINDOW, weights=(weights, pair.weights)
+        )
+        n_rows = pair.counts @ inside / pair.design_effect(inside)
+        return (near - weights @ pair.importance[counted]) / weights.sum(), 1 / n_rows
+
+    lighter, end_error = min(crowding(0.0), crowding(1.0))
+    for middle in valleys:
+        near, error = crowding(middle)
+        beyond_noise = np.exp(-pair.critical(_LEVEL) * np.sqrt(error + end_error))
+        if near < np.clip(beyond_noise, _SURE_VALLEY, _VALLEY) * lighter:
+            return True
+    return False
+
+
+def _with_known_values(pool: Pool, model: Model) -> Pool:
+    """Codes become NaN. Rows with a skipped blank go, as any stand-in would shape the density."""
+    pool = replace(pool, rows=model.space.blanked(pool.rows))
+    if not model.space.skips_blanks:
+        return pool
+    return pool.take(np.flatnonzero(~np.isnan(model.space.apply(pool.rows).sum(axis=1))))
 
 
 def _neighbours(distances: Floats, weights: Floats) -> list[list[int]]:
@@ -83,7 +157,12 @@ def separation(model: Model, means: Floats, pool: Pool) -> list[bool | None]:
     `means` are points of the model's space. Neither they nor the model may come from these rows.
     """
     k = len(means)
-    if k == 1 or (pool.groups is not None and pool.n_units < _LEAST_GROUPS):
+    pool = _with_known_values(pool, model)
+    if (
+        k == 1
+        or not len(pool)
+        or (pool.groups is not None and pool.n_units < _LEAST_GROUPS_TO_TEST)
+    ):
         return [None] * k
     pool = _dithered(pool, model)
     if len(pool) * k > _MOST_VALUES:
@@ -91,31 +170,33 @@ def separation(model: Model, means: Floats, pool: Pool) -> list[bool | None]:
             np.random.default_rng(0).choice(len(pool), _MOST_VALUES // k, replace=False)
         )
     placed: Matrix = model.space.apply(pool.rows)
-    if not is_sparse(placed):
-        placed, means = placed - means[0], means - means[0]  # large offsets would cancel below
+    if not is_sparse(placed):  # large offsets would cancel below
+        placed = placed - means[0]
+        means = means - means[0]
     distances = model.distances(pool.rows)
-    labels, products = distances.argmin(axis=1), np.asarray(placed @ means.T)
-    lengths, found = squared_lengths(placed), {}
+    labels = distances.argmin(axis=1)
+    products = np.asarray(placed @ means.T)
+    lengths = squared_lengths(placed)
 
+    @cache
     def between(i: int, j: int) -> bool | None:
         axis = means[j] - means[i]
         if not (squared := float(axis @ axis)):
             return False
         along = (products[:, j] - products[:, i] - means[i] @ axis) / squared
         across = lengths - 2 * products[:, i] + means[i] @ means[i] - along * along * squared
-        width = np.quantile(across[(labels == i) | (labels == j)], _TUBE)
-        return _has_valley(pool, along, 1.0 * (across <= width + 1e-9 * squared))
+        both = np.flatnonzero((labels == i) | (labels == j))
+        in_tube = across <= np.quantile(across[both], _TUBE) + 1e-9 * squared
+        if not (valleys := _tube_valleys(pool, along, in_tube)):
+            return None if valleys is None else False
+        return _thins_out(pool.take(both), placed[both], along[both], np.sqrt(squared), valleys)
 
-    verdicts: list[bool | None] = []
-    for i, others in enumerate(_neighbours(distances, pool.weights)):
-        answers: list[bool | None] = []
-        for pair in ((min(i, j), max(i, j)) for j in others):
-            if pair not in found:
-                found[pair] = between(*pair)
-            answers.append(found[pair])
-            if answers[-1] is False:
-                break
-        verdicts.append(
-            False if False in answers else None if None in answers or not answers else True
-        )
-    return verdicts
+    def is_separated(i: int, others: list[int]) -> bool | None:
+        answers = []
+        for j in others:
+            if (answer := between(min(i, j), max(i, j))) is False:
+                return False
+            answers.append(answer)
+        return True if answers and all(answers) else None
+
+    return [is_separated(*each) for each in enumerate(_neighbours(distances, pool.weights))]
