@@ -1,31 +1,85 @@
 """A claim: what a second site needs to recognise a model, and no centre of it."""
 
+import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from samecluster.errors import InputError
 from samecluster.model.formats import MODEL_FILE
 from samecluster.model.formats.envelope import FileKind
-from samecluster.model.formats.v1 import texts
-from samecluster.model.parameters import whole_number
+from samecluster.model.formats.v1 import finite_array, texts
+from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
 
 
+def _rounded_explained(share: float) -> float:
+    """Three digits of the explained or the unexplained part, whichever is smaller."""
+    share = max(share, 0.0)  # a rounded centre can lie further from the rows than their mean
+    smaller = max(min(share, 1 - share), 1e-9)
+    return round(share, 2 - math.floor(math.log10(smaller)))
+
+
 @dataclass(frozen=True)
-class Claim:
-    """Of the rows, it holds only the sample size and the model's fingerprint.
+class Summary:
+    """A model's population in a few rounded numbers.
 
     Attributes
     ----------
-    settings : everything besides the rows that decided the model.
-    columns : their names, or None.
-    n_columns : how many there are.
-    n_rows : the sample size, as a whole number of rows.
-    fingerprint : the model's.
-    n_groups : the number of subjects, if the rows were grouped.
+    shares : tuple of float
+        Each cluster's share of the rows, to two digits.
+    explained : float or None
+        The share of the variance that the centres explain. None unless the model is k-means.
+    """
+
+    shares: tuple[float, ...]
+    explained: float | None
+
+    @classmethod
+    def of(cls, fitted: FittedModel) -> Self:
+        sizes = fitted.sample.cluster_sizes
+        explained = fitted.explained
+        return cls(
+            tuple(float(f"{share:.2g}") for share in sizes / sizes.sum()),
+            None if explained is None else _rounded_explained(explained),
+        )
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What another site needs to `confirm` a model. It shows no centre.
+
+    Get one from a fitted estimator's `claim`, or from `Claim.load`.
+
+    Attributes
+    ----------
+    settings : Settings
+        Everything besides the rows that decided the model.
+    columns : tuple of str or None
+        The names of the columns, if they have any.
+    n_columns : int
+        How many there are.
+    n_rows : int
+        The sample size, which with importance weights is the effective one.
+    fingerprint : str
+        The model's.
+    n_groups : int or None
+        The number of subjects, if the rows were grouped.
+    summary : Summary or None
+        If it was asked for: each cluster's rounded share as `shares`, and the share of variance
+        explained as `explained`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans
+    >>> rows = np.random.default_rng(0).normal(size=(400, 2))
+    >>> rows[:100] += 10
+    >>> claim = ReplicableKMeans(2, rho=1).fit(rows).claim(summary=True)
+    >>> claim.n_rows, sorted(claim.summary.shares)
+    (400, [0.25, 0.75])
     """
 
     settings: Settings
@@ -34,27 +88,108 @@ class Claim:
     n_rows: int
     fingerprint: str
     n_groups: int | None = None
+    summary: Summary | None = None
+
+    def __post_init__(self) -> None:
+        if self.settings.method == "steady":
+            raise InputError(
+                "A steady model cannot be claimed or confirmed: it promises another site the same "
+                "ids, not the same bits. Fit there with the same settings and seed, and use "
+                "compare() on the two models and some rows. Or use verify(), or method='direct'."
+            )
+        if self.settings.init is not None:
+            raise InputError(
+                "This model grew from given centres, by init, so no other site could find it from "
+                "its own rows. Fit afresh and claim that model, or use verify()."
+            )
 
     @classmethod
-    def of(cls, fitted: FittedModel) -> Self:
+    def of(cls, fitted: FittedModel, summary: bool = False) -> Self:
+        """Make the claim of a model. An estimator's `claim` calls this.
+
+        Parameters
+        ----------
+        fitted : FittedModel
+            An estimator's `fitted_model_`.
+        summary : bool, default=False
+            Whether to state the clusters' shares and the share of variance explained.
+
+        Returns
+        -------
+        Claim
+            The claim.
+
+        Examples
+        --------
+        >>> from samecluster import Claim, ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> Claim.of(model.fitted_model_).fingerprint == model.fingerprint_
+        True
+        """
+        claim = cls(
+            settings=fitted.model.settings,
+            columns=fitted.columns,
+            n_columns=fitted.n_columns,
+            n_rows=max(1, round(fitted.sample.effective_rows)),
+            fingerprint=fitted.model.fingerprint,
+            n_groups=fitted.sample.n_groups,
+            summary=Summary.of(fitted) if summary else None,
+        )
         if fitted.ancestors:
             raise InputError(
-                "This model took its cluster ids from an earlier one in a refresh, so no other "
-                "site could find it. Fit afresh, and claim that model."
+                "This model descends from an earlier one, by a refresh or a reordering, so no "
+                "other site could find it. Claim a model as it was first fitted, or use verify()."
             )
-        model, n_rows = fitted.model, max(1, round(fitted.sample.effective_rows))
-        columns = fitted.columns, fitted.n_columns
-        return cls(model.settings, *columns, n_rows, model.fingerprint, fitted.sample.n_groups)
+        return claim
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Claim":
-        """Read a claim, or take that of a model file. `ModelFileError` says what is wrong."""
-        document = _CLAIM_FILE.parse(path)
-        if isinstance(document, dict) and document.get("format") == MODEL_FILE.format:
-            return cls.of(MODEL_FILE.content_of(document, path))
-        return _CLAIM_FILE.content_of(document, path)
+    def load(cls, path: str | os.PathLike[str], summary: bool = False) -> "Claim":
+        """Read a claim, or take that of a model file.
+
+        Parameters
+        ----------
+        path : str or path
+            A claim or a model file. `ModelFileError` says what is wrong with it.
+        summary : bool, default=False
+            Whether a model's claim gets a summary. A claim file keeps any that it has.
+
+        Returns
+        -------
+        Claim
+            The claim.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from samecluster import Claim, ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(path := pathlib.Path(folder, "model.json"))
+        ...     Claim.load(path, summary=True).summary.shares
+        (0.5, 0.5)
+        """
+        found = read_claim_or_model(path)
+        if isinstance(found, FittedModel):
+            return cls.of(found, summary)
+        if summary and found.summary is None:
+            raise InputError(f"{path} is a claim without a summary. Only its model can give one.")
+        return found
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the claim as plain values.
+
+        Returns
+        -------
+        dict
+            The fields, with `summary` only if there is one.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> model.claim().to_dict()["n_rows"]
+        4
+        """
         return {
             "fingerprint": self.fingerprint,
             "n_rows": self.n_rows,
@@ -62,11 +197,34 @@ class Claim:
             "n_columns": self.n_columns,
             "columns": self.columns,
             "settings": self.settings.covered,
-        }
+        } | ({} if self.summary is None else {"summary": asdict(self.summary)})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the claim as JSON. A failure leaves any earlier file whole."""
-        _CLAIM_FILE.write(1, self.to_dict(), path)
+        """Write the claim as JSON. A failure leaves any earlier file whole.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. It gets format 1, or format 2 if there is a summary.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from samecluster import Claim, ReplicableKMeans
+        >>> claim = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]]).claim()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     claim.save(path := pathlib.Path(folder, "claim.json"))
+        ...     Claim.load(path) == claim
+        True
+        """
+        _CLAIM_FILE.write(1 if self.summary is None else 2, self.to_dict(), path)
+
+
+def read_claim_or_model(path: str | os.PathLike[str]) -> Claim | FittedModel:
+    document = _CLAIM_FILE.parse(path)
+    if isinstance(document, dict) and document.get("format") == MODEL_FILE.format:
+        return MODEL_FILE.content_of(document, path)
+    return _CLAIM_FILE.content_of(document, path)
 
 
 def _read_version_1(document: dict[str, Any]) -> Claim:
@@ -84,4 +242,15 @@ def _read_version_1(document: dict[str, Any]) -> Claim:
     return Claim(settings, columns, n_columns, n_rows, document["fingerprint"], n_groups)
 
 
-_CLAIM_FILE = FileKind("claim", {1: _read_version_1}, ("settings",))
+def _read_version_2(document: dict[str, Any]) -> Claim:
+    """Format 1, and a summary."""
+    claim = _read_version_1(document)
+    shares = finite_array(document["summary"]["shares"], "shares", claim.settings.n_clusters)
+    if shares.min() < 0 or not 0.9 < shares.sum() < 1.1:
+        raise InputError("the shares should add up to about 1")
+    if (explained := document["summary"]["explained"]) is not None:
+        explained = real_number("explained", explained, "from 0 to 1", lambda e: 0 <= e <= 1)
+    return replace(claim, summary=Summary(tuple(shares.tolist()), explained))
+
+
+_CLAIM_FILE = FileKind("claim", {1: _read_version_1, 2: _read_version_2}, ("settings",))

@@ -11,12 +11,18 @@ from samecluster.cli.summaries import settings_line
 @click.command()
 @click.argument("model")
 @click.option("-o", "--output", type=Output(CLAIM), help="Write the claim to this JSON file.")
+@click.option(
+    "--summary",
+    is_flag=True,
+    help="Also state each cluster's rounded share and the variance explained, so that confirm can "
+    "tell whether the population changed.",
+)
 @json_option
-def claim(model: str, output: str | None, as_json: bool) -> None:
+def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
     """State what another site needs to confirm MODEL, without its centres."""
     from samecluster.model.claim import Claim
 
-    found = Claim.load(model)
+    found = Claim.load(model, summary)
     if output is not None:
         found.save(output)
     if as_json:
@@ -27,3 +33,8 @@ def claim(model: str, output: str | None, as_json: bool) -> None:
     say(f"Columns      {', '.join(found.columns or [f'{found.n_columns} unnamed'])}")
     groups = "" if found.n_groups is None else f" in {found.n_groups:,} groups"
     say(f"Sample       {found.n_rows:,} rows{groups}")
+    if found.summary is not None:
+        shares = ", ".join(f"{100 * share:g}%" for share in found.summary.shares)
+        say(f"Shares       {shares}")
+        if found.summary.explained is not None:
+            say(f"Explained    {found.summary.explained:.1%} of the variance")
