@@ -9,7 +9,7 @@ from samecluster.arrays import Floats, Ints
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.measures.agreement import (
     adjusted_rand,
-    match_centers,
+    have_same_sample,
     migration_table,
     same_id_share,
 )
@@ -18,41 +18,106 @@ from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
+from samecluster.model.ordering import match_centers
+from samecluster.model.placing import readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
 from samecluster.sources.base import Source
 
 _SPACE_ARRAYS = ("scales", "projection", "fills", "vocabulary")
+_ON_STEADY = (
+    "Steady fits to two samples are not meant to have equal bits. What matters is the share of "
+    "rows that get the same id"
+)
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterMatch:
+    """A cluster of the first model, and the one of the second that it is paired with.
+
+    Attributes
+    ----------
+    a, b : int
+        Their ids.
+    distance : float
+        Between their centres, after the first model's scaling and column weights.
+    relative_distance : float
+        That distance over the first model's typical distance from a row to its centre.
+    shift : ndarray
+        The second centre minus the first, in the units of the data.
+    """
+
     a: int
     b: int
-    distance: float  # between the centres, after the first model's scaling
-    relative_distance: float  # over the first model's typical distance from a row to its centre
-    shift: Floats  # the second centre minus the first, in the units of the data
+    distance: float
+    relative_distance: float
+    shift: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Reportable):
-    """What `compare` found. `migration` and the three fields after it need data."""
+    """What `compare` found. `migration`, `same_id`, `same_cluster` and `ari` need rows.
+
+    Attributes
+    ----------
+    identical : bool
+        Whether the fingerprints are equal, and the columns too.
+    fingerprints : tuple of str
+        Those of A and B.
+    reasons : tuple of str
+        Why the models differ, in words.
+    different_settings : dict
+        For each setting that differs, its two values.
+    stage : str or None
+        The first recorded decision that differs, if the settings agree.
+    lineage : str or None
+        Says so if either model inherited its ids, or was found by `confirm`'s search.
+    matches : tuple of ClusterMatch
+        The clusters, paired by the least total distance.
+    migration : ndarray or None
+        At [i, j], the weight of the rows that A labels i and B labels j.
+    same_id : float or None
+        The share of the rows that get one id from both.
+    same_cluster : float or None
+        The share that stays within paired clusters.
+    ari : float or None
+        The adjusted Rand index of the two labellings.
+    bits_expected_to_differ : bool
+        Whether these are two steady fits with equal settings. Judge those by `same_id`.
+    remarks : tuple of str
+        What the comparison does not show.
+    models : tuple of FittedModel
+        What the files of A and B would hold.
+    preview : ndarray or None
+        A few rows, for the report to draw.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMeans, compare
+    >>> rows = [[0.0], [1.0], [9.0], [10.0]]
+    >>> a, b = (ReplicableKMeans(2, random_state=seed, rho=1).fit(rows) for seed in (0, 1))
+    >>> compare(a, b).different_settings
+    {'seed': (0, 1)}
+    """
 
     _page = "comparison_page"
 
     identical: bool
     fingerprints: tuple[str, str]
-    reasons: tuple[str, ...]  # why the models differ, in words
+    reasons: tuple[str, ...]
     different_settings: dict[str, tuple[Any, Any]]
-    stage: str | None  # the first recorded decision that differs, if the settings agree
-    lineage: str | None  # says so if either model inherited its ids, or was found by search
+    stage: str | None
+    lineage: str | None
     matches: tuple[ClusterMatch, ...]
-    migration: Floats | None = None  # [i, j]: the weight labelled i by A and j by B
+    migration: Floats | None = None
     same_id: float | None = None
-    same_cluster: float | None = None  # the share that stays within matched clusters
+    same_cluster: float | None = None
     ari: float | None = None
     models: tuple[FittedModel, FittedModel] | None = field(default=None, repr=False)
-    preview: Floats | None = field(default=None, repr=False)  # a few rows to draw
+    preview: Floats | None = field(default=None, repr=False)
+    bits_expected_to_differ: bool = False
+    remarks: tuple[str, ...] = ()
 
 
 def column_order(a: FittedModel, b: FittedModel) -> Ints | None:
@@ -113,7 +178,8 @@ def _matches(a: FittedModel, b: FittedModel, order: Ints) -> tuple[ClusterMatch,
         our_points, their_points = space.place(ours), space.place(theirs)
     except InputError:  # the other model has other transforms, and lies outside these
         our_points, their_points = ours, theirs
-    unit, matches = recorded_distance(a), []
+    unit = recorded_distance(a)
+    matches = []
     for i, j in zip(*match_centers(our_points, their_points), strict=True):
         shift = theirs[j] - ours[i]
         distance = float(np.linalg.norm(their_points[j] - our_points[i]))
@@ -148,6 +214,8 @@ def _lineage(a: FittedModel, b: FittedModel) -> str | None:
         relation = "A and B descend from one model"
     elif a.ancestors or b.ancestors:
         relation = f"{'A' if a.ancestors else 'B'} descends from another model"
+    elif a.model.settings.init or b.model.settings.init:
+        relation = f"{'A' if a.model.settings.init else 'B'} grew from given centres"
     else:
         return None
     return f"{relation} and inherited cluster ids, so this is no independent replication."
@@ -157,35 +225,76 @@ def first_different_stage(ours: dict[str, str], theirs: dict[str, str]) -> str |
     return next((stage for stage in ours | theirs if ours.get(stage) != theirs.get(stage)), None)
 
 
+def _protocol_advice(a: Settings, b: Settings) -> str:
+    earlier, later = sorted((a, b), key=lambda settings: settings.terms.number)
+    if later.features <= earlier.terms.features:
+        return f"To mend that, fit both with protocol={earlier.protocol}."
+    return (
+        f"Protocol {earlier.protocol} lacks a setting of {'A' if later is a else 'B'}. To mend "
+        f"that, fit both with equal settings and protocol={later.protocol}."
+    )
+
+
+def _remarks(a: FittedModel, b: FittedModel, identical: bool) -> list[str]:
+    remarks = []
+    if identical and have_same_sample(a, b):
+        remarks.append("Both record the very same rows, so this is no replication on new rows.")
+    if identical and a.model.centers_fingerprint != b.model.centers_fingerprint:
+        remarks.append(
+            "They label every row alike. Their centres in the original columns differ, since the "
+            "fingerprint of a projected model does not cover those."
+        )
+    return remarks
+
+
 def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None) -> Comparison:
     """`source` must have the columns of `a`."""
     order = column_order(a, b)
-    ours, theirs = asdict(a.model.settings), asdict(b.model.settings)
+    ours, theirs = (asdict(each.model.settings) for each in (a, b))
     settings = {name: (ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]}
     reasons = _column_reasons(a, b, order)
-    reasons += [f"The setting {name} differs: {x} and {y}." for name, (x, y) in settings.items()]
+    reasons += [
+        f"The setting {name} differs: {x!r} and {y!r}." for name, (x, y) in settings.items()
+    ]
     if "protocol" in settings:
-        earlier = min(settings["protocol"])
-        reasons.append(f"To mend that, fit both with --protocol {earlier} (protocol={earlier}).")
+        reasons.append(_protocol_advice(a.model.settings, b.model.settings))
     matches = () if order is None else _matches(a, b, order)
     fingerprints = a.model.fingerprint, b.model.fingerprint
-    identical, stage = not reasons and fingerprints[0] == fingerprints[1], None
-    if not identical and not reasons:
+    identical = not reasons and fingerprints[0] == fingerprints[1]
+    differ_by_sample = not identical and not reasons
+    are_steady = differ_by_sample and a.model.settings.method == "steady"
+    stage = None
+    if differ_by_sample:
         reasons = _movement_reasons(a.model, b.model, matches)
+    if are_steady:
+        hint = "; give some rows to measure that." if source is None else "."
+        reasons.insert(0, _ON_STEADY + hint)
+    elif differ_by_sample:
         stage = first_different_stage(a.sample.trace, b.sample.trace)
-    found = identical, fingerprints, tuple(reasons), settings, stage, _lineage(a, b), matches
+    found = Comparison(
+        identical=identical,
+        fingerprints=fingerprints,
+        reasons=tuple(reasons),
+        different_settings=settings,
+        stage=stage,
+        lineage=_lineage(a, b),
+        matches=matches,
+        models=(a, b),
+        bits_expected_to_differ=are_steady,
+        remarks=tuple(_remarks(a, b, identical)),
+    )
     if source is None or order is None:
-        return Comparison(*found, models=(a, b))
+        return found
+    if a.model.settings.missing_values == b.model.settings.missing_values:
+        source = readable(source, a.model.space)  # a row of blanks would agree in cluster 0
     table = migration_table(source, a.model, b.model, order)
-    stayed = float(sum(table[match.a, match.b] for match in matches) / table.sum())
-    return Comparison(
-        *found,
-        table,
-        same_id_share(table),
-        stayed,
-        adjusted_rand(table),
-        (a, b),
-        preview_rows(source),
+    return replace(
+        found,
+        migration=table,
+        same_id=same_id_share(table),
+        same_cluster=float(sum(table[match.a, match.b] for match in matches) / table.sum()),
+        ari=adjusted_rand(table),
+        preview=preview_rows(source),
     )
 
 
@@ -202,10 +311,29 @@ def compare(
     Parameters
     ----------
     a, b : fitted estimator, or the path of a model file
+        The two models.
     X : anything that `fit` takes, default=None
         Rows to label with both models, for the migration table.
-    sample_weight : as in `fit`
-    n_jobs : int or None, default=None
+    sample_weight : array of shape (n_samples,), or a column's name, default=None
+        As in `fit`.
+    n_jobs : int, default=None
+        The number of threads. None means all cores.
+
+    Returns
+    -------
+    Comparison
+        Whether they are identical, why not, and with `X` where the rows go.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans, compare
+    >>> first, second = np.random.default_rng(0).normal(size=(2, 400, 2))
+    >>> first[:200] += 10
+    >>> second[:200] += 10
+    >>> a, b = (ReplicableKMeans(2, rho=1).fit(rows) for rows in (first, second))
+    >>> compare(a, b, second).same_cluster
+    1.0
     """
     first, second = fitted_model(a), fitted_model(b)
     if X is None:

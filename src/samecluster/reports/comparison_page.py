@@ -18,8 +18,10 @@ from samecluster.reports.replication_page import model_sentences, write_replicat
 def _sections(result: Comparison) -> list[str]:
     assert result.models is not None
     a, b = result.models
-    boxes = [("Identical" if result.identical else "Different", "models")]
-    sections, with_rows = [], ""
+    kind = "bits, as expected of steady fits" if result.bits_expected_to_differ else "models"
+    boxes = [("Identical" if result.identical else "Different", kind)]
+    sections = []
+    with_rows = ""
     if result.migration is not None and result.preview is not None:
         boxes.append((f"{result.same_id:.1%}", "of the rows get the same cluster id from both"))
         boxes.append((f"{result.ari:.3f}", "is the adjusted Rand index; 1 means equal groupings"))
@@ -38,10 +40,11 @@ def _sections(result: Comparison) -> list[str]:
             table(["From A, to B", *b.cluster_labels], flows),
         ]
     pairs = ((m.a, m.b, f"{m.relative_distance:.2f}") for m in result.matches)
+    sentences = (*result.reasons, result.lineage, *result.remarks)
     return [
         "<h1>Are these two clusterings the same?</h1>",
         figures(*boxes),
-        *(f"<p>{escape(text)}</p>" for text in (*result.reasons, result.lineage) if text),
+        *(f"<p>{escape(text)}</p>" for text in sentences if text),
         f"""<h2>Methods</h2>
 <p>{model_sentences(a.model.settings, a.column_names)}That model, A, was fitted to
 {a.sample.n_rows:,} rows and has the fingerprint <code>{a.model.fingerprint}</code>. Model B was

@@ -7,6 +7,7 @@ import click
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
+from samecluster.cli.wording import with_flags
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.comparison import Comparison
@@ -40,14 +41,19 @@ def _say_migration(result: "Comparison") -> None:
 
 
 def _say_comparison(result: "Comparison") -> None:
-    say("The models are identical." if result.identical else "The models differ.")
+    if result.identical:
+        say("The models are identical.")
+    elif result.bits_expected_to_differ:
+        say("The models differ in their bits, as expected.")
+    else:
+        say("The models differ.")
     say(f"A  {result.fingerprints[0]}\nB  {result.fingerprints[1]}")
     for reason in result.reasons:
-        say(reason)
+        say(with_flags(reason))
     if result.stage is not None:
         say(f"The first recorded decision that differs is at the stage '{result.stage}'.")
-    if result.lineage is not None:
-        say(result.lineage)
+    for remark in filter(None, (result.lineage, *result.remarks)):
+        say(remark)
     if result.matches and not result.identical:
         _say_matches(result)
     _say_migration(result)
@@ -66,7 +72,7 @@ def compare(
     """Tell whether models A and B are identical, or why not.
 
     With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
-    models differ.
+    bits differ, as those of two steady fits do: judge these by the rows that keep their id.
     """
     from samecluster.diagnostics import comparison
 

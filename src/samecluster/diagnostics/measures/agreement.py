@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from samecluster.arrays import Floats, Ints, Labels
 from samecluster.exact.distances import pairwise
 from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel
 from samecluster.passes.extents import survey_any
 from samecluster.sources.base import Chunk, Source
 
@@ -47,10 +48,17 @@ def migration_table(
     source: Source, first: Model, second: Model, second_columns: Ints | None = None
 ) -> Floats:
     """The weight of the rows that `first` labels i and `second` labels j, at [i, j]."""
-    survey_any(
-        source, allow_blanks=first.space.fills_blanks
-    )  # names the cause of any bad row or weight
+    survey_any(source, allow_blanks=first.space.allows_blanks)  # names any bad row or weight
     return source.reduce(_MigrationKernel(first, second, second_columns))
+
+
+def have_same_sample(first: FittedModel, second: FittedModel) -> bool:
+    """Whether two reports on one model can only have come from the same rows."""
+    ours = first.sample
+    theirs = second.sample
+    # Two samples of a few distinct values can have equal counts by chance, at no cost.
+    is_same_cost = ours.inertia == theirs.inertia > 0
+    return is_same_cost and np.array_equal(ours.cluster_sizes, theirs.cluster_sizes)
 
 
 def same_id_share(table: Floats) -> float:
