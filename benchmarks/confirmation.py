@@ -18,7 +18,7 @@ from benchmarks.reporting import print_header, print_row, rate_with_interval
 from samecluster import ReplicableKMeans, confirm
 from samecluster.arrays import Floats
 from samecluster.diagnostics.confirmation.candidates import Candidates
-from samecluster.diagnostics.confirmation.confirm import objection, report_here
+from samecluster.diagnostics.confirmation.search import objection, report_here
 from samecluster.exact.distances import nearest
 from samecluster.model.settings import Options
 from samecluster.sources.arrays import ArraySource

@@ -7,7 +7,7 @@ import pytest
 
 import samecluster as sc
 from samecluster import Claim, InputError, ModelFileError, ReplicableKMeans, confirm
-from samecluster.diagnostics.confirmation import confirm as confirmation
+from samecluster.diagnostics.confirmation import search
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.diagnostics.resampling import gathering
 from samecluster.model.settings import Options
@@ -93,7 +93,7 @@ def test_only_the_claim_reaches_the_search_and_its_fingerprint_never_steers_it(
         calls.append(pickle.dumps(arguments))
         return Candidates(source, *arguments)
 
-    monkeypatch.setattr(confirmation, "Candidates", spy)
+    monkeypatch.setattr(search, "Candidates", spy)
     other = ReplicableKMeans(3).fit(3 * rows + 50)
     results = [confirm(each, rows, effort=0.05) for each in (first, first.claim(), other)]
     assert calls[0] == calls[1] == calls[2]
@@ -129,7 +129,7 @@ def test_a_listed_model_is_refused_if_a_cluster_is_empty_or_it_is_poor(blobs, mo
         (blobs(900, 1) + 1, "costs"),
     ):
         listing = Candidates(ArraySource(rows), claim.settings, Options(), claim.n_rows, 0.0)
-        assert cause in confirmation.objection(*confirmation.report_here(listing, own), claim, 2)
+        assert cause in search.objection(*search.report_here(listing, own), claim, 2)
 
 
 def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch):
@@ -151,7 +151,7 @@ def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch
         (lambda text: text[:150], "truncated"),
         (lambda text: text.replace('"seed": 0', '"seed": 1'), "edited"),
         (lambda text: text.replace('"n_rows": 3000', '"n_rows": 30'), "edited"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer version"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "newer version"),
         (lambda text: text.replace('"protocol": 2', '"protocol": 99'), "newer version"),
         (lambda text: "x,y\n1,2\n", "not a samecluster claim"),
     ],

@@ -4,10 +4,7 @@ import os
 from html import escape
 
 from samecluster.diagnostics.confirmation.confirm import Confirmation
-from samecluster.reports.page import (
-    figures,
-    settings_table,
-)
+from samecluster.reports.page import figures, settings_table
 from samecluster.reports.replication_page import (
     NO_PROOF_OF_CLUSTERS,
     model_section,
@@ -17,34 +14,57 @@ from samecluster.reports.replication_page import (
 )
 
 
-def _sections(result: Confirmation) -> list[str]:
-    claim, fitted = result.claim, result.fitted
-    names = claim.columns or tuple(f"column_{i + 1}" for i in range(claim.n_columns))
-    boxes = [(result.verdict.capitalize(), f"on {result.n_rows:,.0f} new rows")]
+def _headlines(result: Confirmation) -> str:
+    boxes = [(result.verdict.capitalize(), f"on {result.n_rows:,.0f} rows of the second site")]
     if result.rank is not None:
         boxes.append((f"{result.rank:,}", "was the model's place in the list; 1 is a plain refit"))
-        boxes.append((f"{result.cost:.3f} ×", "the cost of an ordinary fit to the new rows"))
+        boxes.append((f"{result.cost:.3f} ×", "the cost of an ordinary fit to these rows"))
+    if result.ari is not None:
+        boxes.append((f"{result.ari:.2f}", "is its adjusted Rand index with an ordinary fit"))
+    if result.population_changed is not None:
+        change = "Changed" if result.population_changed else "No clear change"
+        boxes.append((change, "population" if result.population_changed else "in the population"))
     if result.rows_needed is not None:
         boxes.append((f"{result.rows_needed:,}", "rows at each site would probably tell"))
-    meaning = {
-        "confirmed": f"The two samples support one model, bit for bit. {NO_PROOF_OF_CLUSTERS}",
-        "not confirmed": "That is evidence that the two populations differ.",
-        "too few rows to tell": "That says nothing about whether the populations differ.",
-    }
-    return [
-        "<h1>Does a second sample confirm this clustering?</h1>",
-        figures(*boxes),
-        f"<p>{escape(result.reason)} {meaning[result.verdict]}</p>",
-        f"""<h2>Methods</h2>
-<p>{model_sentences(claim.settings, names)}The first site fitted {claim.n_rows:,} rows, and shared
-only its settings, that number and the model's SHA-256 fingerprint,
-<code>{claim.fingerprint}</code>.
+    return figures(*boxes)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _methods(result: Confirmation) -> str:
+    claim = result.claim
+    names = claim.columns or tuple(f"column_{i + 1}" for i in range(claim.n_columns))
+    summary = "" if claim.summary is None else " a summary of the clusters' shares and fit,"
+    tested = ""
+    if result.population_changed is not None:
+        tested = (
+            " The summary was compared with these rows, allowing for the noise of both samples."
+        )
+    return f"""<h2>Methods</h2>
+<p>{model_sentences(claim.settings, names)}The first site fitted
+{sample_phrase(claim.n_rows, claim.n_groups)}. Its claim holds the settings, the sample
+size,{summary} and the model's SHA-256 fingerprint, <code>{claim.fingerprint}</code>.
 From {sample_phrase(result.n_rows, result.n_groups)}, the second site listed the models that a
-sample of its population could have given (effort {result.effort:g}; {result.n_listed:,} entries and
-{result.n_refits} bootstrap refits were used), and looked for that fingerprint among them. The
-fingerprint played no part in making the list.</p>""",
+sample of its population could have given, and looked for that fingerprint among them. The search,
+at effort {result.effort:g}, ended after {_count(result.n_listed, "candidate")} and
+{_count(result.n_refits, "bootstrap refit")}. The fingerprint played no part in making the
+list.{tested}</p>"""
+
+
+def _sections(result: Confirmation) -> list[str]:
+    fitted = result.fitted
+    sentences = [escape(text.replace("`", "")) for text in (result.reason, *result.remarks)]
+    if result.confirmed:
+        sentences[0] += f" {NO_PROOF_OF_CLUSTERS}"
+    return [
+        "<h1>Does a second sample confirm these centres?</h1>",
+        _headlines(result),
+        *(f"<p>{sentence}</p>" for sentence in sentences),
+        _methods(result),
         "" if fitted is None else model_section(fitted, result.preview),
-        settings_table(claim.settings),
+        settings_table(result.claim.settings),
     ]
 
 

@@ -10,6 +10,7 @@ from samecluster.cli.file_kinds import MODEL
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
+from samecluster.cli.wording import with_flags
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.confirmation.confirm import Confirmation
@@ -23,11 +24,16 @@ def _say_confirmation(result: "Confirmation") -> None:
     if result.rank is not None:
         say(f"Found        at place {result.rank:,} of the list")
         say(f"Cost         {result.cost:.3f} × an ordinary fit's, on these rows")
+    if result.ari is not None:
+        low = ", which is low" if result.low_agreement else ""
+        say(f"Agreement    adjusted Rand index {result.ari:.2f} with an ordinary fit{low}")
+    if result.population_changed is not None:
+        say(f"Population   {'changed' if result.population_changed else 'no clear change'}")
     if result.rows_needed is not None:
         say(f"Rows needed  about {result.rows_needed:,} at each site; a higher --effort may do")
-    say(f"\n{result.reason}")
-    if result.verdict == "not confirmed":
-        say("That is evidence that the two populations differ.")
+    say()
+    for sentence in (result.reason, *result.remarks):
+        say(with_flags(sentence))
     if result.fitted is not None:
         say()
         say_model(result.fitted)
@@ -60,6 +66,7 @@ def confirm(
 ) -> None:
     """Find the model of CLAIM, bit for bit, from the rows of DATA.
 
+    It confirms centres. A claim made with --summary also shows whether the population changed.
     Exits with 0 if it is confirmed, 1 if not, and 3 if there are too few rows to tell.
     """
     from samecluster.diagnostics.confirmation import confirm as confirmation

@@ -1,4 +1,4 @@
-"""Where to point the tree code's beam, given what many refits aimed at."""
+"""Where to point the tree code's beam, given the values that many refits would round."""
 
 import math
 from collections import defaultdict
@@ -33,7 +33,8 @@ class Beam:
     def __init__(
         self, rounding: Rounding, values: Floats, steps: Floats, factor: Floats, width: float
     ) -> None:
-        self._models, self._values, self.width = rounding.models, values, width
+        self._models = rounding.models
+        self._values = values
         limits = rounding.limits * _WIDER_LIMITS
         self.walk = TreeWalk(values, steps, factor, limits, rounding.code, width, _FURTHER)
 
@@ -43,7 +44,7 @@ class Beam:
 
 
 def own_beams(targets: list[RoundingTarget], paths: float, least: float) -> Iterator[Beam]:
-    """A beam around each target of one fit that weighs at `least` so much, with `paths` for 1."""
+    """A beam around each target of at `least` this weight. A weight of 1 gets `paths`."""
     for target in (target for target in targets if target.weight >= least):
         rounding = target.rounding()
         for share, steps in rounding.steps:
@@ -54,10 +55,12 @@ def own_beams(targets: list[RoundingTarget], paths: float, least: float) -> Iter
 
 def _modes(targets: list[RoundingTarget], radius: float) -> Iterator[list[RoundingTarget]]:
     """Groups of targets that differ by smooth noise alone, not by optimum or by order."""
-    values, weights = np.array([a.values for a in targets]), np.array([a.weight for a in targets])
+    values = np.array([target.values for target in targets])
+    weights = np.array([target.weight for target in targets])
     standard = (values - values[0]) / np.median([target.errors for target in targets], axis=0)
     near = pairwise(standard, standard) <= radius**2 * values.shape[1]
-    around, left = matmul(near * 1.0, weights[:, None])[:, 0], np.ones(len(targets), bool)
+    around = matmul(near * 1.0, weights[:, None])[:, 0]
+    left = np.ones(len(targets), bool)
     while left.any():
         middle = int(np.argmax(np.where(left, around, -1.0)))
         members = np.flatnonzero(near[middle] & left)
@@ -68,13 +71,17 @@ def _modes(targets: list[RoundingTarget], radius: float) -> Iterator[list[Roundi
 
 def _mode_beams(mode: list[RoundingTarget], paths: float) -> Iterator[Beam]:
     """The other site's point is its target plus a rounding error, so their covariances add."""
-    values, weights = np.array([a.values for a in mode]), np.array([a.weight for a in mode])
-    count, size = float(total(weights)), values.shape[1]
+    values = np.array([target.values for target in mode])
+    weights = np.array([target.weight for target in mode])
+    count = float(total(weights))
+    size = values.shape[1]
     middle = total(values * weights[:, None]) / count
     offsets = (values - middle) * np.sqrt(weights / count)[:, None]
     scatter = matmul(offsets.T, offsets)
     heaviest = sorted(mode, key=lambda target: -target.weight)
-    roundings = [a.rounding() for a in heaviest[: min(_SHAPES_PER_MODE, math.ceil(count))]]
+    roundings = [
+        target.rounding() for target in heaviest[: min(_SHAPES_PER_MODE, math.ceil(count))]
+    ]
     shape = mean(np.array([matmul(each.factor, each.factor.T) for each in roundings]))
     rungs: dict[bytes, float] = defaultdict(float)
     for rounding in roundings:
@@ -106,7 +113,9 @@ def pooled_beams(targets: list[RoundingTarget], paths: float, radius: float) -> 
         frames[target.frame].append(target)
     modes = [mode for framed in frames.values() for mode in _modes(framed, radius)]
     # A root, since the chance of holding the point grows far more slowly than a beam's width.
-    claims = np.sqrt([sum(target.weight for target in mode) for mode in modes])
-    order = np.argsort(-claims, kind="stable")[: max(1, int(paths / _LEAST_MODE_PATHS))]
+    portions = np.sqrt([sum(target.weight for target in mode) for mode in modes])
+    order = np.argsort(-portions, kind="stable")[: max(1, int(paths / _LEAST_MODE_PATHS))]
     for place in order:
-        yield from _mode_beams(modes[place], paths * claims[place] / float(total(claims[order])))
+        yield from _mode_beams(
+            modes[place], paths * portions[place] / float(total(portions[order]))
+        )

@@ -6,185 +6,247 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model
-from samecluster.diagnostics.confirmation.candidates import Candidates
-from samecluster.diagnostics.resampling.gathering import preview_rows
+from samecluster.diagnostics.confirmation import remarks
+from samecluster.diagnostics.confirmation.population import population_changes
+from samecluster.diagnostics.confirmation.search import (
+    LEAST_ROWS_PER_CLUSTER,
+    Outcome,
+    Verdict,
+    confirm_source,
+)
+from samecluster.diagnostics.measures import forecasts
+from samecluster.diagnostics.measures.agreement import (
+    adjusted_rand,
+    have_same_sample,
+    migration_table,
+)
+from samecluster.diagnostics.measures.costs import ordinary_fits
+from samecluster.diagnostics.resampling.gathering import gather_pool, preview_rows
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import ColumnRequest
-from samecluster.model.claim import Claim
-from samecluster.model.parameters import real_number
+from samecluster.inputs.rows import ColumnRequest, Rows
+from samecluster.model.claim import Claim, read_claim_or_model
+from samecluster.model.placing import readable
 from samecluster.model.replicable import Model
-from samecluster.model.sample import FittedModel, SampleReport
+from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
-from samecluster.passes.groups import count_groups
+from samecluster.passes.subsample import subsample
 from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import engine_for, fit_quietly, with_names
+from samecluster.protocols.fitting import fit_quietly, with_names
+from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Source
 
-Verdict = Literal["confirmed", "not confirmed", "too few rows to tell"]
-ClaimLike = Claim | ModelLike
-
-# A miss is evidence only if the list held this share of the models of these rows' own resamples.
-_ENOUGH_COVERAGE = 0.9
-# A model is plainly poor past this many times the extra cost that ε asks for, plus sampling noise.
-_POOR_EXCESS = 3.5
-_NOISE_PER_CLUSTER = 12  # over the rows: centres fit their own sample about this much better
-_LEAST_GROUPS = 10
-_LEAST_ROWS_PER_CLUSTER = 10
+_LOW_ARI = 0.65
+_ORDINARY_ROWS = 10_000
+_ORDINARY_VALUES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Confirmation(Reportable):
-    """What `confirm` found. `model` is the first site's, if it was confirmed."""
+    """What `confirm` found. It confirms centres, not the population around them.
+
+    Attributes
+    ----------
+    verdict : {"confirmed", "not confirmed", "too few rows to tell"}
+        Whether these rows could have given the claimed model.
+    confirmed : bool
+        Whether the verdict is "confirmed".
+    reason : str
+        The cause of the verdict, in words.
+    remarks : tuple of str
+        What the verdict shows here, and what it does not.
+    model : estimator or None
+        If confirmed, the first site's model, with the sizes, means and cost of these rows.
+    rank : int or None
+        The model's place in the list, if it is there. 1 is the plain fit to these rows.
+    cost : float
+        The model's cost on these rows, over an ordinary fit's. NaN if it is not listed.
+    population_changed : bool or None
+        Whether the shares or the variance explained clearly differ from the claim's summary.
+        None without a summary, if the model is not listed, or with too few rows to tell.
+    ari : float or None
+        If confirmed, the adjusted Rand index between the model and an ordinary fit to these rows.
+    low_agreement : bool or None
+        Whether `ari` is below 0.65.
+    n_listed, n_refits : int
+        The candidates that were looked at, and the resamples that were fitted.
+    coverage : float
+        The share of resamples whose model was listed. NaN if the claimed model is listed.
+    rows_needed : int or None
+        If the rows are too few to tell, an estimate of how many would do at each site.
+    n_rows : float
+        The effective sample size here.
+    n_groups : int or None
+        The number of subjects here, if the rows are grouped.
+    claimed_rows : int
+        The sample size in the claim.
+    effort : float
+        The effort that was allowed.
+    fingerprint : str
+        The one that was sought.
+    claim : Claim
+        The claim.
+    fitted : FittedModel or None
+        What the file of `model` would hold.
+    preview : ndarray
+        A few rows, for the report to draw.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans, confirm
+    >>> first, second = np.random.default_rng(0).normal(size=(2, 1000, 2))
+    >>> first[:500] += 10
+    >>> second[:100] += 10
+    >>> claim = ReplicableKMeans(2, rho=1).fit(first).claim(summary=True)
+    >>> result = confirm(claim, second)
+    >>> result.verdict, result.population_changed
+    ('confirmed', True)
+    """
 
     _page = "confirmation_page"
 
     verdict: Verdict
     confirmed: bool
     reason: str
-    rank: int | None  # the model's place in the list; 1 is the plain fit to these rows
-    cost: float  # of the model on these rows, over an ordinary fit's; NaN if it was not found
+    rank: int | None
+    cost: float
     n_listed: int
     n_refits: int
-    coverage: float  # the share of resamples whose model was listed; NaN if the model was found
-    rows_needed: int | None  # at each site, if there are too few to tell
-    n_rows: float  # the effective size here
+    coverage: float
+    rows_needed: int | None
+    n_rows: float
     n_groups: int | None
     claimed_rows: int
     effort: float
     fingerprint: str
     claim: Claim = field(repr=False)
     fitted: FittedModel | None = field(repr=False)
-    preview: Floats = field(default_factory=lambda: np.empty((0, 0)), repr=False)  # rows to draw
+    preview: Floats = field(default_factory=lambda: np.empty((0, 0)), repr=False)
+    population_changed: bool | None = None
+    ari: float | None = None
+    low_agreement: bool | None = None
+    remarks: tuple[str, ...] = ()
 
     @cached_property
     def model(self) -> ReplicableEstimator | None:
+        """The confirmed model as a fitted estimator, or None."""
         return None if self.fitted is None else estimator_for(self.fitted)
 
 
-def claim_of(claim: ClaimLike) -> Claim:
-    if isinstance(claim, str | os.PathLike):
-        return Claim.load(claim)
-    return claim if isinstance(claim, Claim) else Claim.of(fitted_model(claim))
+def _rows_needed(claim: Claim, outcome: Outcome) -> int:
+    """What `plan` says of these rows, unless that is no more than the size that has just failed."""
+    settings = claim.settings
+    options = replace(outcome.candidates.options, estimate_rho=True)
+    pilot = gather_pool(
+        outcome.candidates.source, options, settings.allows_blanks, forecasts.PILOT_ROWS
+    ).source(options.n_jobs)
+    seeds = range(settings.seed, settings.seed + forecasts.N_SEEDS)
+    fits = (fit_quietly(pilot, replace(settings, seed=seed), options) for seed in seeds)
+    risks = [fit.risk for fit in fits if fit.risk is not None]
+    rows = forecasts.rows_to_confirm(risks, Options().rho, settings.n_clusters) if risks else 0
+    if rows <= (failed := min(outcome.n_rows, claim.n_rows)):
+        rows = int(two_digits_up(2 * failed))
+    return max(rows, LEAST_ROWS_PER_CLUSTER * settings.n_clusters)
 
 
-def _seek(listing: Candidates, fingerprint: str) -> tuple[Model | None, int]:
-    """The model with this fingerprint, if listed, and how many were looked at."""
-    sought, seen = bytes.fromhex(fingerprint), 0
-    for shortlist, digests in listing:
-        if sought in digests:
-            place = digests.index(sought)
-            return shortlist[place], seen + place + 1
-        seen += len(digests)
-    return None, seen
+def _ordinary_ari(model: Model, source: Source, options: Options) -> float:
+    """The search's own unrounded fit will not do: its shared seed steers it to the same cut."""
+    options = replace(options, weight_kind="importance", grouped=False)
+    most_rows = max(_ORDINARY_ROWS, LEAST_ROWS_PER_CLUSTER * len(model.centers))
+    most_values = max(_ORDINARY_VALUES, LEAST_ROWS_PER_CLUSTER * model.centers.size)
+    kept = subsample(source, most_rows, most_values, 0)
+    if len(kept.weights) <= len(model.centers):  # each distinct row is a cluster of any fit
+        return 1.0
+    sample = ArraySource(kept.rows, kept.weights, options.n_jobs)
+    pool = gather_pool(sample, options, model.settings.allows_blanks)
+    ordinary = ordinary_fits(pool, model.settings, options).candidates[0]
+    return adjusted_rand(migration_table(sample, model, ordinary))
 
 
-def report_here(listing: Candidates, model: Model) -> tuple[Model, SampleReport]:
-    source, goal = listing.source, model.settings.goal
-    model, sample = engine_for(model.settings).adopt(source, model, listing.options)
-    # The first site's scales may differ, and costs compare only within one space.
-    ordinary = model.with_centers_of(listing.own.unrounded)
-    weight = float(sample.cluster_sizes.sum())
-    inertias = sample.inertia, goal.inertia(source, ordinary.nearest)
-    cost = goal.cost_over(*(goal.distance_of(inertia, weight) for inertia in inertias))
-    n_groups = count_groups(source) if listing.options.grouped else None
-    return model, replace(sample, rounding_cost=cost, n_groups=n_groups)
-
-
-def objection(model: Model, sample: SampleReport, claim: Claim, rank: int) -> str | None:
-    """Why a model that was listed still does not describe these rows."""
-    sizes = sample.effective_rows, sample.n_groups, claim.n_rows, claim.n_groups
-    settings, fewest = model.settings, min(filter(None, sizes))
-    # A repeated centre is empty at every site.
-    distinct = np.unique(model.points, axis=0, return_index=True)[1]
-    if empty := [int(j) for j in sorted(distinct) if sample.cluster_sizes[j] == 0]:
-        return f"The model was listed, but its cluster {empty[0]} holds none of these rows."
-    limit = 1 + _POOR_EXCESS * settings.goal.usual_excess(settings.epsilon)
-    if rank > 1 and sample.rounding_cost > limit + _NOISE_PER_CLUSTER * len(distinct) / fewest:
-        return (
-            f"The model was listed, but costs {sample.rounding_cost:.3f} times an ordinary fit on "
-            f"these rows, far more than epsilon={settings.epsilon:g} explains."
-        )
-    return None
-
-
-def _rows_needed(source: Source, claim: Claim, options: Options, fewest: float) -> int:
-    """From the estimate behind `rho_`, but at least twice the size that has just failed."""
-    risk = fit_quietly(source, claim.settings, replace(options, estimate_rho=True)).risk
-    return int(two_digits_up(max(risk.rows_to_confirm(0.95) if risk else 0, 2 * fewest)))
-
-
-def confirm_source(
-    claim: Claim,
-    source: Source,
-    options: Options,
-    effort: float,
-    progress: Callable[[float], None] | None = None,
-) -> Confirmation:
-    effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
-    listing = Candidates(
-        source, claim.settings, options, claim.n_rows, effort, progress, claim.n_groups
-    )
-    model, seen = _seek(listing, claim.fingerprint)
-    verdict: Verdict = "confirmed"
-    fitted, cost, coverage, needed = None, math.nan, math.nan, None
-    if model is not None:
-        model, sample = report_here(listing, model)
-        n_rows, n_groups, cost = sample.effective_rows, sample.n_groups, sample.rounding_cost
-        if (reason := objection(model, sample, claim, seen)) is None:
-            fitted = FittedModel(model, sample, claim.columns, found_at=seen)
-            reason = "A plain fit to these rows gives the model."
-            if seen > 1:
-                reason = "The model is among those that a sample like this one could have given."
+def _findings(claim: Claim, outcome: Outcome, effort: float) -> Confirmation:
+    """What holds whatever the verdict."""
+    listed = outcome.listed
+    changes = None
+    if claim.summary is not None and listed and outcome.verdict != "too few rows to tell":
+        changes = population_changes(claim.summary, listed, outcome.candidates)
+    if outcome.verdict == "too few rows to tell":
+        said = ["That says nothing about whether the populations differ."]
+    elif outcome.confirmed:
+        said = [remarks.on_population(changes)]
     else:
-        n_rows, n_groups = listing.pool.source_rows, listing.pool.source_groups
-        coverage = listing.coverage
-        reason = (
-            f"The model is not among the {seen:,} listed, which hold {coverage:.0%} of the models "
-            "of resamples of these rows."
-        )
-    if fitted is None:
-        fewest = min(n_rows, claim.n_rows)
-        verdict = "not confirmed"
-        if (few := min(filter(None, (n_groups, claim.n_groups, _LEAST_GROUPS)))) < _LEAST_GROUPS:
-            verdict = "too few rows to tell"
-            reason += f" There are too few groups, {few}, to tell how others would differ."
-        if (
-            fewest < _LEAST_ROWS_PER_CLUSTER * claim.settings.n_clusters
-            or coverage < _ENOUGH_COVERAGE
-        ):
-            verdict, needed = "too few rows to tell", _rows_needed(source, claim, options, fewest)
+        said = [remarks.on_cause(claim, outcome, changes), remarks.ON_VERIFY]
     return Confirmation(
-        verdict=verdict,
-        confirmed=fitted is not None,
-        reason=reason,
-        rank=None if model is None else seen,
-        cost=cost,
-        n_listed=seen,
-        n_refits=listing.n_refits,
-        coverage=coverage,
-        rows_needed=needed,
-        n_rows=n_rows,
-        n_groups=n_groups,
+        verdict=outcome.verdict,
+        confirmed=outcome.confirmed,
+        reason=outcome.reason,
+        rank=None if listed is None else outcome.n_listed,
+        cost=math.nan if listed is None else listed.sample.rounding_cost,
+        n_listed=outcome.n_listed,
+        n_refits=outcome.candidates.n_refits,
+        coverage=outcome.coverage,
+        rows_needed=_rows_needed(claim, outcome) if outcome.needs_rows else None,
+        n_rows=outcome.n_rows,
+        n_groups=outcome.n_groups,
         claimed_rows=claim.n_rows,
-        effort=effort,
+        effort=float(effort),
         fingerprint=claim.fingerprint,
         claim=claim,
-        fitted=fitted,
+        fitted=None,
+        population_changed=None if changes is None else bool(changes),
+        remarks=tuple(said),
     )
+
+
+def _with_model(
+    found: Confirmation, outcome: Outcome, rows: Rows, first: FittedModel | None
+) -> Confirmation:
+    """Add what only a confirmed model has. `first` is the first site's, if it was at hand."""
+    listed = outcome.listed
+    assert listed is not None
+    if first is not None and have_same_sample(first, listed):
+        warnings.warn(
+            "These are the very rows that the model was fitted to, so the confirmation "
+            "replicates nothing. Use an independent sample.",
+            DataWarning,
+            stacklevel=3,
+        )
+    source = readable(rows.source, listed.model.space)
+    ari = _ordinary_ari(listed.model, source, outcome.candidates.options)
+    is_low = ari < _LOW_ARI
+    return replace(
+        found,
+        fitted=replace(with_names(listed, rows), found_at=found.rank),
+        preview=preview_rows(source),
+        ari=ari,
+        low_agreement=is_low,
+        remarks=(
+            *found.remarks,
+            *([remarks.on_agreement(ari)] if is_low else []),
+            *remarks.on_confirmed_model(found.claim, outcome, first),
+        ),
+    )
+
+
+def _claim_and_model(given: Claim | ModelLike) -> tuple[Claim, FittedModel | None]:
+    found = read_claim_or_model(given) if isinstance(given, str | os.PathLike) else given
+    if isinstance(found, Claim):
+        return found, None
+    fitted = fitted_model(found)
+    return Claim.of(fitted), fitted
 
 
 def confirm(
-    claim: ClaimLike,
+    claim: Claim | ModelLike,
     X: Any,
     sample_weight: Any = None,
     *,
@@ -197,32 +259,54 @@ def confirm(
 ) -> Confirmation:
     """Search the models that a sample like `X` could give for the claimed one.
 
+    It confirms centres. To test the clusters' shares as well, pass a claim with a summary.
+
     Parameters
     ----------
     claim : Claim, fitted estimator, or the path of a claim or model file
-        Of a model, only its claim is read.
-    X, sample_weight, groups : as in `fit`
-        Unless the claim counts its groups, its rows are taken to be grouped as these are.
+        Of a model, only its claim without a summary reaches the search.
+    X : anything that `fit` takes
+        An independent sample.
+    sample_weight : array of shape (n_samples,), or a column's name, default=None
+        As in `fit`.
+    groups : labels of shape (n_samples,), or a column's name, default=None
+        Each row's subject. Unless the claim counts its groups, they are taken to be like these.
     effort : float, default=1
         How long a list to make. The time to give up grows in proportion. Fix it beforehand.
-    weight_kind, oracle, n_jobs : as in the estimators. A claim holds none of them.
+    weight_kind : {"auto", "counts", "importance"}, default=None
+        As in the estimators. None means "auto".
+    oracle : callable or estimator, default=None
+        The first site's, if it used one. A claim does not hold it.
+    n_jobs : int, default=None
+        The number of threads. None means all cores.
     progress : callable, default=None
         Called with the share of the effort that has been spent.
+
+    Returns
+    -------
+    Confirmation
+        The verdict, and the model if it was confirmed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans, confirm
+    >>> first, second = np.random.default_rng(0).gamma(3, size=(2, 3000, 2))
+    >>> model = ReplicableKMeans(3, rho=1).fit(first)
+    >>> confirm(model.claim(), second).model.fingerprint_ == model.fingerprint_
+    True
     """
-    asserted = claim_of(claim)
+    asserted, first = _claim_and_model(claim)
     options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
     wanted = ColumnRequest.of(asserted.settings, asserted.columns or asserted.n_columns)
     with open_rows(X, sample_weight, n_jobs, wanted, "the claim", groups) as rows:
         if asserted.n_groups is not None and not rows.is_grouped:
             warnings.warn(
                 f"The claim's rows came from {asserted.n_groups:,} subjects, but these count as "
-                "independent. If a subject has several, name its column with --group or groups.",
+                "independent. If a subject has several, name its column with `groups`.",
                 DataWarning,
                 stacklevel=2,
             )
-        found = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
-        if found.fitted is None:
-            return found
-        found = replace(found, preview=preview_rows(rows.source))
-        assert found.fitted is not None
-        return replace(found, fitted=replace(with_names(found.fitted, rows), found_at=found.rank))
+        outcome = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
+        found = _findings(asserted, outcome, effort)
+        return _with_model(found, outcome, rows, first) if outcome.confirmed else found

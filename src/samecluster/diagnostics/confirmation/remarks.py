@@ -1,0 +1,80 @@
+"""What a verdict shows and what it does not, in the words that the command and the page share."""
+
+import numpy as np
+
+from samecluster.diagnostics.confirmation.search import Outcome, report_here
+from samecluster.model.claim import Claim, Summary
+from samecluster.model.sample import FittedModel
+from samecluster.protocols.outliers import tiny_clusters
+
+_MOST_CHANGES_TOLD = 4
+_OUTLIERS = "a cluster of a few outliers, which another sample would not share"
+ON_VERIFY = (
+    "The model may still hold: confirm() asks for the very same bits, and verify() only whether it "
+    "suits these rows about as well as a refit."
+)
+
+
+def on_population(changes: list[str] | None) -> str:
+    if changes is None:
+        return (
+            "That confirms the centres, not the population: the clusters' shares or spreads may "
+            "differ between the sites. A claim with a summary would test that."
+        )
+    if not changes:
+        return "The claim's summary shows no clear change in the population."
+    more = len(changes) - _MOST_CHANGES_TOLD
+    told = "; ".join(changes[:_MOST_CHANGES_TOLD]) + (f"; and {more} more" if more > 0 else "")
+    return f"The population changed: {told}."
+
+
+def on_agreement(ari: float) -> str:
+    return (
+        f"An ordinary fit groups these rows quite differently (adjusted Rand index {ari:.2f}), so "
+        "do not take that clustering as confirmed. Other cuts cost about as little as this one."
+    )
+
+
+def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None) -> list[str]:
+    """`first` is the first site's model, if it was at hand to tell whose rows these are."""
+    assert outcome.listed is not None
+    remarks = []
+    if outcome.listed.model.is_lifted:
+        remarks.append(
+            "With n_components only the labelling is confirmed. The centres in the original "
+            "columns come from these rows, and may differ from the first site's."
+        )
+    looks_same = outcome.n_listed == 1 and round(outcome.n_rows) == claim.n_rows
+    if claim.summary is not None:
+        looks_same = looks_same and claim.summary == Summary.of(outcome.listed)
+    if looks_same and first is None:
+        remarks.append(
+            "The sample is as large as the claim's. A claim cannot show whether these are the "
+            "first site's own rows, which would replicate nothing."
+        )
+    return remarks
+
+
+def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
+    """Why a model was not confirmed. Outliers must be ruled out before the population is blamed."""
+    if claim.summary is None:
+        return (
+            f"The cause may be another population, or a first model with {_OUTLIERS}. A claim "
+            "with a summary would show such a cluster."
+        )
+    shares = np.array(claim.summary.shares)
+    if tiny := tiny_clusters(shares, claim.n_rows):
+        count = max(1, round(shares[tiny[0]] * claim.n_rows))
+        return (
+            f"The first model's cluster {tiny[0]} holds only about {count} of its rows. The cause "
+            f"may well be {_OUTLIERS}. Fit it again with a transform or `bounds`."
+        )
+    sizes = report_here(outcome.candidates, outcome.candidates.own.model)[1].cluster_sizes
+    if tiny_clusters(sizes / sizes.sum(), outcome.n_rows):
+        return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
+    if changes:
+        return on_population(changes)
+    return (
+        "Neither site's model has a tiny cluster, so that is evidence that the populations differ. "
+        "It is no proof: a few pairs in a hundred from one population end this way."
+    )
