@@ -24,26 +24,32 @@ SEPARATED = (
     "neighbours, tested on rows that the model was not fitted to."
 )
 _MAX_SHOWN_COLUMNS = 40
+_LEGIBLE_ON_A_PHONE = 6.5  # inches; a wider picture scrolls instead of shrinking
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
        max-width: 56rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { line-height: 1.2; }
 h2 { margin-top: 2.2rem; font-size: 1.25rem; }
 .figures { display: flex; flex-wrap: wrap; gap: 1rem; }
-.figures div { flex: 1 1 12rem; background: #f1f5f9; border-radius: 6px; padding: .8rem 1rem; }
+.figures div { flex: 1 1 10rem; background: #f1f5f9; border-radius: 6px; padding: .8rem 1rem; }
 .figures b { display: block; font-size: 1.9rem; }
 .scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right; }
+table { border-collapse: collapse; font-size: .875rem; font-variant-numeric: tabular-nums; }
+th, td { padding: .25rem .6rem; border-bottom: 1px solid #ddd; text-align: right; }
 table:not(.words) td + td { white-space: nowrap; }
 table:not(.words) :is(th, td):first-child { position: sticky; left: 0; background: white;
-       min-width: 7rem; overflow-wrap: anywhere; }
+       min-width: min(11rem, 32vw); overflow-wrap: anywhere; }
 .words th, .words td, th:first-child, td:first-child { text-align: left; }
 figure { margin: 1rem 0; }
 figcaption, footer, .note { color: #555; font-size: .9rem; }
 footer { margin-top: 2rem; }
 img { max-width: 100%; }
-code, .words td { overflow-wrap: anywhere; }
+img.wide { min-width: 40rem; }
+code, .words td:last-child { overflow-wrap: anywhere; }
 summary { cursor: pointer; margin: 1rem 0; }
+@media (max-width: 30rem) { h1 { font-size: 1.6rem; } table { font-size: .8rem; }
+       th, td { padding: .25rem .4rem; } }
+@media print { .scroll { overflow: visible; } table { font-size: 8pt; } }
 """
 
 
@@ -67,8 +73,10 @@ def picture(figure: "Figure", description: str, caption: str) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(image, format="png", metadata={"Software": None})
     encoded = base64.b64encode(image.getvalue()).decode()
+    style = "wide" if figure.get_figwidth() > _LEGIBLE_ON_A_PHONE else ""
     return (
-        f'<figure><img alt="{description}" src="data:image/png;base64,{encoded}">\n'
+        f'<figure><div class="scroll"><img class="{style}" alt="{description}" '
+        f'src="data:image/png;base64,{encoded}"></div>\n'
         f"<figcaption>{caption}</figcaption></figure>"
     )
 
@@ -97,13 +105,17 @@ def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None
     """One column for each cluster. Rounded centres have the true means beside them."""
     names = fitted.center_names
     sizes = fitted.sample.cluster_sizes
+    means = fitted.sample.cluster_means
+    is_numeric = fitted.model.layout.is_numeric
     settings = fitted.model.settings
     has_sample = sizes.sum() > 0  # another tool's centres have none
     with_means = has_sample and settings.method != "steady"
     lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if has_sample else []
     lines += [[heading, *cells] for heading, cells in (extra or {}).items()]
     for place, name in enumerate(names[:_MAX_SHOWN_COLUMNS]):
-        lines += _center_lines(fitted, place, name, with_means)
+        is_unused = not (fitted.model.centers[:, place].any() or means[:, place].any())
+        if is_numeric[place] or not is_unused:  # "(other)" is mostly unused
+            lines += _center_lines(fitted, place, name, with_means)
     source = "that confirmed the model" if fitted.found_at else "that the model was fitted to"
     clipped = ", after clipping" if settings.bounds else ""
     hidden = len(names) - _MAX_SHOWN_COLUMNS

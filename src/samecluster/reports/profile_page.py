@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _ABBREVIATIONS = (
     "SD is the standard deviation; Q1 and Q3 are the quartiles. They are of the known values, "
-    "and a category's percentage is of all the rows in its column."
+    "and a category's percentage is of all the cluster's rows, blank or not."
 )
 _MOST_DRAWN = 16  # columns
 _WIDEST = 2.0  # deviations; the colours end here
@@ -27,7 +27,9 @@ def _sizes_and_means(profile: Profile) -> "Figure":
     names = [name for name in profile.shown_columns() if profile.deviations.get(name, 0) > 0][
         :_MOST_DRAWN
     ]
-    figure, (sizes, means) = new_figure(2, height=min(2.2 + 0.3 * len(clusters), 14), sharey=True)
+    label_height = 0.05 * max((len(plain_label(name)) for name in names), default=0)
+    height = min(1.6 + label_height + 0.3 * len(clusters), 14)
+    figure, (sizes, means) = new_figure(2, height=height, sharey=True)
     places = range(len(clusters))
     sizes.barh(places, [each.share for each in clusters], color=cluster_colours(len(clusters)))
     sizes.set_yticks(places, [plain_label(each.label) for each in clusters], parse_math=False)
