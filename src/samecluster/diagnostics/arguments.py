@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -47,11 +47,9 @@ def options_of(
     model: ModelLike, fitted: FittedModel, weight_kind: str | None, n_jobs: int | None
 ) -> Options:
     """An estimator's own options, which include its oracle, with any that were given instead."""
-    own = (
-        model.options()
-        if isinstance(model, ReplicableEstimator)
-        else Options(weight_kind=fitted.sample.weight_kind)
-    )
+    own = Options(fitted.rho_limit or Options.rho, fitted.sample.weight_kind)
+    if isinstance(model, ReplicableEstimator):
+        own = model._own_options()
     return replace(
         own,
         weight_kind=own.weight_kind if weight_kind is None else weight_kind,
@@ -67,7 +65,12 @@ def open_like(
 
 
 def _is_model_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".json")
+    """Data may be JSON too, but a model file names its format."""
+    if not (isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".json")):
+        return False
+    with suppress(OSError), open(value, "rb") as stream:
+        return b'"samecluster-' in stream.read(4096)
+    return True
 
 
 def _is_data(value: Any) -> bool:
@@ -109,9 +112,9 @@ def data_and_settings(
     if unknown := sorted(parameters.keys() - known.keys()):
         raise InputError(f"Unknown parameter {unknown[0]!r}. Choose from {', '.join(known)}.")
     chosen = type(template)(**known | parameters)
-    fitted = getattr(template, "fitted_model_", None)
-    settings, names = (
-        chosen.settings(),
-        () if fitted is None else (fitted.columns, fitted.weights_column, fitted.groups_column),
-    )
-    return X, settings, chosen.options(), ColumnRequest.of(settings, *names)
+    settings = chosen.settings()
+    wanted = chosen._start().wanted(settings)
+    if (fitted := getattr(template, "fitted_model_", None)) is not None:
+        names = fitted.columns, fitted.weights_column, fitted.groups_column
+        wanted = ColumnRequest.of(settings, *names)
+    return X, settings, chosen.options(), wanted

@@ -3,14 +3,16 @@
 from typing import Any
 
 from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.describing import described_like
+from samecluster.estimators.power import ReplicableKMeans
 
 
+@described_like(ReplicableKMeans)
 class ReplicableKCenters(ReplicableEstimator):
     """Replicable k-centers: minimise the radius that covers all but a share of the mass.
 
     Parameters
     ----------
-    n_clusters : int, default=8
     outlier_fraction : float, default=0.01
         The share of the mass that may lie outside the radius. It must be above zero, since the
         farthest row of one sample says little about another.
@@ -18,6 +20,8 @@ class ReplicableKCenters(ReplicableEstimator):
         The radius is at most 1 + 2.5√ε times an ordinary fit's.
     oracle : clusterer or callable, default=None
         What to run on the heavy cells, in place of the built-in farthest-first search.
+    missing : {"error", "impute"}, default="error"
+        "impute" fills a blank number with its column's centre, and makes a blank a category.
 
     Attributes
     ----------
@@ -26,7 +30,12 @@ class ReplicableKCenters(ReplicableEstimator):
     rounding_cost_ : float
         That radius over an ordinary fit's.
 
-    The other parameters and attributes are those of `ReplicableKMeans`.
+    Examples
+    --------
+    >>> from samecluster import ReplicableKCenters
+    >>> model = ReplicableKCenters(2, rho=1).fit([[0], [1], [2], [20], [21]])
+    >>> sorted(model.cluster_sizes_.tolist())
+    [2.0, 3.0]
     """
 
     _fixed_settings = (("objective", "kcenters"),)

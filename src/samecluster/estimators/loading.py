@@ -20,5 +20,23 @@ def estimator_for(fitted: FittedModel) -> ReplicableEstimator:
 
 
 def load(path: str | os.PathLike[str]) -> ReplicableEstimator:
-    """Read a model file. `ModelFileError` says if it is truncated, edited or too new."""
+    """Read a model file. `ModelFileError` says if it is truncated, edited or too new.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or a command wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class of the model's objective. It has no `labels_`.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMedians, load
+    >>> ReplicableKMedians(2, rho=1).fit([[0], [0], [9]]).save("model.json")
+    >>> type(load("model.json")).__name__
+    'ReplicableKMedians'
+    """
     return estimator_for(read_model(path))

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from samecluster.estimators.base import ReplicableEstimator, unqualified
+from samecluster.estimators.base import ReplicableEstimator
+from samecluster.estimators.describing import described_like
+from samecluster.estimators.fitted import unqualified
 
 
 @unqualified
@@ -69,13 +71,16 @@ class ReplicableKMeans(PowerEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
+        The number of clusters.
     epsilon : float, default=0.05
         The share of extra cost to spend, on average over seeds. More buys matches with fewer rows.
-        0 rounds nothing: the same rows then give the same model, and new rows never do.
+        0 rounds nothing: the same rows then give the same model, and new rows never do. With
+        method="steady", it is the gain to trade for steadier ids.
     random_state : int or None, default=0
         The seed that sites share. None draws one and records it in `seed_`.
-    method : {"direct", "coreset"}, default="direct"
-        "direct" rounds the centres, and needs the fewest rows. "coreset" is the paper's method.
+    method : {"direct", "steady", "coreset"}, default="direct"
+        "direct" rounds the centres, so that sites can match bit for bit. "steady", for k-means,
+        gives most rows the same id at any size and width. "coreset" is the paper's method.
     oracle : clusterer or callable, default=None
         What the coreset method runs on its coreset: a scikit-learn clusterer that takes weights,
         or a function (points, weights, k, seed) that returns centres.
@@ -91,17 +96,31 @@ class ReplicableKMeans(PowerEstimator):
         {column: transform}. A column is a name or an index.
     categorical : list, "auto" or None, default=None
         Columns that hold categories. "auto" takes text, category and Boolean ones with few values.
-    missing : {"error", "impute"}, default="error"
+    missing : {"error", "impute", "skip"}, default="error"
         "impute" fills a blank number with its column's centre, and makes a blank a category.
+        "skip", for k-means, measures distances and means on the known values only.
+    missing_values : list, dict or None, default=None
+        Codes that mean a blank, such as -99: for all columns, or as {column: list}.
+    column_weights : dict or None, default=None
+        As {column: weight}. Each multiplies its column's share of the squared distance, after
+        scaling.
     metric : {"euclidean", "cosine"}, default="euclidean"
-    n_init, max_iter : int or None, default=None
-        Starts of the search, and Lloyd steps. None chooses. They change the fingerprint.
+        With "cosine", rows are brought to unit length first.
+    n_init : int or None, default=None
+        Starts of the search. None chooses. It changes the fingerprint.
+    max_iter : int or None, default=None
+        Lloyd steps. None chooses. It changes the fingerprint.
+    init : centres, a fitted model, its path, "k-means++", "random" or None, default=None
+        Cluster j grows from centre j, of `n_clusters`. Named columns are matched by name, and
+        taken in this order. A model also brings its preparation, learnt scales included, and
+        becomes an ancestor. The last three mean the method's own start.
     rounding : {"lattice", "grid"}, default="lattice"
         How the coreset method rounds. "grid" with `bounds` gives a proved `rho_bound_`.
     opt : float or None, default=None
         The optimal mean cost, if known, for the coreset method.
     protocol : int or None, default=None
-        The version of everything that decides the bits. None is the latest.
+        The version of everything that decides the bits. None is the last that changed the
+        method, or a later one if a setting needs it.
     rho : float, default=0.1
         Warn when `rho_` is above this. It never changes the model.
     weight_kind : {"auto", "counts", "importance"}, default="auto"
@@ -115,29 +134,62 @@ class ReplicableKMeans(PowerEstimator):
     ----------
     fingerprint_ : str
         SHA-256 of the replicable state: the settings, `scale_`, `components_` and the centres.
+    centers_fingerprint_ : str
+        The same, extended to centres that were lifted from a projection.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        In the units of the data, with a share for each category. `center_names_` names the columns.
+        In the units of the data, with a share for each category.
+    center_names_ : tuple of str
+        What each column of the centres is: a column's name, or "column=category".
     scale_ : ndarray of shape (n_features,) or None
+        What the columns are divided by.
     components_ : ndarray of shape (n_components, n_features) or None
+        The projection.
     seed_ : int
+        The seed that was used.
     coreset_ : Coreset
         The weighted points that the oracle ran on, with method="coreset". It is not saved.
     labels_ : ndarray of shape (n_samples,)
-        This and the rest describe one sample, and differ between sites.
+        Each row's id. This and the rest describe one sample, and differ between sites.
     inertia_ : float
-        The weighted sum of distanceᵖ, after clipping, scaling and projection.
+        The weighted sum of distanceᵖ, after the preparation.
     cluster_means_ : ndarray of shape (n_clusters, n_features)
+        The true mean of each cluster's rows.
     cluster_sizes_ : ndarray of shape (n_clusters,)
+        The weight of each cluster's rows.
     rounding_cost_ : float
         The cost over that of the unrounded centres.
-    rho_ : float
+    partition_cost_ : float or None
+        With a projection, the labels' cost in the unprojected columns, over an ordinary fit's.
+    rho_ : float or None
         The estimated chance that another sample of this size gives another model.
     rho_bound_ : float or None
         A proved upper bound on that chance, when every step is a proved one.
+    confirmation_rate_ : float or None
+        The estimated chance that `confirm` finds this model in such a sample. It is not saved.
+    same_id_ : float or None
+        With method="steady", the estimated share of rows to which a fit to such a sample gives
+        the same id. It is no evidence of clusters.
+    n_iter_ : int
+        The Lloyd steps behind the centres.
+    cluster_names_ : tuple of str or None
+        What `set_cluster_names` stored.
+    ancestors_ : tuple of str
+        Fingerprints of the models whose ids this one inherits, oldest first.
+    retired_ : tuple of int
+        Clusters that `refresh` found gone, and that keep their places.
+    found_at_ : int or None
+        If `confirm` found this model, its place in the list.
+    n_features_in_ : int
+        The number of columns in the fit, with any that categorical="auto" left out of a frame.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+    fitted_model_ : FittedModel
+        All that a model file holds.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans
     >>> a, b = np.random.default_rng(0).exponential(size=(2, 200_000, 1))
     >>> ReplicableKMeans(2).fit(a).fingerprint_ == ReplicableKMeans(2).fit(b).fingerprint_
     True
@@ -146,19 +198,36 @@ class ReplicableKMeans(PowerEstimator):
     _fixed_settings = (("objective", "power"), ("power", 2.0))
 
 
+@described_like(ReplicableKMeans)
 class ReplicableKMedians(PowerEstimator):
     """Replicable k-medians: minimise the mean Euclidean distance, which resists outliers.
 
-    It has the parameters and attributes of `ReplicableKMeans`.
+    Examples
+    --------
+    >>> from samecluster import ReplicableKMedians
+    >>> model = ReplicableKMedians(1, epsilon=0, rho=1).fit([[0], [1], [1], [1], [2], [90]])
+    >>> bool(model.cluster_centers_[0, 0] < 3)
+    True
     """
 
     _fixed_settings = (("objective", "power"), ("power", 1.0))
 
 
+@described_like(ReplicableKMeans)
 class ReplicableClustering(PowerEstimator):
-    """Replicable (k, p)-clustering: minimise the mean of distance to the `power`, at least 1.
+    """Replicable (k, p)-clustering: minimise the mean of distance to a power.
 
-    Its other parameters and its attributes are those of `ReplicableKMeans`.
+    Parameters
+    ----------
+    power : float, default=2.0
+        At least 1, which is k-medians. 2 is k-means, and more minds far rows more.
+
+    Examples
+    --------
+    >>> from samecluster import ReplicableClustering
+    >>> model = ReplicableClustering(2, power=3, rho=1).fit([[0], [1], [2], [20], [21]])
+    >>> sorted(model.cluster_sizes_.tolist())
+    [2.0, 3.0]
     """
 
     _fixed_settings = (("objective", "power"),)

@@ -1,6 +1,8 @@
 """Other ids for the same clusters."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from samecluster.arrays import Floats, Ints
 from samecluster.errors import InputError
 from samecluster.exact.distances import pairwise
 from samecluster.model.columns import ColumnNames
+from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
 
 
@@ -50,11 +53,13 @@ def _lined_up(fitted: FittedModel, other: FittedModel) -> Ints:
 
 
 def order_for(fitted: FittedModel, order: Any) -> Ints:
-    """The present id of each cluster to be, from a permutation, "size" or a model."""
-    if isinstance(order, FittedModel):
-        return _lined_up(fitted, order)
+    """The present id of each cluster to be, from a permutation, "size", a model or its file."""
     if isinstance(order, str) and order == "size":
         return np.argsort(-fitted.sample.cluster_sizes, kind="stable")
+    if isinstance(order, str | os.PathLike) and Path(order).exists():
+        order = read_model(order)
+    if isinstance(order, FittedModel):
+        return _lined_up(fitted, order)
     k = len(fitted.model.centers)
     ids = np.asarray(order)
     if ids.dtype.kind not in "iu" or ids.ndim != 1 or sorted(ids) != list(range(k)):

@@ -9,6 +9,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import InputError
 from samecluster.model.categories import name_of
+from samecluster.model.objectives import K_MEANS
 from samecluster.model.record import Record
 from samecluster.model.replicable import Model
 from samecluster.numerals import readable
@@ -116,6 +117,24 @@ class FittedModel:
         return self.model.n_columns
 
     @property
+    def explained(self) -> float | None:
+        """The share of their variance that k-means centres explained on the rows of the fit.
+
+        It is approximate with transforms or blanks. None if the sizes and cost cannot tell.
+        """
+        model = self.model
+        sizes = self.sample.cluster_sizes
+        if model.settings.goal != K_MEANS or not math.isfinite(self.sample.inertia):
+            return None
+        means = model.points
+        if not model.layout.transforms:  # they were recorded before any transform
+            means = model.space.place(self.sample.cluster_means)
+        between = sizes @ np.square(means - sizes @ means / sizes.sum()).sum(axis=1)
+        rounding = sizes @ np.square(means - model.points).sum(axis=1)
+        total = self.sample.inertia - rounding + between
+        return float(1 - self.sample.inertia / total) if total > 0 else 0.0
+
+    @property
     def lineage(self) -> tuple[str, ...]:
         """The ancestors of a model that takes its ids from this one."""
         return (*self.ancestors, self.model.fingerprint)
@@ -129,9 +148,8 @@ class FittedModel:
     def required_record(self) -> Record:
         if self.record is None:
             raise InputError(
-                "This model cannot tell which rows are far: it has no record of its own rows' "
-                "distances, as in files from before release 1.2.0. A refit has one: use refresh "
-                "with force."
+                "This model cannot tell which rows are far: like those of releases before 1.2.0, "
+                "it has no record of its own rows. Refit it, as refresh() does with `force`."
             )
         return self.record
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import cast
 
@@ -14,6 +15,8 @@ from samecluster.model.space import Space
 from samecluster.protocols.dominance import deciding_column, dominance_warning
 from samecluster.protocols.engine import BareFit, Engine, Fit
 from samecluster.protocols.grouping import with_groups
+from samecluster.protocols.recording import record_of
+from samecluster.protocols.starting import Start
 from samecluster.protocols.v1.direct.search import Search
 from samecluster.sources.base import Source
 
@@ -25,7 +28,7 @@ def engine_for(settings: Settings) -> Engine:
 def fit_source(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Fit:
-    fit = engine_for(settings).fit(source, settings, options, space)
+    fit = engine_for(settings).fit(source, settings, options, space or options.start_space)
     return with_groups(source, fit) if options.grouped else fit
 
 
@@ -51,20 +54,37 @@ def bare_fits_quietly(
 
 def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
     """A fit to `rows`, with what a model file says about their columns."""
-    names = rows.categories(fit.model)
     fitted = FittedModel(
         fit.model,
         fit.sample,
         rows.columns,
-        (),
-        rows.weights_column,
-        None,
-        names,
-        rows.groups_column,
+        weights_column=rows.weights_column,
+        categories=rows.categories(fit.model),
+        groups_column=rows.groups_column,
     )
     if (column := deciding_column(fitted)) is not None:
         warnings.warn(dominance_warning(rows.shown(column)), DataWarning, stacklevel=2)
     return fitted
+
+
+def rho_limit(options: Options) -> float | None:
+    return None if options.rho == Options.rho else float(options.rho)
+
+
+def with_record(fitted: FittedModel, source: Source) -> FittedModel:
+    """`fitted`, with what later rows will be compared with. It takes one pass."""
+    return replace(fitted, record=record_of(source, fitted.model, fitted.sample))
+
+
+def fit_rows(
+    rows: Rows, settings: Settings, options: Options, start: Start
+) -> tuple[Fit, FittedModel]:
+    """The fit that a user asked for, and all that its file will hold."""
+    fit = fit_source(rows.source, rows.settle(settings), rows.options(start.options(options)))
+    fitted = replace(with_names(fit, rows), ancestors=start.ancestors, rho_limit=rho_limit(options))
+    if start.fitted is not None:  # its vocabulary was kept, and these rows may lack some of it
+        fitted = replace(fitted, categories=start.fitted.categories, by_value=start.fitted.by_value)
+    return fit, with_record(fitted, rows.source)
 
 
 def released_steps(settings: Settings) -> int:

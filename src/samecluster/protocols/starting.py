@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from samecluster.arrays import Floats
-from samecluster.errors import InputError
+from samecluster.errors import InputError, ModelFileError
 from samecluster.inputs.centers import is_model_path, read_centers
 from samecluster.inputs.rows import ColumnRequest
+from samecluster.model.columns import ColumnNames
 from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -37,16 +38,21 @@ class Start:
                 return cls(fitted.model.centers, fitted.columns, fitted)
             return cls(*read_centers(init))
         except (FileNotFoundError, TypeError, ValueError) as error:
-            raise (type(error) if isinstance(error, InputError) else InputError)(
+            kind = ModelFileError if isinstance(error, ModelFileError) else InputError
+            raise kind(
                 f"init must be centres, a fitted model, its file, 'k-means++' or 'random'. {error}"
             ) from None
+
+    @property
+    def setting(self) -> str | None:
+        return None if self.centers is None else "given"
 
     @property
     def ancestors(self) -> tuple[str, ...]:
         return () if self.fitted is None else self.fitted.lineage
 
     def settings(self, asked: Settings) -> Settings:
-        """`asked` should have init="given" if there are centres, so that its protocol has that."""
+        """`asked`, which has `setting` as its init, with any preparation that a model brings."""
         if self.centers is None:
             return asked
         if len(self.centers) != asked.n_clusters:
@@ -60,7 +66,21 @@ class Start:
         return asked
 
     def options(self, options: Options) -> Options:
-        return replace(options, start=self.centers)
+        space = None if self.fitted is None else self.fitted.model.space
+        return replace(options, start=self.centers, start_space=space)
+
+    def require_same_order(self, names: tuple[str, ...] | None, settings: Settings) -> None:
+        """Values for each column go by position, which would be in doubt between two orders."""
+        if self.fitted is not None or not (names and self.columns):
+            return
+        places = ColumnNames(names).places(self.columns) or []
+        parts = [settings.scale, *(settings.bounds or ())]
+        is_by_position = any(isinstance(part, tuple) and len(set(part)) > 1 for part in parts)
+        if is_by_position and places != sorted(places):
+            raise InputError(
+                "init has its columns in another order than X, so `scale` or `bounds` could mean "
+                "either. Put them in one order."
+            )
 
     def wanted(self, settings: Settings) -> ColumnRequest:
         """The start's columns, in its order. Weights and groups are the new fit's own affair."""
@@ -82,6 +102,6 @@ def _with_preparation(asked: Settings, fitted: FittedModel) -> Settings:
         if getattr(placed, name) != brought[name]:
             raise InputError(
                 f"The model in init brings its preparation, with {name}={brought[name]!r}, which "
-                f"{name}={value!r} contradicts. Leave {name} out, or start from the centres alone."
+                f"{name}={value!r} contradicts. Leave `{name}` out, or start from the centres alone."
             )
     return merged

@@ -1,6 +1,9 @@
 """`samecluster fit`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +18,30 @@ from samecluster.cli.settings_options import (
     weight_kind_option,
 )
 from samecluster.cli.summaries import model_summary, say_model
+from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.protocols.starting import Start
+
+
+def _init_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Pass the flag to `command` as `start`, whose number of centres stands in for -k."""
+
+    @click.option(
+        "--init",
+        metavar="FILE",
+        help="Grow cluster j from centre j of a model, with its preparation, or of a table.",
+    )
+    @wraps(command)
+    def with_start(*, init: str | None, **others: Any) -> None:
+        from samecluster.protocols.starting import Start
+
+        start = Start.of(init)
+        if start.centers is not None and others["n_clusters"] is None:
+            others["n_clusters"] = len(start.centers)
+        command(start=start, **others)
+
+    return with_start
 
 
 @click.command()
@@ -22,6 +49,7 @@ from samecluster.cli.summaries import model_summary, say_model
 @click.option(
     "-o", "--output", type=Output(MODEL), metavar="MODEL", help="Write the model to this JSON file."
 )
+@_init_option
 @settings_options
 @rho_option
 @weight_kind_option
@@ -31,6 +59,7 @@ def fit(
     data: tuple[str, ...],
     output: str | None,
     request: SettingsRequest,
+    start: "Start",
     rho: float,
     weight_kind: str | None,
     reading: DataRequest,
@@ -44,20 +73,29 @@ def fit(
     from samecluster.model.formats import write_model
     from samecluster.model.settings import Options
     from samecluster.protocols.advice import replicability_advice
-    from samecluster.protocols.fitting import fit_source, with_names
+    from samecluster.protocols.fitting import fit_rows
+    from samecluster.protocols.starting import Start
 
     like = request.like
     options = Options(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
-    files, wanted = (
-        reading.files(data, "Fitting", output),
-        ColumnRequest.by(like) if like else ColumnRequest.of(request.settings),
-    )
-    with open_rows(files, None, reading.jobs, wanted) as rows:
+    settings = request.settings
+    if start.centers is None and settings.init is not None:  # like a model that had a start
+        start = Start.of(like)
+    elif start.centers is not None:
+        is_named = click.get_current_context().params["protocol"] is not None
+        protocol = settings.protocol if is_named else None
+        settings = replace(settings, init=start.setting, protocol=protocol)
+    settings = start.settings(settings)
+    wanted = start.wanted(settings)
+    if like is not None:
+        if like.columns and start.columns not in (None, like.columns):
+            raise InputError("The files of --like and --init must have the same columns, in order.")
+        wanted = ColumnRequest.by(like)
+    with open_rows(reading.files(data, "Fitting", output), None, reading.jobs, wanted) as rows:
         assert isinstance(rows, FileRows)
-        result = fit_source(rows.source, rows.settle(request.settings), rows.options(options))
-        fitted = with_names(result, rows)
+        result, fitted = fit_rows(rows, settings, options, start)
     if output is not None:
         write_model(fitted, output)
     if advice := replicability_advice(result, rho):

@@ -1,5 +1,7 @@
 """`samecluster name`."""
 
+import re
+
 import click
 
 from samecluster.cli.destinations import Output
@@ -10,7 +12,12 @@ from samecluster.cli.summaries import model_summary, say_model
 
 @click.command()
 @click.argument("model")
-@click.argument("names", nargs=-1, required=True)
+@click.argument("names", nargs=-1)
+@click.option(
+    "--order",
+    metavar="size|OTHER|2,0,1",
+    help="Renumber first: the largest first, lined up with a model, or these ids first.",
+)
 @click.option(
     "-o",
     "--output",
@@ -19,11 +26,22 @@ from samecluster.cli.summaries import model_summary, say_model
     help="Write here.  [default: update MODEL]",
 )
 @json_option
-def name(model: str, names: tuple[str, ...], output: str | None, as_json: bool) -> None:
-    """Store NAMES for the clusters of MODEL, in the order of their ids."""
+def name(
+    model: str, names: tuple[str, ...], order: str | None, output: str | None, as_json: bool
+) -> None:
+    """Store NAMES for the clusters of MODEL, in the order of their ids, or renumber them."""
     from samecluster.model.formats import read_model, write_model
+    from samecluster.model.ordering import order_for, renumbered
 
-    fitted = read_model(model).named(names)
+    if not names and order is None:
+        raise click.UsageError("Give NAMES, one for each cluster, or --order.")
+    fitted = read_model(model)
+    if order is not None:
+        is_ids = re.fullmatch(r"\d+(, ?\d+)*", order)
+        given = [int(each) for each in order.split(",")] if is_ids else order
+        fitted = renumbered(fitted, order_for(fitted, given))
+    if names:
+        fitted = fitted.named(names)
     write_model(fitted, output or model)
     if as_json:
         say_json(model_summary(fitted))

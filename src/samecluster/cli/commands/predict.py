@@ -1,7 +1,8 @@
 """`samecluster predict`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +13,17 @@ from samecluster.cli.file_kinds import LABELLED_TABLE
 from samecluster.cli.output import json_option, note, progress, say, say_json
 
 if TYPE_CHECKING:
-    from samecluster.arrays import Labels
+    from samecluster.arrays import Labels, Matrix
+    from samecluster.model.sample import FittedModel
+
+
+def _measures(fitted: "FittedModel", rows: "Matrix") -> dict[str, Any]:
+    """NaN, which is written as an empty cell, stands for "cannot tell"."""
+    import numpy as np
+
+    labels, squared = fitted.model.nearest(rows)
+    far = np.full(len(labels), np.nan) if fitted.record is None else fitted.beyond(labels, squared)
+    return {"distance": np.sqrt(squared), "far": far}
 
 
 @click.command()
@@ -30,6 +41,11 @@ if TYPE_CHECKING:
 @click.option(
     "--names", "with_names", is_flag=True, help="Write the clusters' names, not their ids."
 )
+@click.option(
+    "--distances",
+    is_flag=True,
+    help="Add each row's distance to its centre, and whether it is far from its cluster's rows.",
+)
 @data_options
 @json_option
 def predict(
@@ -38,6 +54,7 @@ def predict(
     output: str | None,
     label_column: str,
     with_names: bool,
+    distances: bool,
     reading: DataRequest,
     as_json: bool,
 ) -> None:
@@ -57,6 +74,9 @@ def predict(
     fitted = read_model(model)
     output = None if output == "-" else output
     names = fitted.required_names() if with_names else None
+    measure = partial(_measures, fitted) if distances else None
+    if distances and fitted.record is None:
+        note("This model has no record of its rows, so it cannot tell which are far.", "Note")
     counts = np.zeros(len(fitted.model.centers), np.int64)
 
     def counted(stretches: Iterable["Labels"]) -> Iterator["Labels"]:
@@ -76,14 +96,19 @@ def predict(
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
             ids = np.concatenate(list(labels))
+            found = {"labels": ids if names is None else np.array(names, object)[ids]}
+            if measure is not None:
+                parts = [measure(chunk.rows) for part in table.parts for chunk in part()]
+                found |= {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
             kept = [f.kept(block) for f in table.files for read in f.blocks for block in read()]
-            answers = np.full(table.n_rows + table.n_dropped, None)
-            answers[np.concatenate(kept)] = ids if names is None else np.array(names, object)[ids]
-            say_json(result | {"cluster_sizes": counts, "labels": answers})
+            answers = {key: np.full(table.n_rows + table.n_dropped, None) for key in found}
+            for key, values in found.items():
+                answers[key][np.concatenate(kept)] = values
+            say_json(result | {"cluster_sizes": counts} | answers)
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
             written = write_labelled(
-                table, labels, output, column=label_column, names=names, progress=update
+                table, labels, output, column=label_column, names=names, measure=measure, progress=update
             )
         for notice in table.notices[shown:]:
             note(notice, "Note")

@@ -71,7 +71,7 @@ def _moved(sums: Floats, by: Floats) -> Floats:
 def as_modelled(model: Model, rows: Matrix) -> Matrix:
     """Raw rows, clipped and transformed, with NaN for every blank."""
     layout = model.layout
-    rows = model.space.clip(rows)
+    rows = model.space.clip(model.space.blanked(rows))
     if not layout.transforms:
         return rows
     if is_sparse(rows) and layout.keeps_zeros:
@@ -105,6 +105,7 @@ class ColumnKernel:
         layout = model.layout
         firsts = np.searchsorted(layout.sources, np.arange(model.n_columns))
         means = layout.transformed(sample.cluster_means, layout.sources)[:, firsts]
+        means = np.nan_to_num(means, posinf=0, neginf=0)
         about = means[np.argmax(sample.cluster_sizes)]
         exponents = np.frexp(np.abs(means).max(axis=0))[1]
         # A mean of almost zero says nothing of the size of the values.

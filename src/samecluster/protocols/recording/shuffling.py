@@ -7,6 +7,7 @@ from scipy import sparse
 
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.exact.randomness import SharedRandom
+from samecluster.model.distance import Distance
 from samecluster.model.record import Explained
 from samecluster.model.replicable import Model
 
@@ -33,12 +34,9 @@ def _share(model: Model, rows: Matrix, weights: Floats, squared: Floats) -> tupl
     """The share of variance explained, and the variance of one row's influence on it."""
     shares = weights / weights.sum()
     placed = model.space.apply(rows)
-    mean = np.asarray(shares @ placed)
-    if is_sparse(placed):
-        total = placed.power(2).sum(axis=1) - 2 * (placed @ mean) + mean @ mean
-    else:
-        offsets = placed - mean
-        total = np.einsum("ij,ij->i", offsets, offsets)
+    origin = Distance(model.space, np.zeros((1, placed.shape[1])))
+    mean = origin.means(placed, shares, np.zeros(len(shares), np.int32))
+    total = Distance(model.space, mean).nearest(placed)[1]
     variance = float(shares @ total)
     if variance <= 0:
         return 0.0, 0.0

@@ -1,0 +1,362 @@
+"""What an estimator answers once it has a model."""
+
+import inspect
+import os
+from contextlib import AbstractContextManager
+from copy import copy
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from samecluster.arrays import Floats, Matrix
+from samecluster.inputs.opening import open_rows
+from samecluster.inputs.rows import ColumnRequest, Rows
+from samecluster.model.claim import Claim
+from samecluster.model.formats import read_model, write_model
+from samecluster.model.ordering import order_for, renumbered
+from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel
+from samecluster.model.sql import to_sql
+from samecluster.protocols.fitting import released_steps
+
+Class = TypeVar("Class", bound=type)
+
+
+def unqualified(cls: Class) -> Class:
+    """Python names a method's class in a TypeError, and this one is no class of the user's."""
+    for member in vars(cls).values():
+        outer = getattr(member, "__func__", member)
+        for function in (outer, inspect.unwrap(outer)):  # scikit-learn wraps `transform`
+            if inspect.isfunction(function) and function.__module__ == cls.__module__:
+                function.__qualname__ = function.__name__
+    return cls
+
+
+def _named_labels(model: Model, names: Any, rows: Matrix) -> Any:
+    return names[model.label(rows)]
+
+
+@unqualified
+class FittedEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """The fitted attributes, and the methods that need them."""
+
+    def _adopt(self, fitted: FittedModel) -> None:
+        for stale in ("labels_", "coreset_", "confirmation_rate_", "feature_names_in_"):
+            self.__dict__.pop(stale, None)
+        model = fitted.model
+        sample = fitted.sample
+        self.fitted_model_ = fitted
+        self.fingerprint_ = model.fingerprint
+        self.centers_fingerprint_ = model.centers_fingerprint
+        self.seed_ = model.settings.seed
+        self._centers = model.centers.copy()
+        self.scale_ = None if model.scales is None else model.scales.copy()
+        self.components_ = None if model.projection is None else model.projection.copy()
+        self.ancestors_ = fitted.ancestors
+        self.found_at_ = fitted.found_at
+        self.cluster_names_ = fitted.names
+        self.retired_ = fitted.retired
+        self.inertia_ = sample.inertia
+        self.cluster_means_ = sample.cluster_means.copy()
+        self.cluster_sizes_ = sample.cluster_sizes.copy()
+        self.rounding_cost_ = sample.rounding_cost
+        self.rho_ = sample.rho
+        self.rho_bound_ = sample.rho_bound
+        self.same_id_ = sample.same_id
+        self.partition_cost_ = sample.partition_cost
+        self.n_iter_ = sample.n_iter or released_steps(model.settings)
+        self._n_features_out = len(model.centers)
+        self.n_features_in_ = len(fitted.offered) if fitted.offered else model.n_columns
+        if (names := fitted.offered or fitted.columns) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    @property
+    def cluster_centers_(self) -> Floats:
+        """The centres, in the units of the data. They cannot be assigned."""
+        check_is_fitted(self)
+        return self._centers
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, _: Any) -> None:
+        raise AttributeError(
+            "cluster_centers_ cannot be assigned: the fingerprint vouches for the fitted centres. "
+            "To start from other centres, pass them as init; to test them, pass them to verify()."
+        )
+
+    @property
+    def center_names_(self) -> tuple[str, ...]:
+        """What each column of the centres is: a column's name, or "column=category"."""
+        check_is_fitted(self)
+        return self.fitted_model_.center_names
+
+    def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
+        check_is_fitted(self)
+        fitted = self.fitted_model_
+        if fitted.offered and isinstance(X, np.ndarray) and X.shape[1:] == (len(fitted.offered),):
+            X = X[:, [fitted.offered.index(name) for name in fitted.column_names]]
+        wanted = ColumnRequest.by(fitted, weighted=False)
+        return open_rows(X, sample_weight, self.n_jobs, wanted, type(self).__name__)
+
+    def predict(self, X: Any) -> Any:
+        """Find the id of each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows. Named columns are matched by name, and any others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The ids. For Dask input, a Dask array that has not been computed.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model.predict([[1], [8]]).tolist()
+        [0, 1]
+        """
+        with self._open_like_fit(X) as rows:
+            return rows.map(self.fitted_model_.model.label)
+
+    def predict_names(self, X: Any) -> Any:
+        """Find the name of each row's cluster.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The names that `set_cluster_names` stored.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model.set_cluster_names(["low", "high"]).predict_names([[8]]).tolist()
+        ['high']
+        """
+        with self._open_like_fit(X) as rows:
+            names = np.array(self.fitted_model_.required_names())
+            return rows.map(partial(_named_labels, self.fitted_model_.model, names))
+
+    def is_far(self, X: Any) -> Any:
+        """Find the rows that are unlike those of their nearest cluster.
+
+        Each cluster's limit is one multiple of its radius, which about 1 in 200 rows like the
+        fit's exceed. A model with no record of its rows, as from a file of format 1 or 2, cannot
+        tell, and raises `InputError`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            True for a far row.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [1], [2], [20], [21], [22]])
+        >>> model.is_far([[1], [10], [50]]).tolist()
+        [False, True, True]
+        """
+        with self._open_like_fit(X) as rows:
+            self.fitted_model_.required_record()  # now, even if the rows are lazy
+            return rows.map(self.fitted_model_.is_far)
+
+    def transform(self, X: Any) -> Any:
+        """Measure each row's distance to each centre, after the model's preparation.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            The distances.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model.transform([[1]]).tolist()
+        [[1.0, 8.0]]
+        """
+        with self._open_like_fit(X) as rows:
+            return rows.map(self.fitted_model_.model.distances)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Measure the opposite of the cost, so that higher is better.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows, as for `predict`.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), or a column's name, default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            What `inertia_` would be on these rows, negated.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).score([[2], [9]])
+        -4.0
+        """
+        with self._open_like_fit(X, sample_weight) as rows:
+            model = self.fitted_model_.model
+            return -model.settings.goal.inertia(rows.source, model.nearest)
+
+    def set_cluster_names(self, names: Any) -> Self:
+        """Store a name for each id. The fingerprint stays as it is.
+
+        Parameters
+        ----------
+        names : list of str, dict or None
+            In the order of the ids, or as {id: name}. None removes them.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]])
+        >>> model.set_cluster_names({1: "b", 0: "a"}).cluster_names_
+        ('a', 'b')
+        """
+        check_is_fitted(self)
+        self.fitted_model_ = self.fitted_model_.named(names)
+        self.cluster_names_ = self.fitted_model_.names
+        return self
+
+    def reordered(self, order: Any) -> Self:
+        """Make a model with the same clusters under other ids.
+
+        Names go with their clusters. The new model lists this one among its `ancestors_`, and is
+        no independent replication.
+
+        Parameters
+        ----------
+        order : list of int, "size", a fitted estimator or the path of a model file
+            The present id of each cluster to be; or the largest first; or the ids of the
+            nearest clusters of another model. If that has another number of clusters, paired
+            ones keep its order, and any others come last.
+
+        Returns
+        -------
+        estimator
+            A new one. This one stays as it is.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [9], [9]])
+        >>> model.reordered("size").cluster_centers_.tolist()
+        [[9.0], [0.0]]
+        """
+        check_is_fitted(self)
+        if isinstance(order, FittedEstimator):
+            check_is_fitted(order)
+            order = order.fitted_model_
+        ids = order_for(self.fitted_model_, order)
+        new = copy(self)
+        new._adopt(renumbered(self.fitted_model_, ids))
+        if isinstance(labels := getattr(self, "labels_", None), np.ndarray):
+            new.labels_ = np.argsort(ids).astype(labels.dtype)[labels]
+        return new
+
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """Write the model as one SQL expression for the cluster id.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}, default="sqlite"
+            The database that will run it.
+
+        Returns
+        -------
+        str
+            An expression in the model's columns.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> database = sqlite3.connect(":memory:")
+        >>> database.execute(f"SELECT {model.to_sql()} FROM (SELECT 8 AS column_1)").fetchall()
+        [(1,)]
+        >>> database.close()
+        """
+        check_is_fitted(self)
+        return to_sql(self.fitted_model_, dialect)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. A failure leaves any earlier file whole.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).save("model.json")
+        """
+        check_is_fitted(self)
+        write_model(self.fitted_model_, path)
+
+    def claim(self, summary: bool = False) -> Claim:
+        """State what another site needs to `confirm` this model. It shows no centre.
+
+        A steady model, and one from `init`, `reordered` or `refresh`, cannot be confirmed, and
+        raises `InputError`.
+
+        Parameters
+        ----------
+        summary : bool, default=False
+            Also state each cluster's rounded share and the share of variance explained, so that
+            `confirm` can tell whether the population changed.
+
+        Returns
+        -------
+        Claim
+            The settings, the number of rows and the fingerprint.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).claim().n_rows
+        3
+        """
+        check_is_fitted(self)
+        return Claim.of(self.fitted_model_, summary)
