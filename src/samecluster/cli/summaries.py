@@ -1,17 +1,19 @@
 """How several commands present a model, or the test of one."""
 
-import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from samecluster.cli.output import say, say_table, yes_or_no
 
 if TYPE_CHECKING:
+    from samecluster.arrays import Floats
+    from samecluster.diagnostics.verification.refresh import Refresh
     from samecluster.diagnostics.verification.verify import Verification
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Settings
 
 _MAX_SHOWN_COLUMNS = 12
+_MAX_DESTINATIONS = 4
 _TOLD_OTHERWISE = ("n_clusters", "epsilon", "seed", "objective", "power", "rounding")
 
 
@@ -28,6 +30,7 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
         "ancestors": fitted.ancestors,
         "cluster_names": fitted.names,
         "found_at": fitted.found_at,
+        "retired": fitted.retired,
         **asdict(sample),
     }
 
@@ -38,6 +41,10 @@ def settings_line(settings: "Settings") -> str:
         if value is not None and name not in _TOLD_OTHERWISE:
             asked.append(f"{name}={'given' if isinstance(value, tuple) else value}")
     return f"{settings.goal.name}, {', '.join(asked)}"
+
+
+def _listed(fitted: "FittedModel", ids: tuple[int, ...]) -> str:
+    return ", ".join(fitted.cluster_labels[j] for j in ids)
 
 
 def say_model(fitted: "FittedModel") -> None:
@@ -53,6 +60,8 @@ def say_model(fitted: "FittedModel") -> None:
             f"Same id      about {sample.same_id:.0%} of rows, in a fit to another sample of this "
             "size; it is no evidence of clusters"
         )
+    if sample.n_empty_rows:
+        say(f"Left out     {sample.n_empty_rows:,} rows with no known value")
     if sample.n_groups is not None:
         say(f"Groups       {sample.n_groups:,}")
     if sample.partition_cost is not None:
@@ -65,6 +74,8 @@ def say_model(fitted: "FittedModel") -> None:
         say(f"Found        by confirm, at place {fitted.found_at:,} of its list")
     if fitted.ancestors:
         say(f"Descends     from {fitted.ancestors[-1]}; it is no independent replication")
+    if fitted.retired:
+        say(f"Retired      {_listed(fitted, fitted.retired)}")
     say()
     names = list(fitted.center_names)[:_MAX_SHOWN_COLUMNS]
     shares = [f"{share:.1%}" for share in sample.cluster_sizes / (sample.cluster_sizes.sum() or 1)]
@@ -88,26 +99,19 @@ def say_model(fitted: "FittedModel") -> None:
 
 
 def say_verification(result: "Verification") -> None:
-    drift, (low, high) = result.drift, result.interval
+    from samecluster.diagnostics.verification import answers
+
     groups = "" if result.n_groups is None else f" in {result.n_groups:,} groups"
     say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}")
     say(f"             {result.reason}")
-    if not math.isnan(result.ratio):
-        say(f"Cost         {result.ratio:.3f} × a refit's (95% interval {low:.3f} to {high:.3f})")
-    say(
-        f"Limit        {result.recorded_ratio + result.tolerance:.3f} = "
-        f"{result.recorded_ratio:.3f} at fit time + tolerance {result.tolerance:g}"
-    )
-    if result.refit_fingerprint is not None:
-        say(f"Refit        {'identical' if result.identical else 'not identical'}")
-    if not math.isnan(drift.cost_change):
-        say(
-            f"Population   {'changed' if result.population_changed else 'no evident change'}: "
-            f"cost {drift.cost_change:.2f} × that at fit time, "
-            f"cluster shares moved by {drift.share_shift:.1%}"
-        )
     if result.ancestors:
         say(f"Lineage      descends from {result.ancestors[-1]}; it is no independent replication")
+    for each in answers.answers_of(result):
+        say(f"\n{each.question}  {each.answer.capitalize()}.")
+        for line in each.details:
+            say(f"  {line}")
+    if answers.may_go_unconfirmed(result):
+        say(f"\nA refit is not identical. {answers.NOT_CONFIRMED}")
     say()
     say_table(
         [
@@ -119,4 +123,27 @@ def say_verification(result: "Verification") -> None:
             "separated",
         ],
         ((*each.cells(), yes_or_no(each.separated)) for each in result.clusters),
+    )
+
+
+def say_changes(result: "Refresh") -> None:
+    """What a refit added, retired and moved, and where the rows of each old cluster went."""
+    assert result.migration is not None
+    old = result.verification.fitted
+    new = result.model.fitted_model_
+    changes = {"Added": result.added, "Retired": result.retired, "Moved": result.moved}
+    for title, ids in changes.items():
+        say(f"{title:<13}{_listed(new if title == 'Added' else old, ids) or 'none'}")
+    say()
+
+    def destinations(weights: "Floats") -> str:
+        shares = weights / (weights.sum() or 1)
+        largest = (j for j in (-shares).argsort()[:_MAX_DESTINATIONS] if shares[j] >= 0.005)
+        return ", ".join(f"{shares[j]:.0%} to {new.cluster_labels[j]}" for j in largest)
+
+    lines = zip(old.cluster_labels, result.migration, strict=True)
+    total = result.migration.sum()
+    say_table(
+        ["old cluster", "share of rows", "where they went"],
+        ((label, f"{row.sum() / total:.1%}", destinations(row)) for label, row in lines),
     )

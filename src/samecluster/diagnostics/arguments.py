@@ -1,8 +1,8 @@
 """Turn the models, data and parameters that users pass into what the diagnostics work on."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,7 @@ from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.formats import read_model
 from samecluster.model.parameters import one_of
+from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 
@@ -57,11 +58,16 @@ def options_of(
     )
 
 
+@contextmanager
 def open_like(
     fitted: FittedModel, X: Any, sample_weight: Any, n_jobs: int | None, groups: Any = None
-) -> AbstractContextManager[Rows]:
-    """The rows of `X`, with the model's columns in the model's order, and its weights."""
-    return open_rows(X, sample_weight, n_jobs, ColumnRequest.by(fitted), groups=groups)
+) -> Iterator[Rows]:
+    """The rows of `X`, with the model's columns in the model's order, and its weights.
+
+    Their source has NaN for each coded blank, and lacks any row that the model cannot measure.
+    """
+    with open_rows(X, sample_weight, n_jobs, ColumnRequest.by(fitted), groups=groups) as rows:
+        yield replace(rows, source=readable(rows.source, fitted.model.space))
 
 
 def _is_model_path(value: Any) -> bool:

@@ -20,7 +20,7 @@ from samecluster.arrays import Floats, Matrix
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.claim import Claim
-from samecluster.model.formats import read_model, write_model
+from samecluster.model.formats import write_model
 from samecluster.model.ordering import order_for, renumbered
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
@@ -73,6 +73,7 @@ class FittedEstimator(
         self.rho_ = sample.rho
         self.rho_bound_ = sample.rho_bound
         self.same_id_ = sample.same_id
+        self.n_empty_rows_ = sample.n_empty_rows
         self.partition_cost_ = sample.partition_cost
         self.n_iter_ = sample.n_iter or released_steps(model.settings)
         self._n_features_out = len(model.centers)

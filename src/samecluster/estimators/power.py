@@ -169,6 +169,8 @@ class ReplicableKMeans(PowerEstimator):
     same_id_ : float or None
         With method="steady", the estimated share of rows to which a fit to such a sample gives
         the same id. It is no evidence of clusters.
+    n_empty_rows_ : int
+        With missing="skip", the rows that had no known value, and were left out.
     n_iter_ : int
         The Lloyd steps behind the centres.
     cluster_names_ : tuple of str or None

@@ -34,3 +34,4 @@ class Record:
     columns: ColumnSummary
     far_distances: Floats  # by cluster: a row beyond this is unlike the cluster's own
     explained: Explained
+    n_rows: float  # the independent rows behind the last two

@@ -81,6 +81,7 @@ class SampleReport:
     design_effect: float | None = None  # how many times noisier the groups make the centres
     # Of a steady fit: the share of rows to which a fit to another sample gives the same id.
     same_id: float | None = None
+    n_empty_rows: int = 0  # with missing="skip": those with no known value, not in `n_rows`
 
     @property
     def independent_rows(self) -> float:

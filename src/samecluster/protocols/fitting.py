@@ -76,14 +76,26 @@ def with_record(fitted: FittedModel, source: Source) -> FittedModel:
     return replace(fitted, record=record_of(source, fitted.model, fitted.sample))
 
 
+def descended(fitted: FittedModel, parent: FittedModel) -> FittedModel:
+    """`fitted`, whose rows were read as the parent's, and may lack some categories that it kept."""
+    categories = {}
+    for column, own in fitted.categories.items():
+        names = parent.categories.get(column, {}) | own
+        levels = fitted.model.layout.levels(column).tolist()
+        categories[column] = {code: names[code] for code in levels if code in names}
+    return replace(
+        fitted, ancestors=parent.lineage, categories=categories, by_value=parent.by_value
+    )
+
+
 def fit_rows(
     rows: Rows, settings: Settings, options: Options, start: Start
 ) -> tuple[Fit, FittedModel]:
     """The fit that a user asked for, and all that its file will hold."""
     fit = fit_source(rows.source, rows.settle(settings), rows.options(start.options(options)))
-    fitted = replace(with_names(fit, rows), ancestors=start.ancestors, rho_limit=rho_limit(options))
-    if start.fitted is not None:  # its vocabulary was kept, and these rows may lack some of it
-        fitted = replace(fitted, categories=start.fitted.categories, by_value=start.fitted.by_value)
+    fitted = replace(with_names(fit, rows), rho_limit=rho_limit(options))
+    if start.fitted is not None:
+        fitted = descended(fitted, start.fitted)
     return fit, with_record(fitted, rows.source)
 
 

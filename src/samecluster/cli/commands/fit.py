@@ -1,9 +1,6 @@
 """`samecluster fit`."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
-from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,36 +17,12 @@ from samecluster.cli.settings_options import (
 from samecluster.cli.summaries import model_summary, say_model
 from samecluster.errors import InputError
 
-if TYPE_CHECKING:
-    from samecluster.protocols.starting import Start
-
-
-def _init_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Pass the flag to `command` as `start`, whose number of centres stands in for -k."""
-
-    @click.option(
-        "--init",
-        metavar="FILE",
-        help="Grow cluster j from centre j of a model, with its preparation, or of a table.",
-    )
-    @wraps(command)
-    def with_start(*, init: str | None, **others: Any) -> None:
-        from samecluster.protocols.starting import Start
-
-        start = Start.of(init)
-        if start.centers is not None and others["n_clusters"] is None:
-            others["n_clusters"] = len(start.centers)
-        command(start=start, **others)
-
-    return with_start
-
 
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option(
     "-o", "--output", type=Output(MODEL), metavar="MODEL", help="Write the model to this JSON file."
 )
-@_init_option
 @settings_options
 @rho_option
 @weight_kind_option
@@ -59,7 +32,6 @@ def fit(
     data: tuple[str, ...],
     output: str | None,
     request: SettingsRequest,
-    start: "Start",
     rho: float,
     weight_kind: str | None,
     reading: DataRequest,
@@ -74,20 +46,13 @@ def fit(
     from samecluster.model.settings import Options
     from samecluster.protocols.advice import replicability_advice
     from samecluster.protocols.fitting import fit_rows
-    from samecluster.protocols.starting import Start
 
     like = request.like
     options = Options(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
     settings = request.settings
-    if start.centers is None and settings.init is not None:  # like a model that had a start
-        start = Start.of(like)
-    elif start.centers is not None:
-        is_named = click.get_current_context().params["protocol"] is not None
-        protocol = settings.protocol if is_named else None
-        settings = replace(settings, init=start.setting, protocol=protocol)
-    settings = start.settings(settings)
+    start = request.start
     wanted = start.wanted(settings)
     if like is not None:
         if like.columns and start.columns not in (None, like.columns):

@@ -108,7 +108,13 @@ def predict(
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
             written = write_labelled(
-                table, labels, output, column=label_column, names=names, measure=measure, progress=update
+                table,
+                labels,
+                output,
+                column=label_column,
+                names=names,
+                measure=measure,
+                progress=update,
             )
         for notice in table.notices[shown:]:
             note(notice, "Note")

@@ -7,7 +7,7 @@ from samecluster.cli.destinations import Output
 from samecluster.cli.file_kinds import MODEL
 from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
-from samecluster.cli.summaries import say_model, say_verification
+from samecluster.cli.summaries import say_changes, say_model, say_verification
 
 
 @click.command()
@@ -20,6 +20,14 @@ from samecluster.cli.summaries import say_model, say_verification
     metavar="NEW",
     help="Write here.  [default: update MODEL]",
 )
+@click.option(
+    "-k",
+    "--clusters",
+    "n_clusters",
+    metavar="N|auto",
+    help="How many clusters should have rows; auto adds new ones and retires those that are gone.",
+)
+@click.option("--force", is_flag=True, help="Refit even a model that holds.")
 @tolerance_option
 @weight_kind_option
 @data_options
@@ -28,6 +36,8 @@ def refresh(
     model: str,
     data: tuple[str, ...],
     output: str | None,
+    n_clusters: str | None,
+    force: bool,
     tolerance: float,
     weight_kind: str | None,
     reading: DataRequest,
@@ -43,6 +53,8 @@ def refresh(
     result = refreshing.refresh(
         model,
         reading.files(data, "Refreshing", output),
+        n_clusters=int(n_clusters) if n_clusters and n_clusters.isdecimal() else n_clusters,
+        force=force,
         tolerance=tolerance,
         weight_kind=weight_kind,
         n_jobs=reading.jobs,
@@ -56,6 +68,8 @@ def refresh(
             say(f"\nKept the model, bit for bit, in {output}.")
         else:
             say(f"\nRefitted into {output}; {result.same_id:.1%} of the rows keep their id.\n")
+            say_changes(result)
+            say()
             say_model(result.model.fitted_model_)
     if result.kept and not result.verification.holds:
         raise click.exceptions.Exit(TOO_FEW_ROWS)

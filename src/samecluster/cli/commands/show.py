@@ -1,14 +1,9 @@
 """`samecluster show`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from samecluster.cli.output import json_option, say_json
 from samecluster.cli.summaries import model_summary, say_model
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

@@ -1,7 +1,5 @@
 """`samecluster verify`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from samecluster.cli.data import DataRequest, data_options
@@ -9,9 +7,6 @@ from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
-
-if TYPE_CHECKING:
-    pass
 
 EXIT_STATUS = {"holds": 0, "does not hold": DIFFERS, "too few rows to tell": TOO_FEW_ROWS}
 

@@ -11,16 +11,12 @@ import numpy as np
 
 from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.exact.screening import Screen
 from samecluster.exact.sparse import unit_rows
+from samecluster.model.distance import Distance
 from samecluster.model.replicable import Model
-from samecluster.model.settings import Options
-from samecluster.passes.extents import survey_any
-from samecluster.passes.survey import with_whole_weights
-from samecluster.passes.tally import Data, Tally
+from samecluster.model.settings import Options, Settings
 from samecluster.protocols.fitting import fit_quietly
-from samecluster.protocols.v2.preparation import seen_in
-from samecluster.protocols.v2.reporting import quick_tally
+from samecluster.protocols.inspection import PlacedRows
 from samecluster.sources.base import Source
 
 _FOLDS = 5
@@ -33,21 +29,13 @@ class CostRatio:
     """A model against rivals fitted to new rows. Rivals are centres in the model's space."""
 
     model: Model
+    settings: Settings  # of a refit
     source: Source
     pool: Pool
     options: Options
 
-    def _placed(self, source: Source) -> Data:
-        space, width = self.model.space, self.model.points.shape[1]
-        placed = seen_in(source, space, width, space.fills_blanks)
-        facts = survey_any(placed)
-        return Data(with_whole_weights(placed, facts), facts.low, facts.high)
-
-    def _tally(self, data: Data, points: Floats, smoothing: float = 0.0) -> Tally:
-        return quick_tally(data, points, self.model.settings, smoothing)
-
     def _nearest(self, pool: Pool, points: Floats) -> tuple[Labels, Floats]:
-        return Screen(points).nearest(self.model.space.apply(pool.rows))
+        return Distance(self.model.space, points).nearest(self.model.space.apply(pool.rows))
 
     def _squared(self, pool: Pool, points: Floats) -> Floats:
         return self._nearest(pool, points)[1]
@@ -57,17 +45,18 @@ class CostRatio:
 
         A sample could miss the few far rows that dominate a mean. A covering radius ignores them.
         """
-        pool, settings = self.pool, self.model.settings
+        pool = self.pool
+        settings = self.settings
         if pool.is_complete or not settings.goal.is_mean:
             labels, squared = self._nearest(pool, points)
             sizes = np.bincount(labels, pool.weights, len(points)).astype(np.float64)
             return settings.goal.typical_distance(squared, pool.weights), sizes
-        found = self._tally(self._everything, points)
+        found = self._everything.tally(points)
         return float(np.sqrt(found.typical_square)), found.weights
 
     @cached_property
-    def _everything(self) -> Data:
-        return self._placed(self.source)
+    def _everything(self) -> PlacedRows:
+        return PlacedRows.of(self.model, self.source)
 
     def _rivals(self, pool: Pool, refit: Model | None = None) -> list[Floats]:
         """An ordinary refit, and the model after a few Lloyd steps.
@@ -75,22 +64,24 @@ class CostRatio:
         The refit alone could land in a poor optimum or spend a centre on one outlier, and so
         excuse a model that no longer fits.
         """
-        model, settings, source = self.model, self.model.settings, pool.source(self.options.n_jobs)
+        model = self.model
+        settings = self.settings
+        source = pool.source(self.options.n_jobs)
         refit = refit or fit_quietly(source, settings, self.options, model.space).unrounded
         if not settings.goal.is_mean:
             return [refit.points]
-        data, points = self._placed(source), model.points
-        smoothing = _SMOOTHING * self._tally(data, points).typical_square
+        rows = PlacedRows.of(model, source)
+        points = model.points
+        smoothing = _SMOOTHING * rows.tally(points).typical_square
         for _ in range(_DESCENT_STEPS):
-            points = points + self._tally(data, points, smoothing).pulls / max(
-                1.0, settings.power - 1
-            )
+            points = points + rows.tally(points, smoothing).pulls / max(1.0, settings.power - 1)
             points = unit_rows(points) if model.space.is_spherical else points
         return [refit.points, points]
 
     def _against(self, pool: Pool, rivals: list[Floats]) -> list[tuple[float, float]]:
         """The ratio to each rival, given by its rows' squared distances, and its log's error."""
-        settings, own = self.model.settings, self._squared(pool, self.model.points)
+        settings = self.settings
+        own = self._squared(pool, self.model.points)
         distance = partial(settings.goal.typical_distance, weights=pool.weights)
         return [
             (
@@ -120,7 +111,7 @@ class CostRatio:
         for rival, (seen, seen_error), (unseen, unseen_error) in zip(
             rivals, pooled, self._cross_fitted(), strict=True
         ):
-            overall = self.model.settings.goal.cost_over(distance, self.on_all_rows(rival)[0])
+            overall = self.settings.goal.cost_over(distance, self.on_all_rows(rival)[0])
             if not self.pool.is_complete and 0 < seen < np.inf:
                 unseen *= overall / seen
             ends = np.array([overall, unseen])

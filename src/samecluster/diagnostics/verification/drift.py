@@ -1,6 +1,7 @@
 """Has the population changed? A cost ratio cannot tell: it is blind to a change of spread."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.stats import chi2, norm
@@ -8,24 +9,64 @@ from scipy.stats import chi2, norm
 from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
+from samecluster.model.record import FAR_SHARE
 from samecluster.model.sample import FittedModel
 
 # A change must be both beyond doubt and large enough to matter.
-_SIGNIFICANCE = 0.001
+SIGNIFICANCE = 0.001
 _NOTABLE_COST = 1.25  # with heavy tails, a few rows move a cost by less than this
 _NOTABLE_SHARES = 0.05
+_NOTABLE_FAR = 0.025
 # The recorded cost is in-sample. Means alone make it too low by 2k/n; free boundaries add to that.
 _OPTIMISM_PER_CLUSTER = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    cost_change: float  # the model's mean cost here, over that on its own rows
+    """The model on the new rows, against the model on its own.
+
+    Attributes
+    ----------
+    cost_change : float
+        Its mean cost here, over that at the fit.
+    cost_changed : bool
+        Whether that is clearly beyond a factor of 1.25, either way.
+    share_shift : float
+        The least mass to move between clusters to restore the old shares.
+    shares_changed : bool
+        Whether that is above 5%, and clearly no chance.
+    shares, recorded_shares : ndarray
+        Each cluster's share here, and at the fit.
+    """
+
+    cost_change: float
     cost_changed: bool
-    share_shift: float  # the least mass to move between clusters to restore the old shares
+    share_shift: float
     shares_changed: bool
     shares: Floats
     recorded_shares: Floats
+
+
+def share_gap(then: Any, now: Any, n_then: float, n_now: float) -> Floats:
+    """How far shares rose, in standard errors. NaN where both are 0, or both 1."""
+    pooled = np.asarray((then * n_then + now * n_now) / (n_then + n_now))
+    with np.errstate(all="ignore"):
+        return np.asarray((now - then) / np.sqrt(pooled * (1 - pooled) * (1 / n_then + 1 / n_now)))
+
+
+def far_rows(
+    fitted: FittedModel, pool: Pool, labels: Labels, squared: Floats
+) -> tuple[float | None, bool]:
+    """Their share, and whether it is clearly and notably more than at the fit."""
+    if fitted.record is None:
+        return None, False
+    is_far = 1.0 * fitted.beyond(labels, squared)
+    share = float(np.average(is_far, weights=pool.weights))
+    n_rows = min(pool.source_rows, pool.draws) / pool.design_effect(is_far)
+    # The limits were set at one of the fit's own rows, which says little of few.
+    usual = FAR_SHARE + 1 / fitted.record.n_rows
+    gap = share_gap(usual, share, fitted.record.n_rows, n_rows)
+    return share, bool(share > _NOTABLE_FAR and gap > pool.critical(SIGNIFICANCE))
 
 
 def measure_drift(
@@ -37,8 +78,10 @@ def measure_drift(
     labels: Labels,
 ) -> Drift:
     """`distance`, its cost's `log_error` and `sizes` describe the model on the pool's source."""
-    n_rows, critical = pool.source_rows, pool.critical(_SIGNIFICANCE / 2)
-    settings, n_fitted = fitted.model.settings, max(fitted.sample.effective_rows, 1.0)
+    settings = fitted.model.settings
+    n_rows = pool.source_rows
+    n_fitted = max(fitted.sample.effective_rows, 1.0)
+    critical = pool.critical(SIGNIFICANCE / 2)
     change = settings.goal.cost_over(distance, recorded_distance(fitted))
     noise = critical * log_error * np.sqrt(1 + n_rows / n_fitted)
     optimism = _OPTIMISM_PER_CLUSTER * settings.n_clusters / n_fitted
@@ -54,7 +97,7 @@ def measure_drift(
     statistic = np.sum((shares - recorded)[seen] ** 2 / pooled[seen]) / (1 / n_rows + 1 / n_fitted)
     # Groups make shares noisier (Rao and Scott), and few of them make that noise uncertain.
     effects = [pool.design_effect(1.0 * (labels == j)) for j in np.flatnonzero(seen)]
-    statistic /= max(effects, default=1.0) * (critical / norm.isf(_SIGNIFICANCE / 2)) ** 2
+    statistic /= max(effects, default=1.0) * (critical / norm.isf(SIGNIFICANCE / 2)) ** 2
     shift = float(np.abs(shares - recorded).sum() / 2)
-    shares_changed = shift > _NOTABLE_SHARES and chi2.sf(statistic, seen.sum() - 1) < _SIGNIFICANCE
+    shares_changed = shift > _NOTABLE_SHARES and chi2.sf(statistic, seen.sum() - 1) < SIGNIFICANCE
     return Drift(change, bool(cost_changed), shift, bool(shares_changed), shares, recorded)

@@ -18,31 +18,54 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.fitting import fit_quietly
 
-Status = Literal["recurs", "moved", "absent", "too few rows to tell"]
+Status = Literal["recurs", "moved", "absent", "retired", "too few rows to tell"]
 
-_ABSENT = 0.2  # of its recorded share, with both intervals against it
+ABSENT = 0.2  # of its recorded share, with both intervals against it
 _ABSENT_UNRECORDED = 0.02  # of an equal share, for centres that came without their sizes
 _MOVED = 0.25  # of the cluster's RMS radius, beyond the interval
 _LEAST_ROWS = 3
+_RETURNED = 0.1  # of an equal share, beyond twice the strays that a retired centre drew
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterVerdict:
-    """Intervals are at 95%, and conditional on the rows seen."""
+    """One cluster on the new rows. Intervals are at 95%, and conditional on the rows seen.
+
+    Attributes
+    ----------
+    cluster : int
+        Its id.
+    name : str or None
+        Its name.
+    status : {"recurs", "moved", "absent", "retired", "too few rows to tell"}
+        What became of it. Any cut of featureless rows recurs too.
+    separated : bool or None
+        Whether the density falls towards each neighbour. None if the rows cannot tell, or are
+        those of the fit.
+    recorded_share, share : float
+        Its share of the rows at the fit, and here.
+    share_interval : (float, float)
+        The interval of that share.
+    shift : float
+        How far its mean moved, in its own RMS radius.
+    shift_interval : (float, float)
+        The interval of that shift.
+    """
 
     cluster: int
     name: str | None
     status: Status
-    separated: bool | None  # None if the rows are too few, or are those of the fit
+    separated: bool | None
     recorded_share: float
     share: float
     share_interval: tuple[float, float]
-    shift: float  # of its mean, in its own RMS radius
+    shift: float
     shift_interval: tuple[float, float]
 
     def cells(self) -> tuple[str, ...]:
         """Its label, status, share then and now, and shift, as a table shows them."""
-        (low, high), (least, most) = self.share_interval, self.shift_interval
+        low, high = self.share_interval
+        least, most = self.shift_interval
         return (
             f"{self.cluster} {self.name or ''}".strip(),
             self.status,
@@ -64,9 +87,10 @@ def means_by(rows: Matrix, labels: Labels, weights: Floats, k: int) -> Floats:
 
 def _mean_points_now(model: Model, pool: Pool, labels: Labels, placed_means: Floats) -> Floats:
     """Measured as the recorded ones were: plain means of the known values, then placed."""
-    if not (model.layout.transforms or model.space.fills_blanks):
+    if not (model.layout.transforms or model.space.allows_blanks):
         return placed_means
-    rows, k = model.layout.with_indicators(dense(model.space.clip(pool.rows))), len(placed_means)
+    rows = model.layout.with_indicators(dense(model.space.clip(pool.rows)))
+    k = len(placed_means)
     known = means_by(1.0 * ~np.isnan(rows), labels, pool.weights, k)
     means = means_by(np.nan_to_num(rows), labels, pool.weights, k) / np.maximum(known, 1e-300)
     return model.space.place(np.where(known > 0, means, model.centers))
@@ -84,39 +108,63 @@ def _mean_noise(pool: Pool, placed: Matrix, member: Floats, mean: Floats, square
     return max(alone, float(np.square(pulls).sum()) * n / max(n - 1, 1))
 
 
+def still_retired(fitted: FittedModel, labels: Labels, weights: Floats) -> list[int]:
+    """The retired clusters whose rows have not come back."""
+    sizes = fitted.sample.cluster_sizes
+    shares = np.bincount(labels, weights, len(sizes)) / weights.sum()
+    limits = 2 * sizes / sizes.sum() + _RETURNED / len(sizes)
+    return [j for j in fitted.retired if shares[j] < limits[j]]
+
+
+def _is_absent(fitted: FittedModel, cluster: int, most: float, effect: float, z: float) -> bool:
+    """`most` is the upper end of its share now, and `effect` that share's design effect."""
+    sample = fitted.sample
+    points = fitted.model.points
+    recorded = float(sample.cluster_sizes[cluster] / sample.cluster_sizes.sum())
+    if np.isnan(recorded):
+        is_copy = (points[:cluster] == points[cluster]).all(axis=1).any()
+        return not is_copy and most < _ABSENT_UNRECORDED / len(points)
+    return most < ABSENT * wilson(recorded, max(sample.effective_rows / effect, 1.0), z)[0]
+
+
 def cluster_verdicts(
     fitted: FittedModel, pool: Pool, sizes: Floats, is_new: bool
 ) -> tuple[ClusterVerdict, ...]:
     """`sizes` are the clusters' on all of the rows that the pool stands for."""
-    model, sample, k, z = fitted.model, fitted.sample, len(sizes), pool.critical(0.025)
-    placed, (labels, squared) = model.space.apply(pool.rows), model.nearest(pool.rows)
-    then, means = mean_points(fitted), means_by(placed, labels, pool.weights, k)
+    model = fitted.model
+    sample = fitted.sample
+    z = pool.critical(0.025)
+    labels, squared = model.nearest(pool.rows)
+    placed = model.space.apply(pool.rows)
+    then = mean_points(fitted)
+    means = model.distance.means(placed, pool.weights, labels)
+    placed = model.distance.completed(placed, labels)
     moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
     # From the mean, not the rounded centre; exact on average, which is all that is used.
     squared = np.maximum(squared - squared_lengths(means - model.points)[labels], 0.0)
-    separated = separation(model, then, pool) if is_new else [None] * k
-    shares, recorded = sizes / sizes.sum(), sample.cluster_sizes / sample.cluster_sizes.sum()
-    is_first = np.isin(np.arange(k), np.unique(model.points, axis=0, return_index=True)[1])
+    separated = separation(model, then, pool) if is_new else [None] * len(sizes)
+    shares, recorded = (own / own.sum() for own in (sizes, sample.cluster_sizes))
+    retired = still_retired(fitted, labels, pool.weights)
     found = []
-    for j in range(k):
+    for j in range(len(sizes)):
         member = 1.0 * (labels == j)
         effect = pool.design_effect(member)
         rows = pool.source_rows / effect if member.any() else pool.source_groups or pool.source_rows
-        interval, shift, margin = wilson(float(shares[j]), rows, z), np.nan, np.nan
-        if np.isnan(recorded[j]):
-            is_absent = is_first[j] and interval[1] < _ABSENT_UNRECORDED / k
-        else:
-            least = wilson(float(recorded[j]), max(sample.effective_rows / effect, 1.0), z)[0]
-            is_absent = interval[1] < _ABSENT * least
-        status: Status = "absent" if is_absent else "too few rows to tell"
+        interval = wilson(float(shares[j]), rows, z)
+        shift = margin = np.nan
+        status: Status = "too few rows to tell"
         if pool.counts @ member >= _LEAST_ROWS:
             radius = np.sqrt(np.average(squared, weights=pool.weights * member))
             noise = _mean_noise(pool, placed, member, means[j], squared)
             noise *= 1 + np.nan_to_num(min(pool.source_rows, pool.draws) / sample.effective_rows)
             unit = max(radius, 1e-6 * np.sqrt(squared_lengths(then - then[j]).max()), 1e-150)
-            shift, margin = moves[j] / unit, z * np.sqrt(noise) / unit
-            if not is_absent:
-                status = "moved" if shift - margin > _MOVED else "recurs"
+            shift = moves[j] / unit
+            margin = z * np.sqrt(noise) / unit
+            status = "moved" if shift - margin > _MOVED else "recurs"
+        if j in retired:
+            status = "retired"
+        elif _is_absent(fitted, j, interval[1], effect, z):
+            status = "absent"
         found.append(
             ClusterVerdict(
                 j, fitted.names[j] if fitted.names else None, status, separated[j],

@@ -1,39 +1,94 @@
 """The monthly job: keep a model while it holds, and otherwise refit it with its ids kept."""
 
 import os
-from dataclasses import dataclass, field, replace
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from samecluster import limits
+from samecluster.arrays import Floats
 from samecluster.atomic import atomic_write
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
-from samecluster.diagnostics.measures.agreement import match_centers, migration_table, same_id_share
+from samecluster.diagnostics.measures.agreement import migration_table, same_id_share
 from samecluster.diagnostics.results import Result
+from samecluster.diagnostics.verification.refitting import Refitting, Request
 from samecluster.diagnostics.verification.verify import Verification, verify_source
+from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.inputs.rows import Rows
+from samecluster.model.parameters import one_of, whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
-from samecluster.protocols.fitting import with_names
 
 _UNSAVED_PARAMETERS = ("oracle", "rho", "weight_kind", "n_jobs", "verbose")
 
 
 @dataclass(frozen=True, eq=False)
 class Refresh(Result):
-    """What `refresh` did. `model` is the estimator to use from now on."""
+    """What `refresh` did.
+
+    Attributes
+    ----------
+    model : estimator
+        The one to use from now on.
+    kept : bool
+        Whether it is the old one, unchanged.
+    fingerprint, previous_fingerprint : str
+        Its fingerprint, and the old model's.
+    same_id : float
+        The share of these rows to which both models give the same id.
+    added : tuple of int
+        The ids of new clusters.
+    retired : tuple of int
+        The ids whose clusters are gone. One that is not in `added` too keeps its place and centre.
+    moved : tuple of int
+        The ids of surviving clusters whose rows had clearly moved.
+    migration : ndarray or None
+        The weight of the rows that had id i and have id j, at [i, j]. None if the model was kept.
+    verification : Verification
+        What `verify` found of the old model, with the columns that changed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans, refresh
+    >>> rows = np.random.default_rng(0).normal(size=(900, 2)) + [[0, 0], [9, 0], [0, 9]] * 300
+    >>> model = ReplicableKMeans(3, rho=1).fit(rows).set_cluster_names(["a", "b", "c"])
+    >>> result = refresh(model, rows[model.labels_ != 1], n_clusters="auto")
+    >>> result.retired, result.added, result.model.cluster_names_
+    ((1,), (), ('a', 'b', 'c'))
+    """
 
     kept: bool
     fingerprint: str
     previous_fingerprint: str
-    same_id: float  # the share of these rows whose id did not change
+    same_id: float
     verification: Verification
     model: ReplicableEstimator = field(repr=False)
     kept_file: bytes | None = field(default=None, repr=False)
+    added: tuple[int, ...] = ()
+    retired: tuple[int, ...] = ()
+    moved: tuple[int, ...] = ()
+    migration: Floats | None = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. One that was kept is copied from its file, byte for byte."""
+        """Write the model. One that was kept is copied from its file, byte for byte.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. A failure leaves any earlier one whole.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans, refresh
+        >>> rows = [[0], [0], [9]]
+        >>> refresh(ReplicableKMeans(2, rho=1).fit(rows), rows).save("model.json")
+        """
         if self.kept_file is None:
             self.model.save(path)
         elif not (Path(path).is_file() and Path(path).read_bytes() == self.kept_file):
@@ -41,38 +96,58 @@ class Refresh(Result):
                 stream.write(self.kept_file)
 
 
+def _estimator_like(model: ModelLike, new: FittedModel) -> ReplicableEstimator:
+    if not isinstance(model, ReplicableEstimator):
+        return estimator_for(new)
+    successor = model.from_fitted(new)
+    successor.set_params(**{name: getattr(model, name) for name in _UNSAVED_PARAMETERS})
+    return successor
+
+
+def _warn_of_lost_names(old: FittedModel, lost: set[int]) -> None:
+    for j in sorted(lost) if old.names else ():
+        warnings.warn(
+            f"The name {old.required_names()[j]!r} is retired: cluster {j} now holds other rows. "
+            "Name it anew, or pass n_clusters='auto' to let the model grow.",
+            DataWarning,
+            stacklevel=4,
+        )
+
+
 def _refresh_rows(
-    model: ModelLike, old: FittedModel, rows: Rows, tolerance: float, options: Options
+    model: ModelLike,
+    old: FittedModel,
+    rows: Rows,
+    tolerance: float,
+    options: Options,
+    asked: Request,
 ) -> Refresh:
     """`old` is what `model` holds, and `rows` have its columns."""
     is_file = isinstance(model, str | os.PathLike) and Path(model).is_file()
     content = Path(str(model)).read_bytes() if is_file else None
-    verification, refit = verify_source(old, rows.source, tolerance, options)
+    found, evidence = verify_source(old, rows.source, tolerance, options)
     previous = old.model.fingerprint
-    if verification.verdict != "does not hold" or refit is None:
+    refitting = Refitting(rows, options, found, evidence, asked)
+    if (successor := refitting.successor()) is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
-        return Refresh(True, previous, previous, 1.0, verification, same, content)
-    _, order = match_centers(old.model.points, old.model.with_centers_of(refit.model).points)
-    sample = replace(
-        refit.sample,
-        cluster_sizes=refit.sample.cluster_sizes[order],
-        cluster_means=refit.sample.cluster_means[order],
+        return Refresh(True, previous, previous, 1.0, found, same, content)
+    new, ids = successor
+    ended = np.setdiff1d(np.arange(len(old.model.centers)), ids.survivors).tolist()
+    retired = tuple(j for j in ended if j not in old.retired or j in ids.added)
+    _warn_of_lost_names(old, {*retired} & {*ids.added})
+    migration = migration_table(rows.source, old.model, new.model)
+    return Refresh(
+        kept=False,
+        fingerprint=new.model.fingerprint,
+        previous_fingerprint=previous,
+        same_id=same_id_share(migration),
+        verification=found,
+        model=_estimator_like(model, new),
+        added=ids.added,
+        retired=retired,
+        moved=tuple(j for j in ids.survivors if found.clusters[j].status in ("moved", "absent")),
+        migration=migration,
     )
-    ancestors = (*old.ancestors, previous)
-    new = replace(
-        with_names(refit, rows),
-        model=refit.model.reordered(order),
-        sample=sample,
-        ancestors=ancestors,
-        names=old.names,
-    )
-    same_id = same_id_share(migration_table(rows.source, old.model, new.model))
-    if isinstance(model, ReplicableEstimator):
-        unsaved = {name: getattr(model, name) for name in _UNSAVED_PARAMETERS}
-        successor = model.from_fitted(new).set_params(**unsaved)
-    else:
-        successor = estimator_for(new)
-    return Refresh(False, new.model.fingerprint, previous, same_id, verification, successor)
 
 
 def refresh(
@@ -80,17 +155,68 @@ def refresh(
     X: Any,
     sample_weight: Any = None,
     *,
+    n_clusters: int | str | None = None,
+    force: bool = False,
     groups: Any = None,
     tolerance: float = 0.1,
     weight_kind: str | None = None,
     n_jobs: int | None = None,
 ) -> Refresh:
-    """Keep `model` unless `verify` finds that it does not hold; then refit it to all of `X`.
+    """Keep a model unless `verify` finds that it does not hold, or it must grow; then refit it.
 
-    Each old cluster's id goes to its successor, and the new model records its ancestors. Nothing
-    is written until the result's `save` is called. The parameters are those of `verify`.
+    Surviving clusters keep their ids and names, and new ones come last. A name never passes to
+    other rows. The new model lists its ancestors. Nothing is written until the result's `save`.
+
+    Parameters
+    ----------
+    model : fitted estimator, or the path of a model file
+        The model in use.
+    X : array, sparse matrix, data frame, Dask collection or path(s)
+        The new rows. Named columns are matched by name.
+    sample_weight : array of shape (n_samples,), or a column's name, default=None
+        As in `fit`. By default, the column that weighted the model's rows.
+    n_clusters : int, "auto" or None, default=None
+        How many clusters should have rows. None keeps their number. "auto" adds one for each
+        compact group of far rows, and retires those that are absent.
+    force : bool, default=False
+        Refit even a model that holds.
+    groups : labels of shape (n_samples,), or a column's name, default=None
+        Each row's subject. By default, the column that grouped the model's rows.
+    tolerance : float, default=0.1
+        As in `verify`.
+    weight_kind : {"auto", "counts", "importance"}, default=None
+        What weights mean for the sample size. None is as in `model`.
+    n_jobs : int, default=None
+        Threads. None is as in `model`.
+
+    Returns
+    -------
+    Refresh
+        The model to use, what was added, retired and moved, and where the rows went.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import ReplicableKMeans, refresh
+    >>> rows = np.random.default_rng(0).normal(size=(900, 2)) + [[0, 0], [9, 0], [0, 9]] * 300
+    >>> model = ReplicableKMeans(2, rho=1).fit(rows[rows[:, 1] < 4.5])
+    >>> refresh(model, rows, n_clusters="auto").added
+    (2,)
     """
+    count: Any = n_clusters
+    if isinstance(n_clusters, str):
+        one_of("n_clusters, if not a number,", n_clusters, "auto")
+    elif n_clusters is not None:
+        count = whole_number("n_clusters", n_clusters, 1, limits.MAX_CLUSTERS)
     old = fitted_model(model)
+    if count == "auto" and old.record is None:
+        warnings.warn(
+            "This model has no record of its rows, so n_clusters='auto' cannot tell which are "
+            "new, and adds no cluster. Give a number, or refit it once with `force`.",
+            DataWarning,
+            stacklevel=2,
+        )
     options = options_of(model, old, weight_kind, n_jobs)
     with open_like(old, X, sample_weight, options.n_jobs, groups) as rows:
-        return _refresh_rows(model, old, rows, tolerance, rows.options(options))
+        asked = Request(count, bool(force))
+        return _refresh_rows(model, old, rows, tolerance, rows.options(options), asked)

@@ -17,7 +17,7 @@ from samecluster.model.sample import FittedModel
 MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read, 3: v3.read}, ("model", "settings"))
 _FIRST_FORMAT = {
     "fills": 2, "vocabulary": 2, "n_iter": 2, "partition_cost": 2, "n_groups": 2,
-    "design_effect": 2, "same_id": 3,
+    "design_effect": 2, "same_id": 3, "n_empty_rows": 3,
 }  # fmt: skip
 
 
@@ -30,6 +30,7 @@ def _plain(value: Any) -> Any:
 def _record_fields(record: Record) -> dict[str, Any]:
     columns = record.columns
     return {
+        "independent_rows": record.n_rows,
         "far_distances": record.far_distances.tolist(),
         "explained": record.explained.share,
         "shuffled_explained": record.explained.shuffled,

@@ -38,6 +38,7 @@ def _record_from(part: dict[str, Any], model: Model) -> Record:
         ColumnSummary(**columns, category_shares=shares),
         finite_array(part["far_distances"], "far_distances", len(model.centers)),
         Explained(*finite_array(explained, "explained", 3).tolist()),
+        real_number("independent_rows", part["independent_rows"], "above 0", lambda n: n > 0),
     )
 
 
@@ -45,9 +46,14 @@ def read(document: dict[str, Any]) -> FittedModel:
     fitted = v2.read(document)
     model = fitted.model
     rho = document["rho_limit"]
+    sample = replace(
+        fitted.sample,
+        same_id=v2.optional(document["sample"], "same_id", float),
+        n_empty_rows=whole_number("n_empty_rows", document["sample"]["n_empty_rows"], 0),
+    )
     return replace(
         fitted,
-        sample=replace(fitted.sample, same_id=v2.optional(document["sample"], "same_id", float)),
+        sample=sample,
         record=v2.optional(document, "record", _record_from, model),
         retired=_places(document["retired"], "retired", len(model.centers)),
         by_value=_places(document["by_value"], "by_value", model.n_columns),

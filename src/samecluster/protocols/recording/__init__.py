@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from samecluster.arrays import Floats, Labels
+from samecluster.model.placing import readable
 from samecluster.model.record import FAR_SHARE, Explained, Record
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
@@ -70,17 +71,21 @@ def _far_distances(
     return np.asarray(1.001 * multiple * radii)  # rounding must not put tied rows outside
 
 
+def tempered(weights: Floats) -> Floats:
+    """A subsample keeps a row with all of its copies, so a common one would outweigh the rest."""
+    return np.asarray(np.minimum(weights, np.quantile(weights, 0.99)))
+
+
 def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
     sampler = _SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)
     columns = ColumnKernel.near(model, sample)
-    kept, sums = source.reduce(_Together((sampler, columns)))
+    kept, sums = readable(source, model.space).reduce(_Together((sampler, columns)))
     few = sampler.trimmed(kept).pieces[0]
     weights = few.weights
     n_rows = sample.effective_rows
     if not math.isclose(weights.sum(), sums.weight):
-        # A row was kept with all of its copies, so a common one would outweigh the rest.
-        weights = np.minimum(weights, np.quantile(weights, 0.99))
+        weights = tempered(weights)
         n_rows = min(n_rows, len(weights))
     labels, squared = model.nearest(few.rows)
     explained = explained_by(model, few.rows, weights, squared, n_rows)
@@ -88,4 +93,5 @@ def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
         columns.summary(sums),
         rounded(_far_distances(labels, squared, weights, sample)),
         Explained(*rounded(np.array(astuple(explained)), 1.0).tolist()),
+        float(max(1, round(min(n_rows, sample.independent_rows)))),
     )

@@ -69,9 +69,9 @@ def _moved(sums: Floats, by: Floats) -> Floats:
 
 
 def as_modelled(model: Model, rows: Matrix) -> Matrix:
-    """Raw rows, clipped and transformed, with NaN for every blank."""
+    """Rows from `readable`, clipped and transformed."""
     layout = model.layout
-    rows = model.space.clip(model.space.blanked(rows))
+    rows = model.space.clip(rows)
     if not layout.transforms:
         return rows
     if is_sparse(rows) and layout.keeps_zeros:

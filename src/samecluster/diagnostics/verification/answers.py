@@ -1,0 +1,91 @@
+"""The three answers of a verification, in the words that the command and the page share."""
+
+import math
+from dataclasses import dataclass
+
+from samecluster.diagnostics.verification.verify import Verification
+from samecluster.model.record import FAR_SHARE
+
+_MOST_COLUMNS = 8
+NOT_CONFIRMED = (
+    "confirm asks for the very same bits, and verify only whether the model suits these rows "
+    "about as well as a refit, so a model can hold and not be confirmed."
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    answer: str
+    details: list[str]
+
+
+def _as_good(result: Verification) -> Answer:
+    question = "Is the model as good as a refit?"
+    limit = result.recorded_ratio + result.tolerance
+    low, high = result.interval
+    details = ["A refit to these rows is identical."] if result.identical else []
+    if math.isnan(result.ratio):
+        answer = "yes" if result.identical else "cannot tell"
+        return Answer(question, answer, details or ["The rows or groups are too few to test."])
+    details.append(
+        f"It costs {result.ratio:.3f} × a refit's (95% interval {low:.3f} to {high:.3f}). The "
+        f"limit is {limit:.3f}: {result.recorded_ratio:.3f} at the fit, plus a tolerance of "
+        f"{result.tolerance:g}."
+    )
+    if result.identical or high < limit:
+        return Answer(question, "yes, within the limit", details)
+    return Answer(question, "no" if low >= limit else "cannot tell", details)
+
+
+def _alike(result: Verification) -> Answer:
+    drift = result.drift
+    changed = [each for each in result.columns if each.changed]
+    details = [f"Column {each.name!r}: {each.description}." for each in changed[:_MOST_COLUMNS]]
+    if len(changed) > _MOST_COLUMNS:
+        details.append(f"{len(changed) - _MOST_COLUMNS:,} more columns changed.")
+    is_recorded = not math.isnan(drift.cost_change)
+    if is_recorded:
+        details.append(
+            f"The cost is {drift.cost_change:.2f} × that at the fit, and the clusters' shares "
+            f"moved by {drift.share_shift:.1%}."
+        )
+    if result.far_share is None:
+        details.append("The model has no record of its rows: cannot tell for columns or far rows.")
+    else:
+        details.append(
+            f"{result.far_share:.1%} of the rows are far from their cluster; about "
+            f"{FAR_SHARE:.1%} is usual."
+        )
+    answer = "no evident change" if is_recorded and not math.isnan(result.ratio) else "cannot tell"
+    question = "Is the population like the fit's?"
+    return Answer(question, "no, it changed" if result.population_changed else answer, details)
+
+
+def _more_than_a_cut(result: Verification) -> Answer:
+    then = result.recorded_explained
+    details = [
+        f"The model explains {result.explained:.1%} of the variance here, and "
+        f"{result.shuffled_explained:.1%} once each column is shuffled"
+        + ("." if math.isnan(then) else f"; at the fit, about {then:.1%}.")
+    ]
+    answer = "cannot tell"
+    if result.beats_shuffled:
+        answer = "they beat shuffled rows"
+        details.append("So the columns go together. Correlation alone does that, with no gaps.")
+    elif result.beats_shuffled is not None:
+        answer = "not shown"
+        details.append("Clusters on a grid, or along one column, survive shuffling too.")
+    return Answer("Are the clusters more than a cut?", answer, details)
+
+
+def answers_of(result: Verification) -> list[Answer]:
+    return [_as_good(result), _alike(result), _more_than_a_cut(result)]
+
+
+def may_go_unconfirmed(result: Verification) -> bool:
+    """Whether the model holds, could be claimed, and was not found again by a plain refit."""
+    fitted = result.fitted
+    settings = fitted.model.settings
+    is_claimable = settings.method != "steady" and not (fitted.ancestors or settings.init)
+    return result.holds and not result.identical and is_claimable and bool(fitted.sample.trace)

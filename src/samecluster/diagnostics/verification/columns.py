@@ -1,0 +1,215 @@
+"""Which columns differ from those of the fit, and how, in plain words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.stats import t
+
+from samecluster.arrays import Floats
+from samecluster.diagnostics.verification.drift import SIGNIFICANCE, share_gap
+from samecluster.model.categories import name_of
+from samecluster.model.record import ColumnSummary
+from samecluster.model.sample import FittedModel
+from samecluster.numerals import readable
+from samecluster.protocols.recording.columns import listed_categories
+
+Kind = Literal["unit", "shift", "spread", "blanks", "new categories", "categories"]
+
+# A change must be both beyond doubt and large enough to matter.
+_NOTABLE_SHIFT = 0.2  # deviations
+_NOTABLE_FACTOR = 1.25
+_NOTABLE_SHARE = 0.05  # of blanks, of new categories, or of one category
+_LIGHT_TAILS = 10.0  # up to this kurtosis, no few rows decide a deviation
+_LARGEST_SIZE = 1000.0  # stands for the infinite change of a constant column
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnChange:
+    """One column of the new rows, against the fit's.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    changed : bool or None
+        Whether it differs, both clearly and by enough to matter. None if the model has no record
+        of its rows, or these are too few.
+    kind : str or None
+        "unit", "shift", "spread", "blanks", "new categories" or "categories", if it changed.
+    description : str
+        The change in words.
+    size : float
+        Its size: in deviations, as the log of a ratio of them, or as Cohen's h for shares.
+    before, after : tuple of float
+        Of a changed number, the mean less a deviation, the mean, and the mean plus one, each
+        taken under any transform. Of blanks or a category, the share alone.
+    """
+
+    name: str
+    changed: bool | None
+    kind: Kind | None = None
+    description: str = "no evident change"
+    size: float = float("nan")
+    before: tuple[float, ...] = ()
+    after: tuple[float, ...] = ()
+
+
+def typical_ranges(fitted: FittedModel, summary: ColumnSummary) -> Floats:
+    """Each column's mean less a deviation, mean, and mean plus one, in the user's units."""
+    ends = summary.means + np.array([[-1.0], [0.0], [1.0]]) * summary.deviations
+    with np.errstate(all="ignore"):
+        return fitted.model.layout.restored(ends, np.arange(fitted.n_columns))
+
+
+def unit_factor(before: Floats, after: Floats) -> float | None:
+    """The one factor that explains both the new centre and the new spread, if any does."""
+    spreads = np.array([before[2] - before[0], after[2] - after[0]]) / 2
+    if not spreads.min() > 0:
+        return None
+    growth = spreads[1] / spreads[0]
+    factor = after[1] / before[1] if abs(before[1]) > spreads[0] / 2 else growth
+    if not factor > 0 or abs(np.log(factor)) < np.log(_NOTABLE_FACTOR):
+        return None
+    fits_spread = abs(np.log(growth / factor)) < min(
+        np.log(_NOTABLE_FACTOR), abs(np.log(factor)) / 2
+    )
+    fits_centre = abs(after[1] - factor * before[1]) < _NOTABLE_SHIFT * spreads[1]
+    return float(factor) if fits_spread and fits_centre else None
+
+
+def _share_size(then: Floats, now: Floats) -> Floats:
+    return np.asarray(2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then))))
+
+
+def _error(variances: Floats, counts: Floats) -> Floats:
+    """Of a difference of two means. Either usual estimate alone is fooled by one far row."""
+    apart = (variances / counts).sum(axis=0)
+    pooled = (variances * counts).sum(axis=0) / counts.prod(axis=0)
+    return np.asarray(np.sqrt(np.maximum(apart, pooled)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Tests:
+    """Each gives every column's size of change, and whether that is clear and notable."""
+
+    fitted: FittedModel
+    summaries: tuple[ColumnSummary, ColumnSummary]  # then, and now
+    n_rows: Floats  # independent ones, likewise
+
+    def _both(self, name: str) -> Floats:
+        return np.array([getattr(summary, name) for summary in self.summaries])
+
+    @cached_property
+    def _critical(self) -> float:
+        n_tests = 3 * self.fitted.n_columns + self.fitted.model.centers.shape[1]
+        return float(t.isf(SIGNIFICANCE / 2 / n_tests, max(self.n_rows.min() - 1, 1)))
+
+    @cached_property
+    def _known(self) -> Floats:
+        return np.asarray(self.n_rows[:, None] * (1 - self._both("blank_shares")))
+
+    @cached_property
+    def _ranges(self) -> list[Floats]:
+        return [typical_ranges(self.fitted, summary) for summary in self.summaries]
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        """In units of the larger of the two, so that no power overflows."""
+        deviations = self._both("deviations")
+        return np.asarray(np.nan_to_num(deviations / deviations.max(axis=0)))
+
+    def _shift(self) -> tuple[Floats, Floats]:
+        gap = np.abs(np.subtract(*self._both("means"))) / self._both("deviations").max(axis=0)
+        size = gap / np.sqrt(np.square(self._deviations).mean(axis=0))
+        is_clear = gap > self._critical * _error(self._deviations**2, self._known)
+        return size, is_clear & (size > _NOTABLE_SHIFT)
+
+    def _spread(self) -> tuple[Floats, Floats]:
+        variances = self._deviations**2
+        excess = np.maximum(self._both("kurtoses") - 1, 0.5)
+        size = np.abs(np.log(variances[1] / variances[0])) / 2
+        error = _error(excess * variances**2, self._known)
+        is_clear = np.abs(variances[1] - variances[0]) > self._critical * error
+        # A ratio tells more from few rows, but only tails that are light let it.
+        is_light = (excess.max(axis=0) < _LIGHT_TAILS) & (variances.min(axis=0) > 0)
+        log_error = np.sqrt(_LIGHT_TAILS * (1 / self._known).sum(axis=0)) / 2
+        is_clear |= is_light & (size > self._critical * log_error)
+        return size, is_clear & (size > np.log(_NOTABLE_FACTOR))
+
+    def _shares(self, then: Floats, now: Floats, n_rows: Floats) -> tuple[Floats, Floats]:
+        is_clear = np.abs(share_gap(then, now, n_rows[0], n_rows[1])) > self._critical
+        return _share_size(then, now), is_clear & (np.abs(now - then) > _NOTABLE_SHARE)
+
+    def _category(self, column: int) -> tuple[int, float, bool]:
+        """The place of the category that changed most, new ones first, and its result."""
+        then, now = (summary.category_shares[column] for summary in self.summaries)
+        sizes, changed = self._shares(then, now, self._known[:, column])
+        are_new = changed[-1] and now[-1] > then[-1]
+        place = len(now) - 1 if are_new else int(np.lexsort((sizes, changed))[-1])
+        return place, float(sizes[place]), bool(changed[place])
+
+    def _of_category(self, column: int) -> tuple[Kind, str, Floats]:
+        place = self._category(column)[0]
+        shares = np.array([[each.category_shares[column][place]] for each in self.summaries])
+        listed = listed_categories(self.fitted.model, column)
+        amounts = f"{shares[1, 0]:.0%} of its values, against {shares[0, 0]:.0%} at the fit"
+        if place == len(listed):
+            kind: Kind = "new categories" if shares[1] > shares[0] else "categories"
+            return kind, f"categories that the model does not know make up {amounts}", shares
+        name = name_of(listed[place], self.fitted.categories.get(column, {}))
+        return "categories", f"{name!r} makes up {amounts}", shares
+
+    def _of_blanks(self, column: int) -> tuple[Kind, str, Floats]:
+        shares = self._both("blank_shares")[:, [column]]
+        return "blanks", f"{shares[1, 0]:.0%} blank, against {shares[0, 0]:.0%} at the fit", shares
+
+    def _of_number(self, column: int, is_shift: bool) -> tuple[Kind, str, Floats]:
+        ranges = np.array([each[:, column] for each in self._ranges])
+        before, after = ranges
+        if (factor := unit_factor(before, after)) is not None:
+            times = f"{factor:.3g} times" if factor > 1 else f"1/{1 / factor:.3g} of"
+            return "unit", f"values are about {times} what they were, as with a new unit", ranges
+        shown = readable([*before, *after])
+        if is_shift:
+            way = "rose" if after[1] > before[1] else "fell"
+            return "shift", f"its typical value {way} from {shown[1]} to {shown[4]}", ranges
+        words = f"its usual range is {shown[3]} to {shown[5]}, and was {shown[0]} to {shown[2]}"
+        return "spread", words, ranges
+
+    def changes(self) -> list[ColumnChange]:
+        names = self.fitted.column_names
+        categories = np.zeros((2, len(names)))
+        for column in self.fitted.model.layout.categorical:
+            categories[:, column] = self._category(column)[1:]
+        blanks = self._shares(*self._both("blank_shares"), self.n_rows)  # type: ignore[call-arg]
+        results = np.array([blanks, categories, self._shift(), self._spread()])
+        results[1:, :, self._known.min(axis=0) < 2] = 0
+        sizes = np.minimum(np.nan_to_num(results[:, 0]), _LARGEST_SIZE)
+        notable = sizes * results[:, 1]
+        found = []
+        for column, name in enumerate(names):
+            if not notable[:, column].any():
+                found.append(ColumnChange(name, False, size=float(sizes[:, column].max())))
+                continue
+            test = int(notable[:, column].argmax())
+            if test < 2:
+                kind, words, values = (self._of_blanks, self._of_category)[test](column)
+            else:
+                kind, words, values = self._of_number(column, is_shift=test == 2)
+            size = float(notable[test, column])
+            found.append(ColumnChange(name, True, kind, words, size, *map(tuple, values.tolist())))
+        return found
+
+
+def column_changes(
+    fitted: FittedModel, now: ColumnSummary | None, n_rows: float
+) -> tuple[ColumnChange, ...]:
+    """Most changed first. `now` describes `n_rows` independent rows, or is None if too few."""
+    if fitted.record is None or now is None:
+        return tuple(ColumnChange(name, None, None, "cannot tell") for name in fitted.column_names)
+    counts = np.array([fitted.sample.independent_rows, n_rows])
+    with np.errstate(all="ignore"):  # a constant or blank column gives NaN, which passes no test
+        found = _Tests(fitted, (fitted.record.columns, now), counts).changes()
+    return tuple(sorted(found, key=lambda each: (not each.changed, -each.size)))

@@ -1,0 +1,155 @@
+"""Where a refit begins: at the clusters that are left, and at any rows that are really new."""
+
+import numpy as np
+
+from samecluster.arrays import Floats, Ints, Mask
+from samecluster.diagnostics.resampling.pool import Pool
+from samecluster.diagnostics.verification.recurrence import ABSENT
+from samecluster.exact.sparse import unit_rows
+from samecluster.model.distance import Distance
+from samecluster.model.record import FAR_SHARE
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_quietly
+from samecluster.protocols.recording.columns import rounded
+from samecluster.sources.arrays import ArraySource
+
+_MOST_SEEDS = 8  # a round
+_STEPS = 4
+_LEAST_ROWS = 10
+_LEAST_UNITS = 5  # groups, or else rows
+_LEAST_SHARE = 0.005  # of far rows in it, beyond those that any rows have
+_UNSEEN_ROWS = 5  # the fit's record should have held this many, had they been there
+_FAR_PART = 1 / 3  # of a new cluster's rows
+_LEAST_GAIN = 0.1  # of their cost
+_VALLEY = 0.5  # of the lower peak
+_VALLEY_ERRORS = 2.5
+_BINS = np.arange(-1.625, 2.75, 0.25)  # along the line from an old centre, at 0, to a new one, at 1
+_SPLITS_TRIED = 3
+
+
+class Growth:
+    """Centres in the space of a model, which begin as its `live` ones."""
+
+    def __init__(self, fitted: FittedModel, pool: Pool, live: Ints, n_jobs: int | None) -> None:
+        self._fitted = fitted
+        self._pool = pool
+        self._n_jobs = n_jobs
+        self._space = fitted.model.space
+        self._placed = self._space.apply(pool.rows)
+        sizes = fitted.sample.cluster_sizes
+        self._recorded_shares = (sizes / sizes.sum())[live]
+        self._move_to(fitted.model.points[live])
+
+    def _move_to(self, points: Floats) -> None:
+        self.points = points
+        distance = Distance(self._space, points)
+        self._labels, self._squared = distance.nearest(self._placed)
+        self._whole = distance.completed(self._placed, self._labels)
+
+    def _tidy(self, points: Floats) -> Floats:
+        """Rounded, so that the last bits of a sum here never reach a fingerprint."""
+        points = unit_rows(points) if self._space.is_spherical else points
+        return rounded(points, float(np.sqrt(self._squared.mean())))
+
+    def _squared_to(self, point: Floats) -> Floats:
+        return Distance(self._space, point[None]).nearest(self._placed)[1]
+
+    def _centers_among(self, chosen: Mask, most: int) -> Floats:
+        """An ordinary k-means of some rows, with the largest cluster first."""
+        rows = np.flatnonzero(chosen)
+        source = ArraySource(self._whole[rows], self._pool.weights[rows], self._n_jobs)
+        settings = Settings(min(most, len(rows)), epsilon=0).for_columns(source.n_columns)
+        fit = fit_quietly(source, settings, Options(estimate_rho=False))
+        return self._tidy(fit.model.centers[np.argsort(-fit.sample.cluster_sizes, kind="stable")])
+
+    def _settled(self, point: Floats) -> Floats:
+        """Lloyd steps for one more centre, while the others stay."""
+        first = np.zeros(len(self._pool), np.int32)
+        for _ in range(_STEPS):
+            weights = self._pool.weights * (self._squared_to(point) < self._squared)
+            means = Distance(self._space, point[None]).means(self._placed, weights, first)
+            point = self._tidy(means)[0]
+        return point
+
+    def _has_valley(self, point: Floats, squared: Floats, taken: Mask, donor: int) -> bool:
+        """Whether the rows thin out on the way from the donor's centre, as a tail's do not."""
+        start = self.points[donor]
+        among = taken | (self._labels == donor)
+        length = np.square(point - start).sum()
+        along = 0.5 + (self._squared_to(start) - squared)[among] / (2 * length)
+        weights = self._pool.weights[among]
+        counts = np.histogram(along, _BINS, weights=weights)[0]
+        counts *= min(self._pool.source_rows, self._pool.draws) / self._pool.weights.sum()
+        peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+        is_clear = peaks - counts > _VALLEY_ERRORS * np.sqrt(peaks + counts)
+        is_between = (_BINS[1:] > 0) & (_BINS[:-1] < 1)
+        return bool((is_between & is_clear & (counts < _VALLEY * peaks)).any())
+
+    def _are_many(self, rows: Mask) -> bool:
+        pool = self._pool
+        least = FAR_SHARE + max(_LEAST_SHARE, _UNSEEN_ROWS / self._fitted.required_record().n_rows)
+        if pool.counts @ rows < _LEAST_ROWS or np.average(rows, weights=pool.weights) < least:
+            return False
+        return pool.take(np.flatnonzero(rows)).n_units >= _LEAST_UNITS
+
+    def _take_up(self, point: Floats, is_far: Mask) -> bool:
+        """Give these rows a centre if they are a cluster: many, far, compact and set apart."""
+        weights = self._pool.weights
+        squared = self._squared_to(point)
+        taken = squared < self._squared
+        if not self._are_many(taken & is_far):
+            return False
+        if np.average(is_far, weights=weights * taken) < _FAR_PART:
+            return False
+        if (weights * taken) @ squared > (1 - _LEAST_GAIN) * ((weights * taken) @ self._squared):
+            return False
+        donor = int(np.bincount(self._labels, weights * taken).argmax())
+        left = np.average(~taken & (self._labels == donor), weights=weights)
+        points = self.points.copy()
+        if donor < len(self._recorded_shares) and left < ABSENT * self._recorded_shares[donor]:
+            points[donor] = point  # its own rows have moved, or have gone
+        elif self._has_valley(point, squared, taken, donor):
+            points = np.vstack([points, point])
+        else:
+            return False
+        self._move_to(points)
+        return True
+
+    def take_up_new_rows(self, most: int) -> bool:
+        """Grow to at most this many centres, and say whether any was added or moved."""
+        is_far = self._fitted.is_far(self._pool.rows)
+        reach = np.median(self._fitted.required_record().far_distances)
+        has_changed = False
+        while self._are_many(is_far):
+            n_far = is_far.sum()
+            for seed in self._centers_among(is_far, _MOST_SEEDS):
+                point = self._settled(seed)
+                if len(self.points) < most and self._take_up(point, is_far):
+                    is_far &= self._squared_to(point) > reach * reach
+                    has_changed = True
+            if is_far.sum() == n_far:
+                break
+        return has_changed
+
+    def _split(self, cluster: int) -> tuple[float, Floats]:
+        """What halving a cluster would save, and the halves."""
+        own = self._labels == cluster
+        halves = self._centers_among(own, 2)
+        rows = np.flatnonzero(own)
+        squared = Distance(self._space, halves).nearest(self._placed[rows])[1]
+        return float(self._pool.weights[rows] @ (self._squared[rows] - squared)), halves
+
+    def split_to(self, count: int) -> None:
+        """Halve the clusters that gain most, until there are `count` centres or no more rows."""
+        while len(self.points) < count:
+            costs = np.bincount(self._labels, self._pool.weights * self._squared)
+            costs[np.bincount(self._labels) < 2] = 0
+            costly = [j for j in np.argsort(-costs, kind="stable")[:_SPLITS_TRIED] if costs[j] > 0]
+            if not costly:
+                return
+            splits = {int(cluster): self._split(cluster) for cluster in costly}
+            best = max(splits, key=lambda cluster: splits[cluster][0])
+            points = np.vstack([self.points, splits[best][1][1]])
+            points[best] = splits[best][1][0]
+            self._move_to(points)

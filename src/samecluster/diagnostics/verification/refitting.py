@@ -1,0 +1,185 @@
+"""The model that replaces one that no longer holds, or that is to grow."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from samecluster import limits
+from samecluster.arrays import Floats, Ints
+from samecluster.diagnostics.resampling.pool import Pool
+from samecluster.diagnostics.verification.growth import Growth
+from samecluster.diagnostics.verification.recurrence import cluster_verdicts
+from samecluster.diagnostics.verification.succession import VACANT, Succession, succession
+from samecluster.diagnostics.verification.units import Conversion, in_units_of_the_fit
+from samecluster.diagnostics.verification.verify import Evidence, Verification, afresh
+from samecluster.errors import InputError
+from samecluster.inputs.rows import Rows
+from samecluster.model.ordering import renumbered
+from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Options
+from samecluster.passes.subsample import subsample
+from samecluster.protocols.engine import Fit
+from samecluster.protocols.fitting import (
+    descended,
+    engine_for,
+    fit_quietly,
+    rho_limit,
+    with_names,
+    with_record,
+)
+from samecluster.protocols.recording import tempered
+from samecluster.sources.base import Source
+
+_MOST_ROWS = 100_000
+_MOST_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Request:
+    n_clusters: int | Literal["auto"] | None
+    force: bool
+
+
+def _whatever_the_order(pool: Pool, source: Source) -> Pool:
+    """A sampled pool depends on the order of the rows, and no model may."""
+    if pool.is_complete:
+        return pool
+    few = subsample(source, _MOST_ROWS, _MOST_VALUES, 0)
+    counts = np.ones(len(few.weights), np.int64)
+    return replace(
+        pool, rows=few.rows, counts=counts, importance=tempered(few.weights), groups=None
+    )
+
+
+def _with_vacant(model: Model, centers: Floats) -> Model:
+    """`model`, with these centres after its own."""
+    components = None if model.projection is None else len(model.projection)
+    count = len(model.centers) + len(centers)
+    points = None
+    if model.projection is not None:
+        points = np.vstack([model.points, model.space.place(centers)])
+    return replace(
+        model,
+        settings=replace(model.settings, n_clusters=count, n_components=components),
+        centers=np.vstack([model.centers, centers]),
+        projected_centers=points,
+    )
+
+
+class Refitting:
+    """One decision on a model, and its successor if it needs one."""
+
+    def __init__(
+        self, rows: Rows, options: Options, found: Verification, evidence: Evidence, asked: Request
+    ) -> None:
+        self._rows = rows
+        self._options = options
+        self._found = found
+        self._evidence = evidence
+        self._asked = asked
+        self._old = found.fitted
+        self._pool = _whatever_the_order(evidence.pool, rows.source)
+        self._as_at_fit, self.conversion = in_units_of_the_fit(
+            self._old, self._pool, evidence.columns, found.columns
+        )
+        self._n_before = sum(each.status != "retired" for each in found.clusters)
+
+    def _live(self) -> Ints:
+        clusters = self._found.clusters
+        if self.conversion is not None:
+            pool = self._as_at_fit
+            sizes = np.bincount(self._old.model.label(pool.rows), pool.weights, len(clusters))
+            clusters = cluster_verdicts(self._old, pool, sizes.astype(np.float64), is_new=False)
+        return np.flatnonzero([each.status not in ("absent", "retired") for each in clusters])
+
+    def _starts(self) -> tuple[int, Floats] | None:
+        """How many clusters to fit, and where in the old space to begin; None to keep the model."""
+        asked = self._asked.n_clusters
+        must_refit = self._asked.force or self._found.verdict == "does not hold"
+        count = asked if isinstance(asked, int) else self._n_before
+        if not must_refit and count == self._n_before and asked != "auto":
+            return None
+        live = self._live()
+        if count < len(live) and asked not in (None, "auto"):
+            raise InputError(
+                f"n_clusters={count} is below the {len(live)} clusters that still have rows, and "
+                "dropping one would shift the ids after it. Fit afresh, and line the new model up "
+                "with this one by `order`."
+            )
+        growth = Growth(self._old, self._as_at_fit, live, self._options.n_jobs)
+        has_grown = False
+        if self._old.record is not None and self._evidence.is_enough:
+            room = limits.MAX_CLUSTERS - len(self._found.clusters) + len(live)
+            has_grown = growth.take_up_new_rows(room if asked == "auto" else count)
+        if asked == "auto":
+            return (len(growth.points), growth.points) if must_refit or has_grown else None
+        if self._starts_warm():
+            growth.split_to(count)
+        return count, growth.points
+
+    def _starts_warm(self) -> bool:
+        """A start needs a protocol that knows one, and a plain refresh keeps the model's own."""
+        settings = self._old.model.settings
+        is_plain = self._asked == Request(None, False)
+        may_start = "init" in settings.terms.settings or not is_plain
+        return may_start and settings.method != "coreset" and self.conversion is None
+
+    def _fit(self, count: int, starts: Floats) -> Fit:
+        """From the old centres, which keeps most ids, unless a fresh fit is clearly better."""
+        old = self._old.model
+        source = self._rows.source
+        fresh = self._evidence.refit
+        if fresh is None or count != self._n_before:
+            fresh = fit_quietly(source, afresh(old.settings, count), self._options)
+        if not self._starts_warm() or len(starts) != count:
+            return fresh
+        kinds = {each.kind for each in self._found.columns}
+        is_outdated = self._old.record is None or bool(kinds & {"unit", "new categories"})
+        prepared = fresh.model if is_outdated else old
+        components = None if prepared.projection is None else len(prepared.projection)
+        settings = replace(
+            old.settings, init="given", n_clusters=count, n_components=components, protocol=None
+        )
+        options = replace(self._options, start=prepared.in_layout(old, old.space.lift(starts)))
+        warm = fit_quietly(source, settings, options, prepared.space)
+        distances = (
+            settings.goal.typical_distance(model.nearest(self._pool.rows)[1], self._pool.weights)
+            for model in (warm.unrounded, warm.model.with_centers_of(fresh.unrounded))
+        )
+        is_stuck = settings.goal.cost_over(*distances) > 1 + self._found.tolerance / 2
+        return fresh if is_stuck else warm
+
+    def _in_order(self, fit: Fit, ids: Succession) -> FittedModel:
+        old = self._old
+        new = FittedModel(fit.model, fit.sample)
+        order = ids.order.copy()
+        if ids.vacant:
+            conversion: Conversion | None = self.conversion
+            centers = old.model.centers if conversion is None else conversion.of_centers(old)
+            vacant = fit.model.in_layout(old.model, centers[list(ids.vacant)])
+            model, sample = engine_for(fit.model.settings).adopt(
+                self._rows.source, _with_vacant(fit.model, vacant), self._options
+            )
+            counted = ("inertia", "cluster_sizes", "cluster_means")
+            new = FittedModel(
+                model, replace(fit.sample, **{n: getattr(sample, n) for n in counted})
+            )
+            order[order == VACANT] = len(fit.model.centers) + np.arange(len(vacant))
+        return replace(
+            descended(with_names(renumbered(new, order), self._rows), old),
+            names=ids.names(old.names),
+            retired=ids.vacant,
+            offered=old.offered,
+            rho_limit=rho_limit(self._options),
+        )
+
+    def successor(self) -> tuple[FittedModel, Succession] | None:
+        if (starts := self._starts()) is None:
+            return None
+        fit = self._fit(*starts)
+        labels = fit.model.label(self._pool.rows)
+        may_grow = self._asked.n_clusters == "auto"
+        ids = succession(self._old, self._as_at_fit, labels, starts[0], may_grow)
+        return with_record(self._in_order(fit, ids), self._rows.source), ids
