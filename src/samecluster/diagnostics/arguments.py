@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from samecluster import estimators
@@ -74,7 +75,7 @@ def _is_model_path(value: Any) -> bool:
     """Data may be JSON too, but a model file names its format."""
     if not (isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".json")):
         return False
-    with suppress(OSError), open(value, "rb") as stream:
+    with suppress(OSError), Path(value).open("rb") as stream:
         return b'"samecluster-' in stream.read(4096)
     return True
 

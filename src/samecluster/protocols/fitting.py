@@ -12,7 +12,7 @@ from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
-from samecluster.protocols.dominance import deciding_column, dominance_warning
+from samecluster.protocols.doubts import warn_of_doubts
 from samecluster.protocols.engine import BareFit, Engine, Fit
 from samecluster.protocols.grouping import with_groups
 from samecluster.protocols.recording import record_of
@@ -52,8 +52,8 @@ def bare_fits_quietly(
     yield from fits
 
 
-def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
-    """A fit to `rows`, with what a model file says about their columns."""
+def with_names(fit: Fit | FittedModel, rows: Rows, warn: bool = True) -> FittedModel:
+    """A fit, with what a model file says about the columns. To `warn`, it must be to all `rows`."""
     fitted = FittedModel(
         fit.model,
         fit.sample,
@@ -61,9 +61,11 @@ def with_names(fit: Fit | FittedModel, rows: Rows) -> FittedModel:
         weights_column=rows.weights_column,
         categories=rows.categories(fit.model),
         groups_column=rows.groups_column,
+        by_value=rows.by_value(),
+        offered=rows.offered,
     )
-    if (column := deciding_column(fitted)) is not None:
-        warnings.warn(dominance_warning(rows.shown(column)), DataWarning, stacklevel=2)
+    if warn:
+        warn_of_doubts(fit, fitted, rows)
     return fitted
 
 
@@ -76,26 +78,12 @@ def with_record(fitted: FittedModel, source: Source) -> FittedModel:
     return replace(fitted, record=record_of(source, fitted.model, fitted.sample))
 
 
-def descended(fitted: FittedModel, parent: FittedModel) -> FittedModel:
-    """`fitted`, whose rows were read as the parent's, and may lack some categories that it kept."""
-    categories = {}
-    for column, own in fitted.categories.items():
-        names = parent.categories.get(column, {}) | own
-        levels = fitted.model.layout.levels(column).tolist()
-        categories[column] = {code: names[code] for code in levels if code in names}
-    return replace(
-        fitted, ancestors=parent.lineage, categories=categories, by_value=parent.by_value
-    )
-
-
 def fit_rows(
     rows: Rows, settings: Settings, options: Options, start: Start
 ) -> tuple[Fit, FittedModel]:
     """The fit that a user asked for, and all that its file will hold."""
     fit = fit_source(rows.source, rows.settle(settings), rows.options(start.options(options)))
-    fitted = replace(with_names(fit, rows), rho_limit=rho_limit(options))
-    if start.fitted is not None:
-        fitted = descended(fitted, start.fitted)
+    fitted = replace(with_names(fit, rows), ancestors=start.ancestors, rho_limit=rho_limit(options))
     return fit, with_record(fitted, rows.source)
 
 

@@ -102,6 +102,6 @@ def _with_preparation(asked: Settings, fitted: FittedModel) -> Settings:
         if getattr(placed, name) != brought[name]:
             raise InputError(
                 f"The model in init brings its preparation, with {name}={brought[name]!r}, which "
-                f"{name}={value!r} contradicts. Leave `{name}` out, or start from the centres alone."
+                f"{name}={value!r} contradicts. Leave `{name}` out, or give only the centres."
             )
     return merged

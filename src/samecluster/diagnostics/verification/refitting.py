@@ -22,7 +22,6 @@ from samecluster.model.settings import Options
 from samecluster.passes.subsample import subsample
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import (
-    descended,
     engine_for,
     fit_quietly,
     rho_limit,
@@ -168,7 +167,8 @@ class Refitting:
             )
             order[order == VACANT] = len(fit.model.centers) + np.arange(len(vacant))
         return replace(
-            descended(with_names(renumbered(new, order), self._rows), old),
+            with_names(renumbered(new, order), self._rows),
+            ancestors=old.lineage,
             names=ids.names(old.names),
             retired=ids.vacant,
             offered=old.offered,
