@@ -13,6 +13,8 @@ from samecluster.model.formats.envelope import FileKind
 from samecluster.model.record import Record
 from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
+from samecluster.model.settings import Settings
+from samecluster.protocols import latest_for
 
 MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read, 3: v3.read}, ("model", "settings"))
 _FIRST_FORMAT = {
@@ -40,6 +42,11 @@ def _record_fields(record: Record) -> dict[str, Any]:
     }
 
 
+def _is_superseded(settings: Settings) -> bool:
+    """Such a protocol is asked for so that an older release can take part, and read the file."""
+    return settings.terms.number < latest_for(settings.method)
+
+
 def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
     """Write the earliest format that holds everything, so that an older file stays as it was."""
     model, sample = fitted.model, fitted.sample
@@ -63,7 +70,8 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "record": fitted.record and _record_fields(fitted.record),
     }
     settings = model.settings.covered
-    if "init" in settings or any(third.values()):
+    is_for_old_release = _is_superseded(model.settings) and not (fitted.retired or fitted.by_value)
+    if "init" in settings or (any(third.values()) and not is_for_old_release):
         version = 3
     elif settings.keys() != {*v1.SETTINGS, "protocol"} or any([*second.values(), sample.n_groups]):
         version = 2
