@@ -103,12 +103,6 @@ class Settings:
         The counts of starts and of steps, unless the method chooses them.
     init : str or None
         "given", if the search began at centres that the user gave.
-
-    Examples
-    --------
-    >>> from samecluster.model.settings import Settings
-    >>> Settings(3).protocol, Settings(3, missing="skip").protocol
-    (2, 3)
     """
 
     n_clusters: int = 8
