@@ -301,7 +301,7 @@ def _warn_of_unread(totals: Totals, rows: Rows, reading: Reading) -> None:
     texts = [
         f"Column {rows.shown(column)} is infinite, too large or no number in "
         f"{totals.n_unusable[column]:,.0f} of its rows, which count as blanks."
-        for column in np.flatnonzero(totals.n_unusable)
+        for column in np.flatnonzero(totals.n_unusable).tolist()
     ]
     if totals.n_left_out:
         cause = "a blank" if reading.drops_blanks else "no known value"
