@@ -1,5 +1,6 @@
 """Names for the array types that pass between modules."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -15,3 +16,8 @@ Matrix = Any  # rows as `Floats`, or as a SciPy CSR array in canonical form
 
 def is_sparse(rows: Matrix) -> bool:
     return hasattr(rows, "indptr")
+
+
+def is_anndata(data: object) -> bool:
+    """Whoever holds one has imported the library."""
+    return isinstance(data, getattr(sys.modules.get("anndata"), "AnnData", ()))

@@ -8,7 +8,8 @@ import pytest
 
 from samecluster.errors import InputError
 from samecluster.tables import ReadOptions, open_table, write_labelled
-from samecluster.tables.formats import decoding, delimited
+from samecluster.tables.formats import delimited
+from samecluster.tables.sniffing import encoding as sniffed_encoding
 
 POINTS = [[1.5, 20], [2.5, 31], [8, 47], [9, 50], [4, 12], [6, 18], [3, 25]]
 
@@ -33,6 +34,8 @@ def with_line(line, place, form="{} {}"):
         ("# the first few points\n" + with_line("# then 4 more points\n", 3), "comment lines"),
         (with_line("# more\n", 3), "comment lines"),
         ("x,y\n" + with_line("# more\n", 3, "{},{}"), "comment lines"),
+        ("x,y\n" + with_line("# paused, then resumed\n", 3, "{},{}"), "comment lines"),
+        ("x,y\n" + with_line("# batch, 2\n", 5, "{},{}"), "comment lines"),
         (with_line("#more, and more, and more\n", 7, "{},{}"), "comment lines"),
         ("".join(lines("{}\t{}")).replace("8\t", "8\t\t"), "repeated tabs"),
         ("x\ty\n" + "".join(lines("{}\t\t{}")).replace("8\t\t", "8\t"), "repeated tabs"),
@@ -161,7 +164,7 @@ def test_other_code_pages_give_the_numbers_and_a_notice(load, save):
 
 @pytest.mark.parametrize("size", [8, 12, 16])
 def test_a_letter_across_the_end_of_the_sample(load, save, monkeypatch, size):
-    monkeypatch.setattr(decoding, "BLOCK_BYTES", size)
+    monkeypatch.setattr(sniffed_encoding, "SAMPLE_BYTES", size)
     assert load(save("x,重さ重さ重さ\n1,2\n")).columns == ("x", "重さ重さ重さ")
 
 
@@ -171,3 +174,68 @@ def test_a_row_that_only_repeats_a_rare_value_is_no_total(load, save):
 
 def test_an_empty_quoted_cell_after_padding(save, capsys):
     assert labelled(save('x,n\n1, ""\n2,a\n'), capsys) == "x,n,cluster\n1,,0\n2,a,0\n"
+
+
+QUESTIONS = 'Name,"How calm,\nif at all?","' + "a\tb\tc\n" * 300 + '"\n'
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("n,x,y\n,kg,m\n", ("x", "y")),
+        ("n,x,y\n-,-,m\n", ("x", "y")),
+        (f'n,x,y\n{QUESTIONS}"{{""id"":1}}","{{""id"":2}}","{{""id"":3}}"\n', ("x", "y")),
+        ("n,Calm,Calm\n,day,day 2\n", ("day", "day 2")),
+        ("n,Calm,Rested\n,Answer,Answer\n", ("Calm", "Rested")),
+        ("n,Size,\n,mm,mm\n,wide,high\n", ("wide", "high")),
+    ],
+    ids=["units", "dashes", "long questions", "repeated above", "repeated below", "three levels"],
+)
+def test_several_header_rows(load, save, capsys, header, columns):
+    path = save(header + "".join(lines("a,{},{}")))
+    assert (load(path).columns, load(path).rows) == (columns, POINTS)
+    assert load(path).notices.startswith(str(path))
+    assert labelled(path, capsys).count("\n") == 1 + len(POINTS)
+
+
+def test_an_upper_name_spans_the_empty_cells_to_its_right(load, save):
+    text = "{},Lunch,,Dinner,\n,taste,price,taste,price\n7,1,2,3,4\n9,4,1,5,2\n"
+    names = ("Lunch taste", "Lunch price", "Dinner taste", "Dinner price")
+    assert load(save(text.format("Guest ID"))).columns == names
+    assert load(save(text.format("Age"))).columns == ("Age", *names)
+
+
+@pytest.mark.parametrize(
+    ("first", "last"), [("<0.1,<0.1", "1,2"), ("no,no", "no,2"), ("NA,high", "1,2"), ("a,1", "1,2")]
+)
+def test_a_record_is_not_taken_for_a_header_row(load, save, first, last):
+    with pytest.raises(InputError, match="row 2"):
+        load(save(f"x,y\n{first}\n" + "".join(lines("{},{}")) + last), missing="drop")
+
+
+def test_rows_that_a_flag_skips_are_not_skipped_twice(load, save):
+    assert load(save("x,y\nkg,m\n" + "".join(lines("{},{}"))), skip_after_header=1).rows == POINTS
+
+
+def test_bookkeeping_is_named(load, save):
+    text = "{},Duration (s),GeoLatitude,Q1\n100,31,40.1,2\n50,95,39.2,5\n"
+    assert (
+        "'Progress', 'Duration (s)', 'GeoLatitude'." in load(save(text.format("Progress"))).warnings
+    )
+    assert load(save(text.format("Fare"))).warnings == ""
+
+
+@pytest.mark.parametrize("n_flagged", [1, 5])
+def test_flags_are_named_and_stripped_on_request(load, save, capsys, n_flagged):
+    rows = [line.replace(".", ",") for line in lines("a\t{1} \t{0} ")]
+    rows[-n_flagged:] = [row.replace(" \n", " p\n") for row in rows[-n_flagged:]]
+    path = save("geo\t2024 \t2025 \n" + "".join(rows) + "b\t: \t: c\n")
+    with pytest.raises(InputError, match=r"column '2025'.*\('c', 'p'\).*strip_flags"):
+        load(path, missing="drop")
+    assert load(path, missing="drop", strip_flags=True).rows == [x[::-1] for x in POINTS]
+    assert "\t3 p\t0" in labelled(path, capsys, missing="drop", strip_flags=True)
+
+
+def test_a_column_of_quantities_with_units_stays_out(load, save):
+    table = load(save("x,y\n" + "".join(lines("{},{} kg"))))
+    assert (table.columns, "--strip-flags" in table.notices) == (("x",), True)

@@ -150,9 +150,12 @@ def test_npy_with_many_fields(load, tmp_path):
 
 
 @pytest.mark.parametrize("indent", [None, 2])
-def test_a_json_array_is_refused_as_such(load, save, indent):
-    with pytest.raises(InputError, match="one JSON array"):
-        load(save(json.dumps([{"x": 1}, {"x": 2}], indent=indent), "a.json"))
+def test_a_json_array(load, save, indent):
+    table = load(save(json.dumps([{"x": 1, "n": "a"}, {"x": 2.5}], indent=indent), "a.json"))
+    assert (table.columns, table.rows) == (("x",), [[1], [2.5]])
+    assert load(save(json.dumps([[1, 2], [3, 4]], indent=indent))).rows == [[1, 2], [3, 4]]
+    with pytest.raises(InputError, match="row 2: it is not an object"):
+        load(save(json.dumps([{"x": 1}, 2], indent=indent)))
 
 
 def test_half_an_emoji_in_json(load, save):

@@ -118,7 +118,7 @@ def test_unusual_headers_are_recognised(load, save, text, columns):
         ("x;y\n1.234;5\n", "'1.234' is ambiguous", {"decimal": "."}, [[1.234, 5]]),
         ("x\n1,5\n2,5\n", "one number or two.*Options.decimal", {"decimal": ","}, [[1.5], [2.5]]),
         ("a,7\n1,2\n", "header=True.*header=False", {"header": True}, [[1, 2]]),
-        ("x,y\nkg,m\n1,2\n", "row 2.*skip_after_header", {"skip_after_header": 1}, [[1, 2]]),
+        ("n,x\n,kg\na,2\nb,3\n", "row 2.*skip_after", {"skip_after_header": 1}, [[2], [3]]),
         ("x,y\n" + "1,2\n" * 3 + "3,6\n", "row 5.*skip_footer", {"skip_footer": 1}, [[1, 2]] * 3),
         ("Title\nx\n1\n2\n", "skip_rows", {"skip_rows": 1}, [[1], [2]]),
         ("x:y\n1:2\n", "Options.delimiter", {"delimiter": ":"}, [[1, 2]]),
@@ -180,7 +180,7 @@ def test_errors_name_the_place_and_cause(load, save, text, message):
         load(save(text), missing="drop")
 
 
-@pytest.mark.parametrize("cell", ["", "NA", " n/a ", "NaN", "null", "#N/A", "-", "?"])
+@pytest.mark.parametrize("cell", ["", "NA", " n/a ", "NaN", "null", "#N/A", "-", "?", "..", ":"])
 def test_missing_values_are_refused_or_dropped_and_counted(load, save, cell):
     path = save(f"x,y\n1,{cell}\n3,4\n")
     with pytest.raises(InputError, match=r"row 2, column 'y'.*missing='drop'"):

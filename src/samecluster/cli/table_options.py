@@ -79,6 +79,10 @@ _FLAGS = (
     _rows_flag("--skip-after-header", "Rows between the header and the data, such as units.", 0),
     _rows_flag("--skip-footer", "Rows below the data, such as totals."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
+    click.option(
+        "--layer", metavar="NAME", help="An h5ad file's obsm entry, layer or raw. Default: X."
+    ),
+    click.option("--strip-flags", is_flag=True, help="Read a flagged number, as 8.1 b, as 8.1."),
     click.option("--format", type=click.Choice(FILE_FORMATS), help="Default: detected."),
     click.option(
         "--spool-dir",

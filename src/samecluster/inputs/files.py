@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels
+from samecluster.arrays import Floats, Labels, is_sparse
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
 from samecluster.model.coding import Tally, merged, recoded
@@ -100,7 +100,11 @@ def _recoded_part(changes: Mapping[int, Mapping[float, float]], part: Part) -> I
     for chunk in part():
         rows = chunk.rows.copy()
         for column, own in changes.items():
-            rows[:, column] = recoded(rows[:, column], own)
+            if is_sparse(rows):
+                stored = rows.indices == column
+                rows.data[stored] = recoded(rows.data[stored], own)
+            else:
+                rows[:, column] = recoded(rows[:, column], own)
         yield chunk._replace(rows=rows)
 
 
@@ -119,6 +123,7 @@ def _rows_of(
         partial(_map_to_disk, source),
         codings,
         tallies.copy,
+        is_sparse=table.is_sparse,
         is_grouped=table.groups_column is not None,
         groups_column=table.groups_column,
         chunks=source.chunks,

@@ -121,7 +121,7 @@ def _sorted_by_auto(
     return taken, [name for name in others if name not in (*taken, *numbers)]
 
 
-def _column_for(role: str, names: tuple[str, ...], given: Any, usual: str | None) -> str | None:
+def column_for(role: str, names: tuple[str, ...], given: Any, usual: str | None) -> str | None:
     """The column that is named for this role, or else the one that had it in the model."""
     if isinstance(given, str):
         return _find(names, (given,), f"The {role} must be a column of X.")[0]
@@ -149,8 +149,8 @@ class FrameColumns:
     ) -> Self:
         """`X` need only have the frame's names and types, since `tallier` looks at its values."""
         names = column_names(X) or ()
-        weights = _column_for("weights", names, sample_weight, request.weights)
-        subjects = _column_for("groups", names, groups, request.groups)
+        weights = column_for("weights", names, sample_weight, request.weights)
+        subjects = column_for("groups", names, groups, request.groups)
         clustered = tuple(name for name in names if name not in (weights, subjects))
         if request.names is not None:
             problem = "The feature names should match those that were passed during fit."

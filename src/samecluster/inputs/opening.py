@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from samecluster.arrays import is_sparse
+from samecluster.arrays import is_anndata, is_sparse
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
 from samecluster.inputs.doubts import warn_of_doubts
@@ -91,6 +91,10 @@ def _open(
         from samecluster.inputs.dask import dask_rows
 
         return dask_rows(X, sample_weight, groups, request)
+    if is_anndata(X):
+        from samecluster.inputs.anndata import anndata_rows
+
+        return anndata_rows(X, sample_weight, groups, n_jobs, request, stack)
     if not (_is_paths(X) or type(X).__module__.startswith("samecluster.")):
         return _memory_rows(X, sample_weight, groups, n_jobs, request)
     from samecluster.inputs.files import Files, open_files, table_rows

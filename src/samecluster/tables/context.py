@@ -29,7 +29,8 @@ class Context:
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk
         self._files_by_text: dict[str, set[str]] = defaultdict(set)
-        self._progress, self._n_read = progress, 0
+        self.progress = progress
+        self._n_read = 0
         self._folder: TemporaryDirectory[str] | None = None
 
     def notice(self, text: str, file: str | None = None) -> None:
@@ -47,8 +48,8 @@ class Context:
 
     def advance(self, n_rows: int) -> None:
         self._n_read += n_rows
-        if self._progress is not None:
-            self._progress(self._n_read)
+        if self.progress is not None:
+            self.progress(self._n_read)
 
     def new_path(self) -> Path:
         """The folder is made on first use, so that files read in place need no writable one."""

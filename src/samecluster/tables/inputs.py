@@ -22,9 +22,16 @@ from samecluster.tables.messages import counted, listing, reading
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson", ".arff"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+SCIENCE_SUFFIXES = {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt", ".fcs", ".h5ad", ".mtx"}
+ARROW_SUFFIXES = {".arrow", ".arrows", ".feather"}
 COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz"}
 # Pictures and .txt files beside tables are plots and notes, so only the first group found is read.
-_FOLDER_GROUPS = (TABLE_SUFFIXES | WORKBOOK_SUFFIXES | {".zip"}, IMAGE_SUFFIXES, {".txt", ".dat"})
+_FOLDER_GROUPS = (
+    TABLE_SUFFIXES | WORKBOOK_SUFFIXES | {".zip"},
+    SCIENCE_SUFFIXES | ARROW_SUFFIXES,
+    IMAGE_SUFFIXES,
+    {".txt", ".dat"},
+)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
@@ -138,7 +145,7 @@ def _choose(place: str, names: list[str], context: Context) -> list[str]:
                 context.notice(f"{place}: passed over {listing(strays, 5)}.")
             return chosen
     raise InputError(
-        f"{place} holds no CSV, TSV, Parquet, NPY, xlsx, JSON Lines or image file. "
+        f"{place} holds no CSV, TSV, Parquet or other file with a table's suffix. "
         "A file with another suffix is read if you name it."
     )
 

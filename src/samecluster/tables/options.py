@@ -22,24 +22,44 @@ _CHOICES = {
 class ReadOptions:
     """What to take from a table and how it is written. None means "work it out".
 
-    Attributes
+    Parameters
     ----------
-    columns : these columns in this order, matched ignoring case and padding. By default,
-        every numeric column.
-    weights : the column that holds row weights.
-    groups : the column that names each row's subject.
-    missing : whether a row with a missing value is an "error", to "drop" it, or to keep it
-        for a model to "impute".
-    delimiter, decimal, thousands : the characters between cells, before decimals and
-        between thousands.
-    encoding : a Python codec name.
-    quotes : whether a quote (") can enclose a cell, or is a character like any other.
-    header : whether the table starts with column names.
-    skip_rows, skip_after_header, skip_footer : rows that are not data: at the top of the
-        file, below the column names, and at the end.
-    sheet : a workbook's sheet, by name or by number from 1.
-    format : csv, jsonl, parquet, npy, xlsx, image, arff or libsvm.
-    spool_dir : where temporary files go, instead of the system's temporary folder.
+    columns : tuple of str, optional
+        These columns in this order, matched ignoring case and padding. By default, every numeric
+        column, or a matrix's.
+    weights : str, optional
+        The column that holds row weights.
+    missing : {"error", "drop", "impute", "skip"}, default="error"
+        Whether to refuse a row with a blank, drop it, or keep it for a model with that setting.
+    delimiter, decimal, thousands : str, optional
+        The characters between cells, before decimals and between thousands.
+    encoding : str, optional
+        A Python codec name.
+    header : bool, optional
+        Whether the table starts with column names.
+    skip_rows, skip_after_header, skip_footer : int, optional
+        Rows that are not data: at the top of the file, below the column names, and at the end.
+    sheet : str, optional
+        A workbook's sheet, by name or by number from 1.
+    format : str, optional
+        csv, json, jsonl, parquet, arrow, npy, xlsx, image, arff, libsvm, mtx, spss, stata, sas,
+        fcs or h5ad.
+    spool_dir : path, optional
+        Where temporary files go, instead of the system's temporary folder.
+    groups : str, optional
+        The column that names each row's subject.
+    quotes : bool, optional
+        Whether a quote (") can enclose a cell, or is a character like any other.
+    layer : str, optional
+        What to take from an AnnData in place of X: an entry of obsm or of layers, or "raw".
+    strip_flags : bool, default=False
+        Read a number with a flag, such as "8.1 p", as that number.
+
+    Examples
+    --------
+    >>> from samecluster.tables import ReadOptions
+    >>> ReadOptions(columns=("price", "weight"), thousands=".").decimal_mark
+    ','
     """
 
     columns: tuple[str, ...] | None = None
@@ -58,6 +78,8 @@ class ReadOptions:
     spool_dir: str | os.PathLike[str] | None = None
     groups: str | None = None
     quotes: bool | None = None
+    layer: str | None = None
+    strip_flags: bool = False
 
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):

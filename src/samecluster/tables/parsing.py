@@ -1,7 +1,6 @@
 """Convert the cells of one file to correctly rounded float64."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,22 +15,21 @@ from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted
 from samecluster.tables.options import GROUP_MARKS
 from samecluster.tables.reader import Batch, Reader
-from samecluster.tables.spelling import CURRENCY, MISSING, SPACE, other_mark, unsigned_number
+from samecluster.tables.sniffing.decimals import find_decimal
+from samecluster.tables.spelling import (
+    CURRENCY,
+    MISSING,
+    SPACE,
+    advice_on_flags,
+    flag_of,
+    other_mark,
+    unsigned_number,
+)
+from samecluster.tables.tidying import plain_signs, without_flags
 
 UNREADABLE = np.inf  # no cell may be infinite, so one check finds both kinds of bad cell
 
 _MISSING = pa.array(sorted(MISSING))
-_SIGN_RULES = (
-    ('^"(.*)"$', r"\1"),  # quotes that padding hid from the CSV reader
-    ("−", "-"),
-    (f"^([-+(]*){CURRENCY}{SPACE}*", r"\1"),
-    (f"{SPACE}*{CURRENCY}([-)]?)$", r"\1"),
-    (r"^\((.*)\)$", r"-\1"),
-    ("^(.*[0-9])-$", r"-\1"),
-    (f"{SPACE}*%$", "e-2"),  # shifting the exponent rounds once; dividing would round twice
-)
-# One stray "1,5" must not turn a file full of "1.234" into thousands.
-_MOST_DOUBTFUL_PER_CLEAR = 20
 
 
 def filled_cells(column: pa.Array) -> tuple[Mask, pa.Array]:
@@ -54,12 +52,13 @@ class NumberParser:
     def parse(self, batch: Batch) -> Floats:
         """Return the values, with NaN for a missing cell and UNREADABLE for a bad one."""
         if self.decimal is None:
-            self.decimal = self._find_decimal(batch)
+            self.decimal = find_decimal(self._reader, self._columns, batch, self._context)
         values = np.empty((batch.n_rows, len(self._columns)))
         for place, index in enumerate(self._columns):
             column = batch.columns[index]
             if is_string(column.type):
                 values[:, place] = self._parse_text(as_strings(column), index)
+                self._refuse_flags(batch, index, values[:, place])
             else:
                 values[:, place] = to_floats(column)
         return values
@@ -73,6 +72,8 @@ class NumberParser:
     def _parse_text(self, cells: pa.Array, index: int) -> Floats:
         if (values := self._parse_plain(cells)) is not None:
             return values
+        if self._context.options.strip_flags:
+            cells = without_flags(cells)
         filled, cells = filled_cells(cells)
         parsed = self._parse_plain(cells)
         values = np.full(len(filled), np.nan)
@@ -95,7 +96,7 @@ class NumberParser:
         values = np.full(len(cells), UNREADABLE)
         values[matches(cells, "(?i)^true$")] = 1
         values[matches(cells, "(?i)^false$")] = 0
-        cells = _plain_signs(cells)
+        cells = plain_signs(cells)
         valid = pc.match_substring_regex(cells, f"^[-+]?{unsigned_number(decimal)}$")
         digits = cells.filter(valid)
         digits = pc.replace_substring_regex(digits, f"[{other_mark(decimal)}{GROUP_MARKS}]", "")
@@ -114,64 +115,11 @@ class NumberParser:
                 "Convert them to one, or leave the column out with --columns."
             )
 
-    def _find_decimal(self, batch: Batch) -> str | None:
-        """The decimal mark, or None while no number has had a point or a comma."""
-        clear, doubtful = Counter[str](), Counter[str]()
-        examples = self._count_marks(batch, clear, doubtful)
-        if not clear.total() + doubtful.total():
-            return None
-        # Semicolons are the custom where 1.234 is a thousand; elsewhere it is a plain decimal.
-        if not clear[","] and not doubtful[","] and self._reader.delimiter != ";":
-            return "."
-        for later in () if clear.total() else self._reader.batches():
-            if later.row_numbers[0] > batch.row_numbers[-1]:
-                examples = self._count_marks(later, clear, doubtful) | examples
-            if clear.total():
-                break
-        decimal = "," if clear[","] > clear["."] else "."
-        mark = other_mark(decimal) if clear.total() or doubtful[","] else "."
-        in_sheet = mark == "." and self._reader.delimiter is None  # its own numbers have a point
-        if doubtful[mark] > (0 if in_sheet else _MOST_DOUBTFUL_PER_CLEAR * clear[decimal]):
-            raise InputError(
-                f"{examples[mark]} is ambiguous: the {'comma' if mark == ',' else 'point'} may "
-                f"mark decimals or thousands. Say which with --decimal '{mark}' or "
-                f"--thousands '{mark}'."
-            )
-        if decimal == ",":
-            self._context.notice("read with a decimal comma.", self._reader.name)
-        elif doubtful[","]:
-            self._context.notice("commas in numbers are read as thousands.", self._reader.name)
-        return decimal
-
-    def _count_marks(
-        self, batch: Batch, clear: Counter[str], doubtful: Counter[str]
-    ) -> dict[str, str]:
-        """Count the cells that can have only one decimal mark, and those like 1,234.
-
-        Returns the place and text of the first doubtful cell with each mark.
-        """
-        chosen = [index for index in self._columns if is_string(batch.columns[index].type)]
-        written = pa.concat_arrays([_MISSING[:0], *(as_strings(batch.columns[i]) for i in chosen)])
-        text, examples = text_bytes(written), {}
-        if b"," not in text and (b"." not in text or self._reader.delimiter != ";"):
-            clear["."] += b"." in text  # the usual file: nothing in it could mean a decimal comma
-            return {}
-        cells = _plain_signs(pc.utf8_trim_whitespace(written))
-        valid = {mark: matches(cells, f"^[-+]?{unsigned_number(mark)}$") for mark in ".,"}
-        for mark in ".,":
-            clear[mark] += int((valid[mark] & ~valid[other_mark(mark)]).sum())
-            found = np.flatnonzero(valid["."] & valid[","] & matches(cells, f"[{mark}]"))
-            doubtful[mark] += len(found)
-            for first in found[:1].tolist():
-                place, row = divmod(first, batch.n_rows)
-                where = self._reader.locate(batch.row_numbers[row], chosen[place])
-                examples[mark] = f"{where}: {quoted(written[first].as_py())}"
-        return examples
-
-
-def _plain_signs(cells: pa.Array) -> pa.Array:
-    """Rewrite currency, percent and accountants' signs, leaving digits and marks alone."""
-    if re.search(rb'["$%()\x80-\xff]', text_bytes(cells)) or matches(cells, "-$").any():
-        for pattern, replacement in _SIGN_RULES:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return cells
+    def _refuse_flags(self, batch: Batch, index: int, values: Floats) -> None:
+        if not len(rows := np.flatnonzero(values == UNREADABLE)):
+            return
+        cells = as_strings(batch.columns[index]).take(rows)
+        if flag_of(first := cells[0].as_py()):
+            where = self._reader.locate(batch.row_numbers[rows[0]], index)
+            advice = advice_on_flags(cells.unique().to_pylist())
+            raise InputError(f"{where}: {quoted(first.strip())} is not a number. {advice}")

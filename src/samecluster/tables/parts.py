@@ -1,6 +1,6 @@
 """Picklable readers of a table's numbers. They hold paths, never data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Mask, Matrix, is_sparse
 from samecluster.errors import InputError
+from samecluster.exact.sparse import canonical, dense
 from samecluster.sources.base import Chunk, chunk_rows
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Blocks
@@ -104,9 +105,38 @@ class TablePart:
 
     def __call__(self) -> Iterator[Chunk]:
         for block in self.blocks():
-            rows = block[~np.isnan(block).any(axis=1)] if self.has_missing else block
+            rows = block[~incomplete(block)] if self.has_missing else block
             width = rows.shape[1] - self.weighted - self.grouped
-            weights = rows[:, -1].copy() if self.weighted else None
-            groups = rows[:, width].copy() if self.grouped else None
-            if len(rows):
-                yield Chunk(np.ascontiguousarray(rows[:, :width]), weights, groups)
+            weights = dense(rows[:, [-1]])[:, 0] if self.weighted else None
+            groups = dense(rows[:, [width]])[:, 0] if self.grouped else None
+            if rows.shape[0]:
+                clustered = rows if width == rows.shape[1] else rows[:, :width]
+                yield Chunk(canonical(clustered), weights, groups)
+
+
+def incomplete(rows: Matrix) -> Mask:
+    """Which rows have a missing value."""
+    if is_sparse(rows):
+        n_before = np.searchsorted(np.flatnonzero(np.isnan(rows.data)), rows.indptr)
+        return np.asarray(np.diff(n_before) > 0)
+    return np.asarray(np.isnan(rows).any(axis=1))
+
+
+class Stretches:
+    """Hands out the rows of consecutive arrays in stretches of other lengths.
+
+    Sparse blocks are never joined: a matrix's batches are as long as its blocks.
+    """
+
+    def __init__(self, arrays: Iterable[Matrix]) -> None:
+        self._arrays = iter(arrays)
+        self._held: list[Matrix] = []
+
+    def take(self, n_rows: int) -> Matrix:
+        while sum(each.shape[0] for each in self._held) < n_rows:
+            if (array := next(self._arrays, None)) is None:
+                raise InputError("There are more rows than labels, or a file changed meanwhile.")
+            self._held.append(array)
+        joined = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+        self._held = [joined[n_rows:]] if joined.shape[0] > n_rows else []
+        return joined[:n_rows]

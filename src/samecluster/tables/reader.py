@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from samecluster.arrays import Floats, Ints, Mask
+from samecluster.arrays import Ints, Mask, Matrix
 from samecluster.errors import InputError
-from samecluster.limits import MAX_COLUMNS
+from samecluster.limits import MAX_COLUMNS, MAX_DECODED_VALUES, MAX_SPARSE_COLUMNS
 from samecluster.model.columns import ColumnNames, name_key
 from samecluster.tables.messages import listing, quoted
 
 _INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
 
-Blocks = Callable[[], Iterator[Floats]]
+Blocks = Callable[[], Iterator[Matrix]]
 """A picklable reader of some rows of some columns, with NaN for a missing value."""
 
 
@@ -56,16 +56,20 @@ class Reader(ABC):
 
     typed = False  # whether columns have types; otherwise every cell is a string, never null
     has_layout = False  # whether titles, a header and a footer are rows among the others
+    n_header_rows = 1
     delimiter: str | None = None
     index_columns: frozenset[int] = frozenset()  # row labels, such as pandas and R save
     implied: int | None = None  # a column that only the schema's metadata holds
-    derived = range(0)  # the last columns, if they are items of a list column
+    derived = range(0)  # items of a list column or of a matrix, which are not written back
+    is_matrix = False  # whether those are the data, and the other columns only describe the rows
+    is_sparse = False
+    labelled: frozenset[str] = frozenset()  # columns in which the file gives every value a label
 
     def __init__(self, name: str, header: Sequence[str] | None, n_columns: int) -> None:
-        check_width(name, n_columns)
+        check_width(name, len(self.derived) if self.is_matrix else n_columns, self.is_matrix)
         self.name = name
         self.named = header is not None
-        made_up = [f"column_{number}" for number in range(1, n_columns + 1)]
+        made_up = made_up_names(n_columns)
         self.header = made_up if header is None else list(header)
         self.names = distinct([cell.strip() or made_up[i] for i, cell in enumerate(self.header)])
         self.matcher = ColumnNames(self.names)
@@ -77,6 +81,9 @@ class Reader(ABC):
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
         """Readers of these columns where they lie, or None if they have to be parsed."""
         return None
+
+    def read_as_categories(self, columns: Collection[int]) -> None:  # noqa: B027 (optional)
+        """From now on, give the labels of these columns' values, if the file has any."""
 
     def locate(self, row_number: int, column: int) -> str:
         return f"{self.name}, row {row_number}, column {quoted(self.names[column])}"
@@ -98,14 +105,33 @@ class Reader(ABC):
         return pa.schema([(name, pa.string()) for name in self.names])
 
 
-def check_width(name: str, n_columns: int) -> None:
-    if n_columns > MAX_COLUMNS:
-        raise InputError(f"{name} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+def made_up_names(n_columns: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, n_columns + 1)]
+
+
+def check_width(name: str, n_columns: int, is_matrix: bool = False) -> None:
+    if n_columns > (limit := MAX_SPARSE_COLUMNS if is_matrix else MAX_COLUMNS):
+        raise InputError(f"{name} has {n_columns:,} columns; the limit is {limit:,}.")
+
+
+def check_size(name: str, n_values: int) -> None:
+    if n_values > MAX_DECODED_VALUES:
+        raise InputError(
+            f"{name} has {n_values:,} values; the limit for its format is "
+            f"{MAX_DECODED_VALUES:,}. Split it into several files."
+        )
+
+
+def without_item(name: str) -> str:
+    """The list that a column such as v[3] is an item of. Any other name stays as it is."""
+    return re.sub(r"\[\d+\]$", "", name)
 
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Number the repeats of a name: x, x_2, x_3."""
-    taken, seen, result = set(names), Counter[str](), []
+    taken = set(names)
+    seen = Counter[str]()
+    result = []
     for name in names:
         seen[name] += 1
         numbered = (f"{name}_{number}" for number in count(seen[name]))

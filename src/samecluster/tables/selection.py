@@ -7,22 +7,26 @@ from itertools import islice
 import pyarrow as pa
 
 from samecluster.errors import InputError
-from samecluster.model.columns import Column, name_key
+from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.tables.cells import is_string
 from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
 from samecluster.tables.messages import counted, listing, quoted
-from samecluster.tables.reader import Batch, Reader
+from samecluster.tables.reader import Batch, Reader, without_item
+from samecluster.tables.spelling import advice_on_flags, flag_of, is_label_name
+from samecluster.tables.tidying import without_flags
 
-# Scaling keeps these from deciding the clusters alone, so no other warning would name them.
-_LABELS = re.compile(r"(?i:cluster(_[0-9]+)?|(.*[ _.-])?(id|date)\W*)|.*[a-z](Id|ID|Date)")
+# What forms and instruments note about each row. The second kind may as well be the data.
+_BOOKKEEPING = re.compile(r"(?i)progress|finished|time|timestamp|event[ _]?length")
+_CIRCUMSTANCES = re.compile(r"(?i)duration\b.*|status|.*(latitude|longitude)")
 
 
 def expanded(reader: Reader, names: Sequence[str]) -> list[str]:
     """The names, with each list column replaced by its items."""
     items: dict[str, list[str]] = {}
     for item in (reader.names[index] for index in reader.derived):
-        items.setdefault(name_key(item.rpartition("[")[0]), []).append(item)
+        if (whole := without_item(item)) != item:
+            items.setdefault(name_key(whole), []).append(item)
     return [each for name in names for each in items.get(name_key(name), [name])]
 
 
@@ -57,7 +61,8 @@ class Selection:
         self._options = context.options
         self._context = context
         self._model = model
-        self._categories = categories  # by name's key, or by place among the chosen columns
+        self._categories = categories  # by name, or by place among the chosen columns
+        self._category_keys = {name_key(each) for each in categories if isinstance(each, str)}
         self._first: tuple[Reader, list[int]] | None = None
         self.names: tuple[str, ...] = ()
         self.named = False
@@ -76,16 +81,22 @@ class Selection:
             values = chosen[: len(chosen) - self._options.n_extras]
             self.names = tuple(reader.names[index] for index in values)
             self.named = reader.named
-            self.categorical = tuple(
-                place
-                for place, name in enumerate(self.names)
-                if {place, place - len(values), name_key(name), name.removeprefix("column_")}
-                & self._categories
-            )
+            self.categorical = self._category_places()
+        reader.read_as_categories([chosen[place] for place in self.categorical])
         for place, index in enumerate(chosen):
             if place not in self.coded:
                 _check_type(reader, index)
         return chosen
+
+    def _category_places(self) -> tuple[int, ...]:
+        matcher = ColumnNames(self.names)
+        places = set()
+        for column in self._categories:
+            if isinstance(column, str):
+                places.update(matcher.candidates(column))
+            elif -len(self.names) <= column < len(self.names):
+                places.add(column % len(self.names))
+        return tuple(sorted(places))
 
     @property
     def coded(self) -> tuple[int, ...]:
@@ -93,7 +104,8 @@ class Selection:
         return self.categorical + (() if self._options.groups is None else (len(self.names),))
 
     def _match(self, reader: Reader, sample: Batch) -> list[int]:
-        options, model = self._options, self._model
+        options = self._options
+        model = self._model
         roles = {"--group names": options.groups, "--weights names": options.weights}
         extras = [_find(reader, [x], role)[0] for role, x in roles.items() if x is not None]
         if options.columns is not None:
@@ -105,6 +117,8 @@ class Selection:
             advice = " Choose the columns that the files share with --columns."
             chosen = _find(reader, self.names, f"{self._first[0].name} has", advice)
             self._warn_of_extras(reader, sample, self._first[0], {*chosen, *extras})
+        elif reader.is_matrix:
+            chosen = [index for index in reader.derived if index not in extras]
         elif model is not None and self._categories:  # being numbers would not tell its columns
             others = (index for index in range(len(reader.names)) if index not in extras)
             chosen = [index for index in others if not reader.is_saved_index(index)]
@@ -122,15 +136,20 @@ class Selection:
                 self._context.notice(f"Left out column {name}: a saved row index or label.")
         # Text that starts as numbers is taken at once. Any other may turn out to be numbers.
         doubtful = [i for i in first if not (reader.typed or first[i].numeric)]
-        doubtful = [i for i in doubtful if name_key(reader.names[i]) not in self._categories]
+        doubtful = [i for i in doubtful if name_key(reader.names[i]) not in self._category_keys]
         whole = self._census.of([reader.keys[index] for index in doubtful])
-        chosen, left_out = [], []
+        chosen = []
+        left_out = []
         for index, start in first.items():
-            column, name = reader.schema[index], reader.listed([index])
-            key, contents = name_key(column.name), whole.get(reader.keys[index], start)
+            column = reader.schema[index]
+            name = reader.listed([index])
+            key = name_key(column.name)
+            contents = whole.get(reader.keys[index], start)
             is_empty = column.type == pa.null() or not (reader.typed or start.filled)
             is_typed = holds_numbers(column) or (is_empty and key in self._census.typed_numbers)
-            if is_typed or (contents.numeric and not reader.typed) or key in self._categories:
+            is_written = contents.numeric and not reader.typed
+            is_flagged = self._is_flagged(reader, sample.columns[index], start)
+            if is_typed or is_written or is_flagged or key in self._category_keys:
                 chosen.append(index)
             elif contents.numeric:
                 advice = "Name it in --columns to read it as numbers."
@@ -140,6 +159,9 @@ class Selection:
                 if 10 * contents.numbers >= contents.filled > 0 and not reader.typed:
                     text = f"numbers with text such as {quoted(contents.example)}"
                     self._context.warn(f"Column {name} mixes {text}, and was left out.")
+                elif flag_of(contents.example):
+                    advice = advice_on_flags([contents.example])
+                    self._context.notice(f"Column {name} holds numbers with letters. {advice}")
         if left_out:
             count = counted(len(left_out), "non-numeric column")
             self._context.notice(f"Left out {count}: {reader.listed(left_out)}.")
@@ -149,16 +171,34 @@ class Selection:
                 f"{reader.name} has no numeric column to cluster among "
                 f"{listing(reader.names)}.{advice} A column named in --columns is read as numbers."
             )
-        if labels := [index for index in chosen if _LABELS.fullmatch(reader.names[index])]:
-            self._context.warn(
-                "Clustering on what looks like an id, a date or the labels of an earlier fit: "
-                f"{reader.listed(labels)}. Choose the columns with --columns."
-            )
+        self._warn_of_bookkeeping([reader.names[index] for index in chosen], reader)
         return chosen
+
+    def _is_flagged(self, reader: Reader, cells: pa.Array, start: Contents) -> bool:
+        """Whether flags are all that keeps a column from being numbers. They may be units."""
+        is_meant = self._options.strip_flags or 10 * start.numbers >= start.filled
+        if reader.typed or not is_meant or not flag_of(start.example):
+            return False
+        bare = Contents.of(without_flags(cells))
+        return bare.numbers >= bare.filled
+
+    def _warn_of_bookkeeping(self, names: list[str], reader: Reader) -> None:
+        """Scaling keeps these from deciding the clusters alone, so no other warning names them."""
+        found = {name for name in names if is_label_name(name) or _BOOKKEEPING.fullmatch(name)}
+        if reader.n_header_rows > 1 or any(map(_BOOKKEEPING.fullmatch, found)):
+            found.update(filter(_CIRCUMSTANCES.fullmatch, names))
+        if found:
+            self._context.warn(
+                "Clustering on what looks like an id, a date, bookkeeping or the labels of an "
+                f"earlier fit: {listing(name for name in names if name in found)}. "
+                "Choose the columns with --columns."
+            )
 
     def _warn_of_extras(self, reader: Reader, sample: Batch, first: Reader, used: set[int]) -> None:
         known = set(first.keys)
         for index, name in enumerate(reader.names):
+            if reader.is_matrix and index not in reader.derived:
+                continue
             if index in used or name_key(name) in known or reader.is_saved_index(index):
                 continue
             if holds_numbers(reader.schema[index]) or Contents.of(sample.columns[index]).numeric:
@@ -206,10 +246,14 @@ def describable(readers: Sequence[Reader], few_valued: frozenset[str]) -> Iterat
     shared = [set(reader.keys) if reader.named else set() for reader in readers]
     for reader, sample in islice(((r, batch) for r in readers for batch in r.batches()), 1):
         for index, key in enumerate(reader.keys):
+            if reader.is_matrix and index in reader.derived:
+                continue
             start = Contents.of(sample.columns[index])
             is_numbers = holds_numbers(reader.schema[index]) or (
                 not reader.typed and start.numbers >= start.filled > 0
             )
-            is_telling = key in few_valued or (is_numbers and not reader.is_saved_index(index))
+            is_telling = reader.names[index] in few_valued or (
+                is_numbers and not reader.is_saved_index(index)
+            )
             if is_telling and all(key in keys for keys in shared):
                 yield reader.names[index]

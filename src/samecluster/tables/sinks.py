@@ -15,12 +15,19 @@ import pyarrow.parquet as pq
 from samecluster.errors import InputError
 from samecluster.tables.cells import as_strings, text_bytes
 from samecluster.tables.formats.stored import cell_text
-from samecluster.tables.inputs import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES
+from samecluster.tables.inputs import (
+    ARROW_SUFFIXES,
+    IMAGE_SUFFIXES,
+    SCIENCE_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+)
 
 _READ_ONLY_SUFFIXES = (
     IMAGE_SUFFIXES
     | WORKBOOK_SUFFIXES
-    | {".npy", ".npz", ".json", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz", ".zst", ".feather"}
+    | SCIENCE_SUFFIXES
+    | ARROW_SUFFIXES
+    | {".npy", ".npz", ".json", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz", ".zst"}
 )
 _ROW_GROUP_BYTES = 32 << 20
 

@@ -1,19 +1,23 @@
 """How numbers and missing values are spelled. The patterns suit both `re` and Arrow's RE2."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from samecluster.model.categories import has_few_values
+from samecluster.tables.messages import listing
 from samecluster.tables.options import GROUP_MARKS
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "+nan", "null", "none", "nil"}
-    | {"missing", "\\n", "-", "--", "–", "—", "?", "."}
+    | {"missing", "\\n", "-", "--", "–", "—", "?", ".", "..", "...", "…", ":"}
     # A sheet's failed formulas, so that it reads alike when saved as CSV.
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
 CURRENCY = "[$€£¥₹₩₽₺₪฿]"
 SPACE = "[ \u00a0\u202f\u2009]"
+# Statistical offices mark a value or a blank as provisional, estimated or the like: 8.1 p, 8.1*.
+_FLAG = rf"{SPACE}+(?:[a-z]{{1,3}}|[A-Z])|{SPACE}*(?:[*†‡]+|[(\[][a-zA-Z]{{1,3}}[)\]])"
+FLAGGED = rf"\s*([-+−]?[0-9.,{GROUP_MARKS}]*[0-9]|:|\.\.)({_FLAG})\s*"
 
 
 def other_mark(mark: str) -> str:
@@ -33,6 +37,7 @@ _NUMBER = re.compile(
     f"(?:{unsigned_number('.')}|{unsigned_number(',')}|(?i:inf|infinity))"
     f'(?:{SPACE}*(?:{CURRENCY}|%))?[-)]?"?'
 )
+_LABEL = re.compile(r"(?i:cluster(_[0-9]+)?|(.*[ _.-])?(id|date)\W*)|.*[a-z](Id|ID|Date)")
 _MONTH = r"(?:\d\d?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:(?<=[a-z])[a-z]*)?"
 _DAY = rf"\d{{4}}[-/.]{_MONTH}[-/.]\d\d?|(?:\d\d?[-/. ]+{_MONTH}|{_MONTH} \d\d?,)[-/. ]+\d\d(\d\d)?"
 _DATE = re.compile(rf"(?i)(?:{_DAY})(?:[ T]\d.*)?")
@@ -44,6 +49,11 @@ def are_categories(texts: Collection[str]) -> bool:
     return has_few_values(texts) and 2 * dates <= sum(not is_missing(text) for text in texts)
 
 
+def is_label_name(name: str) -> bool:
+    """Whether a column is named like an id, a date or the labels of an earlier fit."""
+    return _LABEL.fullmatch(name) is not None
+
+
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
@@ -51,6 +61,20 @@ def is_missing(cell: str) -> bool:
 def is_number(cell: str) -> bool:
     """Whether a cell is meant as a number, with either decimal mark."""
     return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def flag_of(cell: str) -> str | None:
+    found = re.fullmatch(FLAGGED, cell)
+    return found[2].strip() if found else None
+
+
+def without_flag(cell: str) -> str:
+    return re.sub(f"^{FLAGGED}$", r"\1", cell).strip()
+
+
+def advice_on_flags(cells: Iterable[str]) -> str:
+    flags = listing(sorted(set(filter(None, map(flag_of, cells)))))
+    return f"If the marks after the numbers ({flags}) are flags, not units, add --strip-flags."
 
 
 def is_text(cell: str) -> bool:

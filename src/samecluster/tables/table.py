@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from samecluster.arrays import is_anndata
 from samecluster.errors import InputError
 from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
 from samecluster.model.columns import Column, lacking, name_key, places_of
@@ -15,7 +16,8 @@ from samecluster.sources.base import Part, PartSource
 from samecluster.tables.contents import Census
 from samecluster.tables.context import Context, Progress
 from samecluster.tables.formats import open_reader
-from samecluster.tables.inputs import Input, find_inputs, identity
+from samecluster.tables.inputs import find_inputs, identity
+from samecluster.tables.matrix_scan import ScannedMatrix
 from samecluster.tables.messages import counted, listing, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
@@ -32,16 +34,44 @@ def run_here(jobs: Iterable[Callable[[], Any]]) -> Iterator[Any]:
 
 
 class Table(AbstractContextManager["Table"]):
-    """The checked, numeric columns of some files. Close it to remove its temporary files.
+    """The checked, numeric columns of some files, from `open_table`. It can be passed as `X`.
+
+    Close it, or use it in a `with` block, to remove its temporary files.
+
+    Parameters
+    ----------
+    files, selection, context : object
+        What `open_table` found. Call that instead.
 
     Attributes
     ----------
-    columns : the names of the chosen columns, in chunk order.
-    named : False if the files have no column names, and these were made up.
-    categorical, category_texts : the places of the columns that hold codes, and their texts.
-    n_rows, n_dropped : the rows kept, and those dropped for a missing value.
-    notices, warnings : plain text for the user.
-    parts : picklable readers of the kept rows, in file order.
+    columns : tuple of str
+        The names of the chosen columns, in order.
+    named : bool
+        False if the files have no column names, and these were made up.
+    categorical : tuple of int
+        The places of the columns that hold categories.
+    category_texts : dict
+        By place, the texts of such a column.
+    n_rows, n_dropped : int
+        The rows kept, and those dropped for a missing value.
+    is_sparse : bool
+        Whether the rows are sparse.
+    weights_column, groups_column : str or None
+        The columns that have these roles.
+    notices, warnings : list of str
+        What was done, and what may not be as it was meant.
+    parts : list of callable
+        Picklable readers of the kept rows, in file order.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from samecluster.tables import open_table
+    >>> _ = Path("shops.csv").write_text("shop,sales\\nNorth,1.5\\nSouth,9\\n")
+    >>> with open_table("shops.csv") as table:
+    ...     table.columns, table.n_rows, table.notices
+    (('sales',), 2, ["Left out 1 non-numeric column: 'shop'."])
     """
 
     def __init__(self, files: list[ScannedFile], selection: Selection, context: Context) -> None:
@@ -55,6 +85,7 @@ class Table(AbstractContextManager["Table"]):
         }
         self.n_dropped = sum(file.n_dropped for file in files)
         self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
+        self.is_sparse = all(file.reader.is_sparse for file in files)
         self.notices = context.notices
         self.warnings = context.warnings
         self.weights_column = context.options.weights
@@ -68,14 +99,42 @@ class Table(AbstractContextManager["Table"]):
         self._context = context
 
     def source(self, n_jobs: int | None = None) -> PartSource:
+        """Give the rows in the form that the algorithms pass over.
+
+        Parameters
+        ----------
+        n_jobs : int, optional
+            The number of threads. By default, all cores.
+
+        Returns
+        -------
+        PartSource
+            Its `chunks()` yields the kept rows in order.
+        """
         return PartSource(self.parts, len(self.columns), n_jobs)
 
     def refuse_overwrite(self, output: PathName) -> None:
-        """Raise InputError if `output` is one of the input files, by any name."""
+        """Raise InputError if `output` is one of the input files, by any name.
+
+        Parameters
+        ----------
+        output : path
+            A file that is about to be written.
+        """
         if Path(output).is_file() and identity(Path(output)) in self._context.identities:
             raise InputError(f"{output} is also an input. Write to another file.")
 
     def close(self) -> None:
+        """Remove the temporary files. The rows cannot be read afterwards.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from samecluster.tables import open_table
+        >>> np.save("rows.npy", np.eye(3))
+        >>> table = open_table("rows.npy")
+        >>> table.close()
+        """
         self._context.close()
 
     def __exit__(self, *exception: object) -> None:
@@ -99,40 +158,66 @@ def open_table(
 
     Parameters
     ----------
-    model_columns : the names of a model's columns, or their count if it has no names.
-        Where either side has no names, columns match by position.
-    model_weights, model_groups : the columns that had these roles for the model. They have them
-        here too, if the files have them.
-    categorical : "auto", or the columns that hold categories, by name or by place among the chosen.
-    missing_values : codes that stand for a blank, as a list or {column: list}.
-    others : also take the other columns of numbers or of few values, after the model's.
-    progress : called with the number of rows read so far.
-    run : yields the results of picklable jobs in order. They check the files read in place.
+    paths : path, sequence of paths, or AnnData
+        What to read. An AnnData is read as its h5ad file would be.
+    options : ReadOptions
+        Which columns to take, and how the files are written.
+    model_columns : tuple of str, or int, optional
+        The names of a model's columns, or their count if it has no names. Where either side has
+        no names, columns match by position.
+    model_weights, model_groups : str, optional
+        The columns that had these roles for the model. They have them here too, if they are there.
+    categorical : "auto" or sequence, optional
+        The columns that hold categories, by name or by place among the chosen.
+    missing_values : list or dict, optional
+        Codes that stand for a blank, for all columns or as {column: list}.
+    others : bool, default=False
+        Also take the other columns of numbers or of few values, after the model's.
+    progress : callable, optional
+        Called with the number of rows read so far.
+    run : callable, optional
+        Yields the results of picklable jobs in order. They check the files that are read in place.
+
+    Returns
+    -------
+    Table
+        To pass as `X`, and to close afterwards.
 
     Raises
     ------
-    InputError : for anything wrong with the files, naming the cause and the remedy.
+    InputError
+        For anything wrong with the files, naming the cause and the remedy.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from samecluster.tables import ReadOptions, open_table
+    >>> _ = Path("shops.csv").write_text("sales;staff\\n1,5;2\\n9;NA\\n4;7\\n")
+    >>> with open_table("shops.csv", ReadOptions(missing="drop")) as table:
+    ...     table.n_rows, table.n_dropped
+    (2, 1)
     """
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
     if model_columns is not None and not isinstance(model_columns, int):
         model_columns = tuple(model_columns)
     named = options.columns or (model_columns if isinstance(model_columns, tuple) else ())
     context = Context(options, tuple(named), progress)
     try:
-        readers = _open_readers(find_inputs([os.fspath(path) for path in given], context), context)
+        readers = _open_readers(paths, context)
         for role, name in (("weights", model_weights), ("groups", model_groups)):
             if getattr(options, role) is None and name is not None:
                 _take_model_column(context, readers, role, name)
         census = Census(readers, context.options.weights)
-        listed = census.few_valued() if categorical == "auto" else categorical or ()
-        categories = frozenset(name_key(c) if isinstance(c, str) else c for c in listed)
+        listed = _few_valued(census, readers) if categorical == "auto" else categorical or ()
+        categories = frozenset[Column](listed)
         if others:
             names = expanded(readers[0], named) if readers else []
             context.n_checked = len(names)
             roles = context.options.weights, context.options.groups
-            taken, few = {name_key(x) for x in (*names, *roles) if x}, census.few_valued()
+            taken = {name_key(x) for x in (*names, *roles) if x}
+            few = _few_valued(census, readers)
             names += [x for x in describable(readers, few) if name_key(x) not in taken]
-            model_columns, categories = tuple(names), categories | (few - taken)
+            model_columns = tuple(names)
+            categories |= {name for name in few if name_key(name) not in taken}
             context.options = replace(context.options, columns=None)
         selection = Selection(census, context, model_columns, categories)
         files = _scan_all(readers, selection, context, missing_values, run)
@@ -163,7 +248,24 @@ def _take_model_column(context: Context, readers: list[Reader], role: str, name:
         context.warn(lacking(role, name))
 
 
-def _open_readers(inputs: list[Input], context: Context) -> list[Reader]:
+def _few_valued(census: Census, readers: list[Reader]) -> frozenset[str]:
+    """The names of the columns that categorical="auto" takes."""
+    keys = census.few_valued()
+    return frozenset(
+        name
+        for reader in readers
+        for name, key in zip(reader.names, reader.keys, strict=True)
+        if key in keys or name in reader.labelled
+    )
+
+
+def _open_readers(paths: Any, context: Context) -> list[Reader]:
+    if is_anndata(paths):
+        from samecluster.tables.formats.h5ad import read_object
+
+        return [read_object(paths, context)]
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    inputs = find_inputs([os.fspath(path) for path in given], context)
     readers = []
     for file in inputs:
         try:
@@ -192,7 +294,8 @@ def _scan_all(
         if codes := checked_missing_values(missing_values):
             placed = placed_missing_values(codes, len(selection.names), selection.names)
             context.blank_codes = BlankCodes(placed)
-        files.append(ScannedFile(reader, columns, selection.coded, context))
+        scan = ScannedMatrix if reader.is_matrix else ScannedFile
+        files.append(scan(reader, columns, selection.coded, context))
     if not files:
         subject = f"{readers[0].name} has" if len(readers) == 1 else "The files have"
         raise InputError(f"{subject} no data rows.")

@@ -12,20 +12,22 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels, Mask
+from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
+from samecluster.exact.sparse import canonical
 from samecluster.model.columns import name_key
 from samecluster.tables.cells import is_numeric
 from samecluster.tables.context import Progress
 from samecluster.tables.messages import quoted, reading
+from samecluster.tables.parts import Stretches
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
 from samecluster.tables.sinks import OutputFormat, as_text
 from samecluster.tables.table import PathName, Table
 
-Labeller = Callable[[Floats], Labels]
-Measurer = Callable[[Floats], Mapping[str, NDArray[Any]]]
+Labeller = Callable[[Matrix], Labels]
+Measurer = Callable[[Matrix], Mapping[str, NDArray[Any]]]
 
 
 def write_labelled(
@@ -38,19 +40,45 @@ def write_labelled(
     measure: Measurer | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Write every input row with its label, and return how many were written.
+    """Write every input row with its label.
 
     A row dropped for a missing value gets an empty label. If the input already has `column`,
     the new one is numbered, and `table.notices` says so.
 
     Parameters
     ----------
-    label : maps an array of rows to their clusters. Or the clusters of all kept rows, in order
-        and in stretches of any length.
-    output : a .csv, .tsv, .gz or .parquet file, replaced only on success. None or "-" is CSV on
+    table : Table
+        An open table. Of a sparse matrix or an AnnData, only the rows' labels and obs are written.
+    label : callable, or iterable of arrays
+        Maps an array of rows to their clusters. Or the clusters of all kept rows, in order and in
+        stretches of any length. A negative one is written empty.
+    output : path or None
+        A .csv, .tsv, .gz or .parquet file, replaced only on success. None or "-" is CSV on
         standard output.
-    names : to write in place of the clusters' ids.
-    progress : called with the number of rows written so far.
+    column : str, default="cluster"
+        The new column's name.
+    names : sequence of str, optional
+        To write in place of the clusters' ids.
+    measure : callable, optional
+        Maps an array of rows, which may be empty, to further columns: {name: array}.
+    progress : callable, optional
+        Called with the number of rows written so far.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from samecluster.tables import open_table, write_labelled
+    >>> _ = Path("shops.csv").write_text("shop,sales\\nNorth,1.50\\nSouth,9\\n")
+    >>> with open_table("shops.csv") as table:
+    ...     write_labelled(table, lambda rows: rows[:, 0] > 5, "labelled.csv")
+    2
+    >>> Path("labelled.csv").read_text().split()
+    ['shop,sales,cluster', 'North,1.50,0', 'South,9,1']
     """
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
@@ -59,8 +87,8 @@ def write_labelled(
     schema = _with_column(plan.schema, column, pa.int32() if names is None else pa.string(), table)
     for name, template in measured.items():
         schema = _with_column(schema, name, pa.from_numpy_dtype(template.dtype), table)
-    ready = _Stretches(() if callable(label) else label)
-    labeller = label if callable(label) else lambda rows: ready.take(len(rows))
+    ready = Stretches(() if callable(label) else label)
+    labeller = label if callable(label) else lambda rows: ready.take(rows.shape[0])
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
         parsed = text.reader.listed(text.numbers.values())
@@ -72,10 +100,10 @@ def write_labelled(
     if not form.parquet and {".", ","} <= {file.parser.decimal for file in table.files}:
         table.notices.append("The output mixes the files' decimal marks. Parquet would not.")
 
-    def added(values: Floats, kept: Mask) -> list[pa.Array]:
+    def added(values: Matrix, kept: Mask) -> list[pa.Array]:
         if not kept.any():
             return [pa.nulls(len(kept), kind) for kind in schema.types[len(plan.schema) :]]
-        clustered = np.ascontiguousarray(values[kept, : len(table.columns)])
+        clustered = canonical(values[kept][:, : len(table.columns)])
         labels = np.asarray(labeller(clustered), np.int32)
         ids = pa.array(labels, mask=labels < 0)
         found = [ids if names is None else pa.array(names).take(ids)]
@@ -87,7 +115,7 @@ def write_labelled(
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
-            numbers = _Stretches(block for read in file.blocks for block in read())
+            numbers = Stretches(block for read in file.blocks for block in read())
             for batch in file.reader.batches():
                 values = numbers.take(batch.n_rows)  # as the first pass read them
                 with reading(file.reader.name):
@@ -122,23 +150,6 @@ def _with_column(schema: pa.Schema, name: str, kind: pa.DataType, table: Table) 
     return schema.append(pa.field(free, kind))
 
 
-class _Stretches:
-    """Hands out the rows of consecutive arrays in stretches of other lengths."""
-
-    def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
-        self._arrays = iter(arrays)
-        self._held: list[NDArray[Any]] = []
-
-    def take(self, n_rows: int) -> NDArray[Any]:
-        while sum(map(len, self._held)) < n_rows:
-            if (array := next(self._arrays, None)) is None:
-                raise InputError("There are more rows than labels, or a file changed meanwhile.")
-            self._held.append(array)
-        joined = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
-        self._held = [joined[n_rows:]]
-        return joined[:n_rows]
-
-
 class _OutputColumns:
     """The columns of all files, side by side where their names or roles agree."""
 
@@ -151,7 +162,8 @@ class _OutputColumns:
         first = table.files[0].reader
         metadata = _metadata(first.schema) if parquet and len(table.files) == 1 else None
         for file in table.files:
-            reader, sources = file.reader, {}
+            reader = file.reader
+            sources = {}
             roles = {index: role for role, index in enumerate(file.columns)}
             # A file without a header that is as wide as the first has the first's columns.
             is_alike = not reader.named and len(reader.names) == len(first.names)

@@ -1,45 +1,77 @@
 """Recognise a file's format, and open it with that format's reader."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from importlib.util import find_spec
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from samecluster.errors import InputError
 from samecluster.tables.context import Context
-from samecluster.tables.inputs import IMAGE_SUFFIXES, Input
+from samecluster.tables.inputs import ARROW_SUFFIXES, IMAGE_SUFFIXES, Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import EmptyFileError, Reader
 
-_READERS = {  # imported on demand, since each format brings its own library
-    "csv": "delimited:DelimitedReader",
-    "jsonl": "jsonl:JsonLinesReader",
-    "parquet": "parquet:ParquetReader",
-    "npy": "npy:read",
-    "xlsx": "workbook:SheetReader",
-    "image": "image:read",
-    "arff": "learning:read_arff",
-    "libsvm": "learning:read_libsvm",
-}
-_SIGNATURES = {
-    "parquet": rb"PAR1[\x00-\x1f]",
-    "npy": rb"\x93NUMPY",
-    "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
-    "jsonl": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[-0-9{\[])',
-    "arff": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s",
+_TEXT_START = rb"(\xef\xbb\xbf)?\s*"
+
+
+class _Format(NamedTuple):
+    reader: str  # imported on demand, since each format brings its own library
+    signature: bytes
+    suffixes: Collection[str] = ()
+    extra_library: str | None = None
+
+
+_FORMATS = {  # the first signature that matches wins
+    "parquet": _Format("parquet:ParquetReader", rb"PAR1[\x00-\x1f]", [".parquet", ".pq"]),
+    "arrow": _Format(
+        "arrow:ArrowReader", rb"ARROW1\x00|FEA1\x00|\xff{4}..[^\xff]\x00", ARROW_SUFFIXES
+    ),
+    "npy": _Format("npy:read", rb"\x93NUMPY", [".npy"]),
+    "xlsx": _Format("workbook:SheetReader", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+    "image": _Format(
+        "image:read",
+        rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
+        IMAGE_SUFFIXES,
+    ),
+    "spss": _Format("statistics:read_spss", rb"\$FL[23]@", [".sav", ".zsav", ".por"], "pyreadstat"),
+    # Text files are called .dta too, so only the content tells.
+    "stata": _Format(
+        "statistics:read_stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", (), "pyreadstat"
+    ),
+    "sas": _Format(
+        "statistics:read_sas",
+        rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB",
+        [".sas7bdat", ".xpt"],
+        "pyreadstat",
+    ),
+    "fcs": _Format("fcs:read", rb"FCS\d\.\d {4}", [".fcs"], "flowio"),
+    "h5ad": _Format("h5ad:read", rb"\x89HDF", [".h5ad"], "anndata"),
+    "mtx": _Format("matrix_market:read", _TEXT_START + rb"(?i:%%?MatrixMarket)", [".mtx"]),
+    "json": _Format("json_records:JsonArrayReader", _TEXT_START + rb"\[\s*[{\[]"),
+    "jsonl": _Format(
+        "json_records:JsonLinesReader",
+        _TEXT_START + rb'(\{\s*"|\[\s*[-0-9])',
+        [".jsonl", ".ndjson", ".json"],
+    ),
+    "arff": _Format(
+        "learning:read_arff", _TEXT_START + rb"(\s|%[^\n]*\n)*(?i:@relation)\s", [".arff"]
+    ),
     # A label and index:value pairs, unless the only pair could be a time of day.
-    "libsvm": rb"(#[^\n]*\n)*[-+.\d]+(?![ \t]\d\d?:\d\d\r?\n)"
-    rb"([ \t]+(qid|\d+):[-+.\deE]+)+ *([#\r\n]|\S*\Z)",
+    "libsvm": _Format(
+        "learning:read_libsvm",
+        rb"(#[^\n]*\n)*[-+.\d]+(?![ \t]\d\d?:\d\d\r?\n)"
+        rb"([ \t]+(qid|\d+):[-+.\deE]+)+ *([#\r\n]|\S*\Z)",
+        [".libsvm", ".svm"],
+    ),
+    "csv": _Format("delimited:DelimitedReader", rb"(?!)"),
 }
-_SUFFIXES = {".pq": "parquet", ".ndjson": "jsonl", ".json": "jsonl", ".svm": "libsvm"}
-_SUFFIXES |= {f".{kind}": kind for kind in ("parquet", "npy", "jsonl", "arff", "libsvm")}
-_SUFFIXES |= dict.fromkeys(IMAGE_SUFFIXES, "image")
 _FOREIGN = {
     "a tar archive": rb".{257}ustar",
     "a PDF document": rb"%PDF-",
     "an SQLite database": rb"SQLite format 3",
-    "an Arrow or Feather file": rb"ARROW1\x00",
-    "an HDF5 file": rb"\x89HDF",
+    "an R data file": rb"RD[XA][23]\n|X\n\x00\x00\x00[\x02\x03]",
+    "a SAS CPORT file": rb"\*\*COMPRESSED\*\*",
     "compressed with Zstandard": rb"\x28\xb5\x2f\xfd",
     "a Python pickle": rb"\x80[\x02-\x05]",
     "an HTML or XML page": rb"(?i)\s*<(!doctype|html|\?xml)",
@@ -53,15 +85,26 @@ def open_reader(file: Input, context: Context) -> Reader:
         if not head:
             raise EmptyFileError(file.name)
         kind = context.options.format or _recognise(file, head)
-        read: Callable[[Input, Context], Reader] = resolve_name(f"{__name__}.{_READERS[kind]}")
+        if context.options.layer is not None and kind != "h5ad":
+            raise InputError(f"{file.name} is no h5ad file, so --layer does not apply to it.")
+        if (library := _FORMATS[kind].extra_library) and find_spec(library) is None:
+            raise InputError(
+                f"Reading {file.name} needs {library}. "
+                "Install it with: pip install 'samecluster[science]'"
+            )
+        place = f"{__name__}.{_FORMATS[kind].reader}"
+        read: Callable[[Input, Context], Reader] = resolve_name(place)
         return read(file, context)
 
 
 def _recognise(file: Input, head: bytes) -> str:
-    found = (kind for kind, mark in (_SIGNATURES | _FOREIGN).items() if re.match(mark, head, re.S))
-    if (kind := next(found, _SUFFIXES.get(file.suffix, "csv"))) in _FOREIGN:
-        raise InputError(
-            f"{file.name} is {kind}. Give the table as CSV, Parquet, NPY, xlsx "
-            "or JSON Lines, plain or in a gzip or zip file."
-        )
-    return kind
+    for kind, known in _FORMATS.items():
+        if re.match(known.signature, head, re.S):
+            return kind
+    for kind, signature in _FOREIGN.items():
+        if re.match(signature, head, re.S):
+            raise InputError(
+                f"{file.name} is {kind}. Give the table as CSV, Parquet, NPY, xlsx "
+                "or JSON Lines, plain or in a gzip or zip file."
+            )
+    return next((kind for kind, known in _FORMATS.items() if file.suffix in known.suffixes), "csv")

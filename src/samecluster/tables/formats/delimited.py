@@ -7,6 +7,7 @@ from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from samecluster.errors import InputError
@@ -14,12 +15,13 @@ from samecluster.limits import MAX_LINE_BYTES
 from samecluster.tables.cells import matches
 from samecluster.tables.context import Context
 from samecluster.tables.formats.body import data_rows
-from samecluster.tables.formats.decoding import BLOCK_BYTES, find_encoding, line_blocks
+from samecluster.tables.formats.decoding import BLOCK_BYTES, line_blocks
 from samecluster.tables.inputs import Input
 from samecluster.tables.parts import PinnedFile
 from samecluster.tables.reader import Batch, Reader, check_width
 from samecluster.tables.sniffing import dialect
-from samecluster.tables.sniffing.layout import SAMPLE_ROWS, find_layout
+from samecluster.tables.sniffing.encoding import find_encoding
+from samecluster.tables.sniffing.layout import SAMPLE_ROWS, find_layout, is_comment_among_numbers
 from samecluster.tables.sniffing.quoting import requoted, swallowing_row
 from samecluster.tables.spelling import is_number, is_text
 
@@ -50,12 +52,16 @@ class DelimitedReader(Reader):
         split = dialect.split_rows(requoted("".join(lines), delimiter, options.quotes), delimiter)
         rows = [row for row, _ in split]
         rows = dialect.without_alignment(rows) if delimiter == "\t" else rows
-        header, width, first, self.index_columns = find_layout(file.name, rows, context)
-        super().__init__(file.name, header, width)
+        layout = find_layout(file.name, rows, context)
+        super().__init__(file.name, layout.header, layout.width)
+        self.index_columns = layout.index_columns
+        self.n_header_rows = layout.n_header_rows
+        self._numeric = layout.numeric
+        first = layout.first_row
         self._rows_above = skip + first
         self._lines_above = skip + (split[first - 1][1] if first else 0)
         # Rows often end in a delimiter that the header lacks.
-        self._row_length = max(width, dialect.usual_width(rows[first:]))
+        self._row_length = max(layout.width, dialect.usual_width(rows[first:]))
 
     def batches(self) -> Iterator[Batch]:
         return data_rows(self.name, self._all_rows(), self._context)
@@ -66,7 +72,9 @@ class DelimitedReader(Reader):
         for block in line_blocks(self._file, self._encoding, skip):
             rest = io.StringIO(block, newline="").readlines()
             kept = rest if lines else list(dropwhile(lambda x: not x.strip(",; \t\r\n"), rest))
-            skip, lines = skip + len(rest) - len(kept), lines + kept[:SAMPLE_ROWS]
+            skip += len(rest) - len(kept)
+            text = "".join(lines + kept)
+            lines = dialect.first_rows(text, SAMPLE_ROWS, self._context.options.quotes)
             if len(lines) >= _FEWEST_SAMPLE_LINES or sum(map(len, lines)) > MAX_LINE_BYTES // 2:
                 break
         if lines and len(lines[-1]) > BLOCK_BYTES:  # refuse before trying every delimiter on it
@@ -125,6 +133,8 @@ class DelimitedReader(Reader):
         columns = [column.combine_chunks() for column in table.columns]
         if irregular:
             columns = self._with_irregular(columns, irregular, first_row)
+        if "#" in text:
+            columns = self._without_comments(columns)
         for extra in columns[len(self.names) :]:
             if (filled := matches(extra, r"\S")).any():
                 raise self._too_many_cells(first_row + int(filled.argmax()))
@@ -135,6 +145,17 @@ class DelimitedReader(Reader):
                 f"cell. {_PLAIN_QUOTES} If that is one cell, add --quotes."
             )
         return Batch.at(first_row, columns[: len(self.names)]), unfinished
+
+    def _without_comments(self, columns: list[pa.Array]) -> list[pa.Array]:
+        """Blank each comment whose commas make it as long as a row."""
+        is_comment = matches(columns[0], "^# |^##").copy()
+        rows = zip(*(each.filter(is_comment).to_pylist() for each in columns), strict=True)
+        is_comment[is_comment.copy()] = [
+            is_comment_among_numbers(row, self._numeric) for row in rows
+        ]
+        if not is_comment.any():
+            return columns
+        return [pc.if_else(is_comment, self._skip_comment(), each) for each in columns]
 
     def _with_irregular(
         self, columns: list[pa.Array], irregular: list[tuple[int, str]], first_row: int

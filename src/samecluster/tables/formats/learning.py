@@ -7,11 +7,12 @@ import numpy as np
 from scipy.io import arff
 
 from samecluster.tables.context import Context
-from samecluster.tables.formats.decoding import find_encoding, line_blocks
+from samecluster.tables.formats.decoding import line_blocks
 from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Reader, check_width
+from samecluster.tables.sniffing.encoding import find_encoding
 
 
 def read_arff(file: Input, context: Context) -> Reader:

@@ -33,15 +33,19 @@ class SheetReader(StoredReader):
     has_layout = True
 
     def __init__(self, file: Input, context: Context) -> None:
-        self._context, decimal = context, context.options.decimal_mark
+        self._context = context
+        decimal = context.options.decimal_mark
         with reading(file.name, CalamineError, RuntimeError, ValueError):
             workbook = CalamineWorkbook.from_filelike(_with_errors_as_text(file))
             sheet = _choose_sheet(file.name, workbook, context)
             skip = max(context.options.skip_rows or 0, (sheet.start or (0,))[0])
             rows = ([_cell_text(v, decimal) for v in row] for row in _rows(file.name, sheet, skip))
             top = list(islice(rows, SAMPLE_ROWS))
-            header, width, first, self.index_columns = find_layout(file.name, top, context)
-            super().__init__(file.name, header, width)
+            layout = find_layout(file.name, top, context)
+            super().__init__(file.name, layout.header, layout.width)
+            self.index_columns = layout.index_columns
+            self.n_header_rows = layout.n_header_rows
+            first = layout.first_row
             body = enumerate(chain(top[first:], rows), skip + first + 1)
             self.store(context.new_path(), body)
 

@@ -1,1 +1,1 @@
-"""The guesses about text: its delimiter, its header, its quotes and its totals."""
+"""The guesses about text: its encoding, delimiter, quotes, header, decimal mark and totals."""

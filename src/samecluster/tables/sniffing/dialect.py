@@ -5,17 +5,25 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 from samecluster.errors import InputError
 from samecluster.limits import MAX_LINE_BYTES
 from samecluster.tables.messages import quoted
 from samecluster.tables.options import ReadOptions
-from samecluster.tables.spelling import is_number
+from samecluster.tables.spelling import is_missing, is_number
 
 SINGLE_COLUMN = "\x1f"  # a delimiter that does not occur
 _CANDIDATES = "\t;|,"  # a tie goes to the mark that is rarer inside cells
 _CELLS_JUDGED = 40
+# A cell in quotes, whichever of the candidates is the delimiter.
+_QUOTED = rf'(?<![^{_CANDIDATES}\r\n])"(?:[^"]++|"")*+"(?=[{_CANDIDATES}\r\n])'
+
+
+def first_rows(text: str, count: int, quotes: bool | None) -> list[str]:
+    """The text of each row, which is a line unless quotes enclose a line break."""
+    piece = r"[^\r\n]++" if quotes is False else rf'[^"\r\n]++|{_QUOTED}|"'
+    return [row[0] for row in islice(re.finditer(rf"(?:{piece})*+(?:\r\n?|\n)", text), count)]
 
 
 def split_rows(text: str, delimiter: str, padded: bool = True) -> list[tuple[list[str], int]]:
@@ -58,7 +66,7 @@ def usual_width(rows: Iterable[Sequence[str]]) -> int:
 
 def find_delimiter(name: str, lines: list[str], options: ReadOptions) -> str:
     bare = (line.replace('"', "") for line in lines) if options.quotes is False else lines
-    lines = [line for line in bare if line.strip()]
+    lines = [re.sub(_QUOTED, _unless_number, line) for line in bare if line.strip()]
     body = [line for line in lines if not line.startswith("#")] or lines
     if _is_one_column_of_numbers(name, body, options):
         return SINGLE_COLUMN
@@ -72,6 +80,11 @@ def find_delimiter(name: str, lines: list[str], options: ReadOptions) -> str:
     table = list(dropwhile(lambda row: len(row) != width, spaced))
     regular = all(len(row) == width for row in table) and 2 * len(table) >= len(spaced)
     return " " if regular and width > 1 and any(map(is_number, spaced[-1])) else SINGLE_COLUMN
+
+
+def _unless_number(cell: re.Match[str]) -> str:
+    """Quoted text does not vote on the delimiter."""
+    return cell[0] if is_number(cell[0]) or is_missing(cell[0][1:-1]) else '"text"'
 
 
 def _score(lines: list[str], mark: str) -> tuple[bool, int, float]:

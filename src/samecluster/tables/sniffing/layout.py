@@ -2,55 +2,87 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from itertools import zip_longest
 from typing import NamedTuple
 
 from samecluster.errors import InputError
-from samecluster.model.categories import BLANK_SPELLINGS
 from samecluster.tables.context import Context
 from samecluster.tables.messages import counted, listing
 from samecluster.tables.reader import EmptyFileError, check_width
 from samecluster.tables.sniffing.dialect import usual_width
-from samecluster.tables.spelling import is_missing, is_number, is_text
+from samecluster.tables.sniffing.top_rows import Row, TopRows
+from samecluster.tables.spelling import (
+    is_label_name,
+    is_number,
+    is_text,
+)
 
 SAMPLE_ROWS = 150
-_COLUMNS_JUDGED = 200
-_MOST_TITLE_ROWS = 30
-_WHOLE = re.compile("-?[0-9]{1,30}")
-_YEARS = 1800, 2199
-
-Row = Sequence[str]
 
 
 class Layout(NamedTuple):
     header: list[str] | None
     width: int
     first_row: int  # the index of the first row below the header
+    numeric: Sequence[int]  # the columns that hold numbers, among those judged
     index_columns: frozenset[int] = frozenset()
+    n_header_rows: int = 1
 
 
 def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
-    top = _Top(name, rows, context)
+    top = TopRows(name, rows, context)
     if not top.filled:
         if context.options.skip_rows:
             raise InputError(f"{name} has no rows left after --skip-rows.")
         raise EmptyFileError(name)
     check_width(name, max(map(len, rows)))
     start, has_header = top.find_start()
-    if n_above := top.filled.index(start):
+    naming, others = top.header_rows(start) if has_header else ([start], [])
+    if n_above := top.filled.index(naming[0]):
         advice = "If that is wrong, use --skip-rows."
         context.notice(f"skipped {counted(n_above, 'row')} above the table. {advice}", name)
     if not has_header:
         if context.options.header is None:
             context.notice("took the first row for data. If it holds names, add --header.", name)
-        return Layout(None, usual_width(rows[start:]), start)
-    header = list(rows[start])
+        return Layout(None, usual_width(rows[start:]), start, top.numeric)
+    *_, last = every = naming + others
+    if others:
+        shown = listing(filter(None, rows[others[0]]), 3)
+        text = f"Names come from the first; the second holds {shown}."
+        context.notice(f"the header has {len(every)} rows. {text}", name)
+    elif len(naming) > 1:
+        context.notice(f"the header has {len(every)} rows, and each name is made from all.", name)
+    header = _joined([rows[index] for index in naming])
     header[0] = re.sub("^# (?!of )", "", header[0], flags=re.I)  # NumPy's mark, not "number of"
-    if _has_row_labels(header, [rows[index] for index in top.filled if index > start]):
+    if _has_row_labels(header, [rows[index] for index in top.filled if index > last]):
         header.insert(0, "")
-    # A first column without a name holds the row labels that pandas and R save.
-    is_indexed = len(header) > 1 and not header[0].strip()
-    return Layout(header, len(header), start + 1, frozenset({0} if is_indexed else ()))
+    # A first column without a name holds the row labels that pandas and R save. So does an id
+    # that stands outside the levels of the other names.
+    upper = "" if naming[0] == start else rows[naming[0]][0].strip()
+    is_unnamed = not header[0].strip() or not rows[start][0].strip()
+    is_indexed = len(header) > 1 and is_unnamed and (not upper or is_label_name(upper))
+    indices = frozenset({0} if is_indexed else ())
+    return Layout(header, len(header), last + 1, top.numeric, indices, len(every))
+
+
+def is_comment_among_numbers(row: Row, numeric: Sequence[int]) -> bool:
+    """Whether a full row that starts with # is a comment: it has text where numbers belong."""
+    texts = [column for column in numeric if column < len(row) and is_text(row[column])]
+    return bool(texts) and (texts[0] == 0 or not any(map(is_number, row)))
+
+
+def _joined(levels: Sequence[Row]) -> list[str]:
+    """A name from each column's cells. An upper cell spans the empty ones to its right."""
+    if len(levels) == 1:
+        return list(levels[0])
+    names = []
+    left = [""] * len(levels)
+    for column in zip_longest(*levels, fillvalue=""):
+        cells = [" ".join(cell.split()) for cell in column]
+        n_spanned = next((level for level, cell in enumerate(cells) if cell), 0)
+        left = left[:n_spanned] + cells[n_spanned:]
+        names.append(" ".join(dict.fromkeys(filter(None, left))))
+    return names
 
 
 def _has_row_labels(header: Row, body: Sequence[Row]) -> bool:
@@ -61,153 +93,3 @@ def _has_row_labels(header: Row, body: Sequence[Row]) -> bool:
     counts_rows = labels == [str(number + 1) for number in range(len(labels))]
     are_names = len(set(labels)) == len(labels) and all(map(is_text, labels))
     return (counts_rows or are_names) and any(row[-1].strip() for row in body)
-
-
-class _Top:
-    """The top rows, and which of their columns hold numbers."""
-
-    def __init__(self, name: str, rows: Sequence[Row], context: Context) -> None:
-        self._name = name
-        self._options = context.options
-        self._context = context
-        self._lengths = [len(row) for row in rows]
-        self._width = min(usual_width(rows), _COLUMNS_JUDGED)
-        self._rows = [
-            [cell.strip() for cell in row[: self._width]] + [""] * (self._width - len(row))
-            for row in rows
-        ]
-        self.filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
-        lower = [self._rows[index] for index in self.filled[len(self.filled) // 2 :]]
-        columns = list(zip(*lower, strict=True))
-        self._used = [i for i, cells in enumerate(columns) if any(cells)]
-        counts = ((sum(map(is_number, cells)), sum(map(is_text, cells))) for cells in columns)
-        self._numeric = [i for i, (numbers, texts) in enumerate(counts) if numbers >= max(1, texts)]
-
-    def find_start(self) -> tuple[int, bool]:
-        """Return the index of the table's first row, and whether that row is a header."""
-        forced, is_free, rows = self._options.header, self._options.skip_rows is None, self.filled
-        if is_free:  # titles and comments go, but the last row always stays
-            rows = [*dropwhile(self._is_title, rows[:-1]), rows[-1]]
-        if forced is False:
-            return rows[0], False
-        details = self._details_above_header(rows)
-        data = next((index for index in rows[details:] if self._is_data(index)), None)
-        if data is None:
-            return rows[0], bool(forced) or not all(map(is_number, self._rows[rows[0]]))
-        above = [index for index in rows if index < data][: None if is_free else 1]
-        best = max(filter(self._may_be_header, above), key=self._rank, default=None)
-        is_beaten = best is None or not self._names_every_number(best)
-        if is_beaten and (is_free or not above) and self._has_numbers_for_names(data):
-            return data, True
-        if best is not None or forced:
-            return rows[0] if best is None else best, True
-        if any(is_text(cell) for index in above[:1] for cell in self._numeric_cells(index)):
-            raise InputError(
-                f"{self._name}: cannot tell whether {listing(self._rows[above[0]], 6)} is a "
-                "header or data. Say which with --header or --no-header, or use --skip-rows."
-            )
-        return rows[0], False
-
-    def _numeric_cells(self, index: int) -> list[str]:
-        return [self._rows[index][column] for column in self._numeric]
-
-    def _is_title(self, index: int) -> bool:
-        row = self._rows[index]
-        below = [self._lengths[later] for later in self.filled if later > index]
-        lacks_numbers = self._lengths[index] <= min([*below, max(self._numeric, default=0) + 1]) - 1
-        if len(below) > 1 and lacks_numbers and all(cell.isdigit() for cell in row if cell):
-            return not self._options.header and index == self.filled[0]  # the table's sizes
-        if len(self._used) < 2 or sum(map(bool, row)) > 1:
-            return False
-        column = next((column for column, cell in enumerate(row) if cell), 0)
-        if column > self._used[0] or not is_text(row[column]):
-            return False
-        # A lone text in a text column of a full row may be a record that lacks its numbers.
-        headers = (self._may_be_header(i) for i in self.filled[:_MOST_TITLE_ROWS] if i > index)
-        return column in self._numeric or self._lengths[index] < self._width or any(headers)
-
-    def _details_above_header(self, rows: list[int]) -> int:
-        """How many rows like "Sales,2024" come before a header that is fuller than each."""
-        fullest = 0
-        for place, index in enumerate(rows[:_MOST_TITLE_ROWS]):
-            n_cells = sum(map(bool, self._rows[index]))
-            if n_cells > fullest and all(map(is_text, self._numeric_cells(index))):
-                return place
-            fullest = max(fullest, n_cells)
-        return 0
-
-    def _is_data(self, index: int) -> bool:
-        cells = self._numeric_cells(index)
-        if any(map(is_text, cells)) or not any(map(is_number, cells)):
-            return False
-        row = self._rows[index]
-        is_wide = 2 * sum(map(bool, row)) > len(self._used) or self._lengths[index] >= self._width
-        return is_wide and not row[0].endswith(":")  # "Rows exported:,12"
-
-    def _may_be_header(self, index: int) -> bool:
-        cells = [cell for cell in self._numeric_cells(index) if cell]
-        numbers = [cell for cell in cells if is_number(cell)]
-        if 2 * len(cells) < len(self._numeric) or not any(map(self._is_name, cells)):
-            return False
-        return not numbers or _are_years(numbers) or (len(numbers) > 2 and _ascend(numbers))
-
-    def _is_name(self, cell: str) -> bool:
-        """A word such as Na means "missing" only if programs write it so, or if it recurs."""
-        is_word = cell.isalpha() and cell not in (*BLANK_SPELLINGS, "None")
-        return is_text(cell) or (is_word and sum(row.count(cell) for row in self._rows) == 1)
-
-    def _names_every_number(self, index: int) -> bool:
-        return all(self._rows[index][column] for column in self._numeric if column > 0)
-
-    def _rank(self, index: int) -> tuple[bool, bool, int, int, int]:
-        """Of equal rows that touch, the first wins: the next is then reported, not lost."""
-        row = self._rows[index]
-        gaps_above = index - self.filled.index(index)
-        plain = not row[0].endswith(":") and not any(map(is_number, self._numeric_cells(index)))
-        return self._names_every_number(index), plain, len({*row[1:], ""}), gaps_above, -index
-
-    def _has_numbers_for_names(self, index: int) -> bool:
-        """Whether a row of numbers is a header: a series, such as years, unlike any row below."""
-        cells = [cell for cell in self._numeric_cells(index) if cell]
-        later = [i for i in self.filled if i > index]
-        counts = cells == [str(number) for number in range(len(cells))]
-        years = len(cells) > 1 and _are_years(cells)
-        if not later or self._options.header:
-            return bool(later) and (counts or years or (len(cells) > 2 and _ascend(cells)))
-        below = [[cell for cell in self._numeric_cells(i) if not is_missing(cell)] for i in later]
-        whole = [row for row in below if row and all(map(_WHOLE.fullmatch, row))]
-        if counts and not self._rows[index][0]:  # pandas' corner, above its index
-            is_header = len({self._rows[i][0] for i in later} - {""}) == len(later)
-        elif years:
-            is_header = not any(_lie_in(self._numeric_cells(i), _YEARS) for i in later)
-        elif _is_series(cells):
-            span = sorted([int(cells[0]), int(cells[-1])])
-            is_header = not any(_is_series(row) or _lie_in(row, span) for row in whole)
-        else:
-            is_header = counts and len(cells) > 1 and not whole
-        if is_header:
-            advice = "for column names. If it is data, add --no-header."
-            self._context.warn(f"took the first row ({listing(cells, 4)}) {advice}", self._name)
-        return is_header
-
-
-def _is_series(cells: Sequence[str]) -> bool:
-    """Whether there are too many whole numbers at even steps for chance."""
-    if len(cells) < 4 or not all(map(_WHOLE.fullmatch, cells)):
-        return False
-    return len({int(b) - int(a) for a, b in pairwise(cells)}) == 1 and cells[0] != cells[1]
-
-
-def _lie_in(cells: Sequence[str], span: Sequence[int]) -> bool:
-    return all(_WHOLE.fullmatch(cell) and span[0] <= int(cell) <= span[1] for cell in cells)
-
-
-def _are_years(cells: Sequence[str]) -> bool:
-    return _lie_in(cells, _YEARS) and (_ascend(cells) or _ascend(cells[::-1]))
-
-
-def _ascend(cells: Sequence[str]) -> bool:
-    try:
-        return all(float(left) < float(right) for left, right in pairwise(cells))
-    except ValueError:
-        return False

@@ -1,0 +1,111 @@
+"""The files of SPSS, Stata and SAS. pyreadstat gives their declared missing values as null."""
+
+import pickle
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyreadstat
+
+from samecluster.tables.context import Context
+from samecluster.tables.formats.arrow import sliced
+from samecluster.tables.formats.records import RecordReader
+from samecluster.tables.inputs import Input
+from samecluster.tables.messages import reading
+from samecluster.tables.reader import Batch, EmptyFileError, check_size, check_width
+
+_CELLS_AT_ONCE = 1 << 23  # each is a Python object, but each call starts from the file's top
+_TRANSPORT_RECORD_BYTES = 80
+
+
+class StatisticsReader(RecordReader):
+    """Decodes the file once, a stretch of rows at a time, into a temporary file."""
+
+    def __init__(self, read: Any, file: Input, context: Context) -> None:
+        path = file.plain_path(context)
+        if read is pyreadstat.read_xport and path.stat().st_size % _TRANSPORT_RECORD_BYTES:
+            raise EOFError("it ends inside a record")  # it holds no count of rows to tell by
+        encoding = {"encoding": context.options.encoding} if context.options.encoding else {}
+        read = partial(read, str(path), output_format="dict", **encoding)
+        self._path = context.new_path()
+        self._shown: dict[int, Mapping[Any, str]] = {}
+        with reading(file.name, Exception):
+            described = read(metadataonly=True)[1]
+            if not described.number_columns:
+                raise EmptyFileError(file.name)
+            check_width(file.name, described.number_columns)
+            check_size(file.name, (described.number_rows or 0) * described.number_columns)
+            self._labels = described.variable_value_labels
+            self._stored_schema, n_rows = self._store(file.name, read, described)
+        if n_rows < (described.number_rows or 0):
+            raise EOFError(f"it has {n_rows:,} of its {described.number_rows:,} rows")
+        super().__init__(file.name, self._stored_schema, n_rows, context)
+
+    def _store(self, name: str, read: Any, described: Any) -> tuple[pa.Schema, int]:
+        step = _CELLS_AT_ONCE // described.number_columns
+        kinds = described.readstat_variable_types
+        schemas: list[pa.Schema] = []
+        n_rows = 0
+        unlabelled = set()
+        with self._path.open("wb") as spool:
+            while n_rows == step * len(schemas):
+                columns = read(row_offset=n_rows, row_limit=step)[0]
+                record = pa.record_batch({x: _column(columns[x], kinds[x]) for x in columns})
+                pickle.dump(record, spool)
+                schemas.append(record.schema)
+                n_rows += len(record)
+                check_size(name, n_rows * described.number_columns)
+                for column, labels in self._labels.items():
+                    if not labels.keys() >= set(record[column].unique().drop_null().to_pylist()):
+                        unlabelled.add(column)
+        self.labelled = frozenset(self._labels.keys() - unlabelled)
+        return pa.unify_schemas(schemas, promote_options="permissive"), n_rows
+
+    def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
+        with self._path.open("rb") as spool:
+            while spool.peek(1):
+                yield from sliced(pickle.load(spool).cast(self._stored_schema), names, size)
+
+    def read_as_categories(self, columns: Collection[int]) -> None:
+        for index in columns:
+            if labels := self._labels.get(self.header[index]):
+                self._shown[index] = labels
+                self.schema = self.schema.set(index, self.schema[index].with_type(pa.string()))
+
+    def batches(self) -> Iterator[Batch]:
+        for batch in super().batches():
+            for index, labels in self._shown.items():
+                batch.columns[index] = _with_labels(batch.columns[index], labels)
+            yield batch
+
+
+def _column(values: Sequence[Any], stored_as: str) -> pa.Array:
+    column = pa.array(values, from_pandas=True)
+    is_single = stored_as == "float" and pa.types.is_floating(column.type)  # and not a date
+    return column.cast(pa.float32()) if is_single else column
+
+
+def _with_labels(column: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
+    """Each value's label, or the value itself if it has none."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column), pa.string())
+    encoded = column.dictionary_encode()
+    spelled = encoded.dictionary.cast(pa.string()).to_pylist()
+    texts = map(labels.get, encoded.dictionary.to_pylist(), spelled)
+    return pa.array(texts, pa.string()).take(encoded.indices)
+
+
+def read_spss(file: Input, context: Context) -> StatisticsReader:
+    read = pyreadstat.read_por if file.suffix == ".por" else pyreadstat.read_sav
+    return StatisticsReader(read, file, context)
+
+
+def read_stata(file: Input, context: Context) -> StatisticsReader:
+    return StatisticsReader(pyreadstat.read_dta, file, context)
+
+
+def read_sas(file: Input, context: Context) -> StatisticsReader:
+    is_transport = file.head().startswith(b"HEADER RECORD")
+    read = pyreadstat.read_xport if is_transport else pyreadstat.read_sas7bdat
+    return StatisticsReader(read, file, context)
