@@ -55,7 +55,7 @@ def test_a_centre_that_gets_no_rows_keeps_its_place(blobs):
 
 def test_few_distinct_rows_keep_the_given_order():
     model = ReplicableKMeans(3, init=CENTERS + 1, rho=1).fit(np.tile(6 * np.eye(3), (5, 1)))
-    np.testing.assert_allclose(model.cluster_centers_, CENTERS, atol=1e-9)
+    assert (model.cluster_centers_ == CENTERS).all()
 
 
 def test_max_iter_limits_the_steps():

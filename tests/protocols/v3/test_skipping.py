@@ -81,7 +81,7 @@ def test_a_row_with_no_known_value_is_left_out_and_labelled_zero():
     with pytest.warns(DataWarning, match="5 of the 305 rows have no known value"):
         model = skipping().fit(padded)
     assert model.fingerprint_ == skipping().fit(rows).fingerprint_
-    assert model.cluster_sizes_.sum() == 300
+    assert (model.cluster_sizes_.sum(), model.n_empty_rows_) == (300, 5)
     assert not model.predict(padded[-5:]).any()
     assert not model.transform(padded[-5:]).any()
 

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats
+from samecluster.exact.distances import pairwise
 from samecluster.exact.linalg import dot, total
+from samecluster.model.replicable import Model
 from samecluster.passes.blanks import ByNearestKnown, completed, known_sums
 from samecluster.passes.tally import cost_ratio, moments, tally
 from samecluster.protocols.v1.direct.optimum import Optimum, enough_cells
@@ -17,6 +20,7 @@ from samecluster.protocols.v2.preparation import Setup
 from samecluster.protocols.v2.reporting import quick_tally
 from samecluster.protocols.v2.wide import lloyd_step, round_means, wide_risk
 from samecluster.protocols.v3 import constants
+from samecluster.protocols.v3.preparation import placed_start
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,17 @@ def descend(setup: Setup, problem: Problem, start: Floats) -> Descent:
         ):
             break
     return Descent(centers, square, steps, centers - before)
+
+
+def matched_to_start(setup: Setup) -> Model:
+    """For at most k distinct rows: the start, with a centre moved onto each at the least cost."""
+    space, rows = setup.space, setup.facts.distinct
+    rows = rows[np.lexsort(rows.T[::-1])]
+    start = placed_start(setup)
+    taken, ids = linear_sum_assignment(pairwise(space.linear.apply(rows), start))
+    centers = space.linear.lift(start).copy()
+    centers[ids] = rows[taken]
+    return setup.literal_model(centers)
 
 
 def as_completed(problem: Problem, centers: Floats) -> Problem:

@@ -12,7 +12,6 @@ from samecluster.passes.tally import tally
 from samecluster.protocols.engine import BareFit, Fit
 from samecluster.protocols.v1 import fitting as v1
 from samecluster.protocols.v1.preparation import require_enough_rows
-from samecluster.protocols.v1.problem import Solution
 from samecluster.protocols.v2 import fitting as v2
 from samecluster.protocols.v2.fitting import Found
 from samecluster.protocols.v2.preparation import Setup
@@ -20,6 +19,7 @@ from samecluster.protocols.v2.reporting import is_wide
 from samecluster.protocols.v3.descent import (
     as_completed,
     descend,
+    matched_to_start,
     optimum_at,
     rounded_wide,
     skipping_noise,
@@ -36,10 +36,6 @@ def _from_start(setup: Setup) -> Found:
     start = placed_start(setup)[:, setup.varies]
     descent = descend(setup, problem, start)
     whole = as_completed(problem, descent.centers)
-    if v2.is_literal(setup):  # with so few distinct rows there is no spread to round within
-        square = tally(whole.data, descent.centers, setup.settings.power).typical_square
-        solution = Solution(descent.centers, descent.centers, square)
-        return Found(setup.model(descent.centers), solution, descent.steps)
     if is_wide(setup.settings, setup.data):
         return rounded_wide(setup, whole, descent)
     noise = skipping_noise(problem, descent.centers)
@@ -62,13 +58,14 @@ def _search_and_round(setup: Setup) -> Found:
     return _skipping_blanks(setup) if setup.settings.skips_blanks else v2.solve(setup)
 
 
-def _takes_its_rows(setup: Setup) -> bool:
-    """Whether the centres are simply the few distinct rows."""
-    return v2.is_literal(setup) and not (setup.settings.init and setup.varies.any())
-
-
 def _literal_fit(source: Source, setup: Setup) -> Fit:
-    return v2.literal_fit(setup, lambda own, model, _: described(source, own, model)[1])
+    """The centres are the few distinct rows. With a start, each takes a near centre's id."""
+    literal = v2.literal_fit(setup, lambda own, model, _: described(source, own, model)[1])
+    if setup.settings.init is None:
+        return literal
+    model, sample = described(source, setup, matched_to_start(setup))
+    sample = replace(sample, rho=literal.sample.rho, trace=literal.sample.trace, n_iter=1)
+    return replace(literal, model=model, unrounded=model, sample=sample)
 
 
 def _steady_fit(source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
@@ -80,7 +77,7 @@ def _steady_fit(source: Source, settings: Settings, options: Options, space: Spa
 def _rounded_fit(source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
     setup = own = prepare(source, settings, options, space)
     require_enough_rows(setup.facts, settings.n_clusters)
-    if _takes_its_rows(setup):
+    if v2.is_literal(setup):
         return _literal_fit(source, setup)
     found = _search_and_round(setup)
     if setup.moments is not None:  # costs compare only within one space
@@ -96,9 +93,10 @@ def fit(source: Source, settings: Settings, options: Options, space: Space | Non
     if v2.is_unchanged(settings):
         return v1.fit(source, settings, options, space)
     v1.require_consistent(settings, options)
-    count_empty_rows(source, settings)
+    n_empty_rows = count_empty_rows(source, settings)
     method = _steady_fit if settings.method == "steady" else _rounded_fit
-    return method(source, settings, options, space)
+    found = method(source, settings, options, space)
+    return replace(found, sample=replace(found.sample, n_empty_rows=n_empty_rows))
 
 
 def bare_fits(
@@ -113,7 +111,7 @@ def bare_fits(
         yield BareFit(model, model)
         return
     setup = prepare(source, settings, options)
-    if _takes_its_rows(setup):
+    if v2.is_literal(setup):
         model = _literal_fit(source, setup).model
         yield BareFit(model, model)
         return

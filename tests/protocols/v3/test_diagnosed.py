@@ -1,0 +1,88 @@
+"""Every diagnostic measures a model by its own distance, with blanks skipped or columns weighed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import samecluster as sc
+from samecluster import plots
+
+pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+SETTINGS = {
+    "skip": {"missing": "skip", "missing_values": [-99], "categorical": ["kind"]},
+    # Unweighed, the noise in "c" and "d" would decide the clusters.
+    "weighed": {"column_weights": {"c": 1e-4, "d": 0, "kind": 2}, "categorical": ["kind"]},
+}
+
+
+def table(name, seed, n=900):
+    rng = np.random.default_rng(seed)
+    members = rng.integers(3, size=n)
+    values = (
+        rng.normal(size=(n, 4)) + 9 * np.array([[0, 0, 0, 0], [1, 0, 1, 2], [0, 1, 2, 1]])[members]
+    )
+    if name == "weighed":
+        values[:, 2:] = rng.normal(0, 100, (n, 2))
+    else:
+        values[rng.random(values.shape) < 0.06] = np.nan
+        values[rng.random(values.shape) < 0.06] = -99
+    found = pd.DataFrame(values, columns=list("abcd")).assign(kind=np.array(list("xyz"))[members])
+    if name == "skip":
+        found.loc[::9, "kind"] = None
+        found.loc[::100] = None
+    return found
+
+
+@pytest.fixture(scope="module", params=SETTINGS)
+def case(request):
+    model = sc.ReplicableKMeans(3, rho=1, **SETTINGS[request.param]).fit(table(request.param, 0))
+    return model, table(request.param, 1)
+
+
+def test_verify_and_refresh(case, tmp_path):
+    model, rows = case
+    found = sc.verify(model, rows)
+    assert found.verdict == "holds"
+    assert 0.95 < found.cost_ratio < 1.15
+    assert all(cluster.recurs for cluster in found.clusters)
+    found.save_report(tmp_path / "page.html")
+    moved = rows.assign(a=rows["a"].mask(rows["a"] > -99, rows["a"] + 4))
+    assert sc.verify(model, moved).verdict == "does not hold"
+    renewed = sc.refresh(model, moved).model
+    assert (renewed.predict(moved) == model.predict(rows)).mean() > 0.97
+
+
+def test_confirm_and_compare(case, tmp_path):
+    model, rows = case
+    found = sc.confirm(model.claim(), rows)
+    assert found.confirmed
+    found.save_report(tmp_path / "page.html")
+    other = sc.ReplicableKMeans(**model.get_params()).fit(rows)
+    compared = sc.compare(model, other, rows)
+    assert compared.agreement > 0.97
+    compared.save_report(tmp_path / "page.html")
+
+
+def test_audit_and_plan(case, tmp_path):
+    model, rows = case
+    found = sc.audit(rows, model, n_pairs=2)
+    assert 0.97 < found.cost < 1.2
+    found.save_report(tmp_path / "page.html")
+    assert 0.97 < sc.plan(rows, model).forecasts[0].cost < 1.3
+
+
+def test_certify(case):
+    model, rows = case
+    found = sc.certify(model, rows, n_draws=8)
+    assert found.cost == pytest.approx(-model.score(rows) / found.n_rows)
+    best = sc.ReplicableKMeans(**model.get_params()).set_params(epsilon=0).fit(rows)
+    least = -best.score(rows) / found.n_rows
+    assert 0.2 * least < found.optimum_bound < 1.02 * least
+
+
+def test_profile_and_pictures(case, tmp_path):
+    model, rows = case
+    sc.profile(model, rows).save_report(tmp_path / "page.html")
+    assert "-99" not in (tmp_path / "page.html").read_text("utf-8").split("<svg")[0]
+    low, high = plots.plot_fits([model], rows, columns=["a", "b"]).axes[0].get_xlim()
+    assert -20 < low < high < 30
