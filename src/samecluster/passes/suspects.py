@@ -65,6 +65,7 @@ def ranges_beside(
 @dataclass(frozen=True)
 class _BlankKernel:
     label: Labeller
+    other_label: Labeller | None
     shape: tuple[int, int]
     takes_sparse = True
 
@@ -75,10 +76,12 @@ class _BlankKernel:
         rows = chunk.rows
         blanks = with_values(rows, np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
         places, columns = blanks.nonzero()
-        held, own, counts = np.unique(places, return_inverse=True, return_counts=True)
+        held, own = np.unique(places, return_inverse=True)
         weights = _weights(chunk)[held]
-        np.add.at(state[0], (self.label(rows[held])[own], columns), weights[own])
-        return state[0], state[1] + float(weights @ np.square(counts))
+        labels = self.label(rows[held])
+        np.add.at(state[0], (labels[own], columns), weights[own])
+        others = labels if self.other_label is None else self.other_label(rows[held])
+        return state[0], state[1] + float(weights @ (labels != others))
 
     def merge(
         self, left: tuple[Floats, float], right: tuple[Floats, float]
@@ -86,6 +89,8 @@ class _BlankKernel:
         return left[0] + right[0], left[1] + right[1]
 
 
-def weigh_blanks(source: Source, label: Labeller, n_clusters: int) -> tuple[Floats, float]:
-    """The blanks' weight by cluster and column, and Σ weight · (a row's count of blanks)²."""
-    return source.reduce(_BlankKernel(label, (n_clusters, source.n_columns)))
+def weigh_blanks(
+    source: Source, label: Labeller, other_label: Labeller | None, n_clusters: int
+) -> tuple[Floats, float]:
+    """The blanks' weight by cluster and column, and that of their rows whose labels differ."""
+    return source.reduce(_BlankKernel(label, other_label, (n_clusters, source.n_columns)))

@@ -3,13 +3,16 @@
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.errors import DataWarning
 from samecluster.inputs.rows import Rows
-from samecluster.model.placing import readable
+from samecluster.model.distance import Distance
+from samecluster.model.placing import is_empty, readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.passes.suspects import ranges_beside, weigh_blanks
@@ -23,8 +26,8 @@ _MOST_SUSPECTS = 200
 # A code lies at least this far from the other values, and this share of their span.
 _LEAST_GAP, _LEAST_GAP_SHARE = 2.0, 0.25
 _TAKEN = 0.9  # of a cluster's rows
-# Shares of variance that the clusters explain: of being blank in a column, and of a row's blanks.
-_BLANK_COLUMN, _BLANK_COUNT = 0.5, 0.25
+_EXPLAINED = 0.5  # by the clusters, of the variance of being blank in a column
+_MISLABELLED = 0.15  # the share of all rows whose fills outweigh their known values
 _FEW_BLANKS = 0.01
 _OUTLIER_ROWS, _OUTLIER_SHARE = 10, 0.1  # the share is of the average cluster
 
@@ -86,12 +89,21 @@ def _deciding_column(fitted: FittedModel, rows: Rows) -> str | None:
     )
 
 
+def _label_by_known(model: Model, rows: Matrix) -> Labels:
+    encoding = replace(model.layout, fills=None, skips_blanks=True)
+    space = replace(model.space, encoding=encoding)
+    labels = Distance(space, model.points).nearest(space.apply(rows, checked=False))[0]
+    return np.where(is_empty(rows, space), model.label_unchecked(rows), labels)
+
+
 def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
     model, sizes = fitted.model, fitted.sample.cluster_sizes
     if not model.space.fills_blanks or len(sizes) == 1:
         return None
     source = readable(rows.source, model.space)
-    weights, squared_counts = weigh_blanks(source, model.label_unchecked, len(sizes))
+    can_skip = not model.space.is_spherical and model.projection is None
+    by_known = partial(_label_by_known, model) if can_skip else None
+    weights, mislabelled = weigh_blanks(source, model.label_unchecked, by_known, len(sizes))
     shares = sizes[sizes > 0] / sizes.sum()
     rates = weights[sizes > 0] / sizes[sizes > 0, None]
     overall = shares @ rates
@@ -101,15 +113,19 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
         return None
     between = shares @ np.square(rates - overall)
     explained = np.where(counted, between / np.where(counted, overall * (1 - overall), 1.0), 0.0)
-    count_between = shares @ np.square(rates.sum(axis=1) - overall.sum())
-    count_variance = squared_counts / sizes.sum() - overall.sum() ** 2
     column = int(explained.argmax())
-    if explained[column] < _BLANK_COLUMN and not count_between > _BLANK_COUNT * count_variance > 0:
+    if explained[column] >= _EXPLAINED:
+        evidence = (
+            f"column {rows.shown(column)} is blank in {rates[:, column].max():.0%} of one "
+            f"cluster's rows, and in {rates[:, column].min():.0%} of another's"
+        )
+    elif (share := mislabelled / sizes.sum()) >= _MISLABELLED:
+        evidence = f"by their known values alone, {share:.0%} of the rows are nearer another centre"
+    else:
         return None
     return (
-        f"The clusters follow the blanks: column {rows.shown(column)} is blank in "
-        f"{rates[:, column].max():.0%} of one cluster's rows, and in {rates[:, column].min():.0%} "
-        "of another's. Filling blanks makes such rows alike; missing='skip' ignores them."
+        f"The clusters follow the blanks: {evidence}. Filling blanks makes such rows alike; "
+        "missing='skip' ignores them."
     )
 
 

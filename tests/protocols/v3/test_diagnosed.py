@@ -43,8 +43,8 @@ def test_verify_and_refresh(case, tmp_path):
     model, rows = case
     found = sc.verify(model, rows)
     assert found.verdict == "holds"
-    assert 0.95 < found.cost_ratio < 1.15
-    assert all(cluster.recurs for cluster in found.clusters)
+    assert 0.95 < found.ratio < 1.15
+    assert all(cluster.verdict == "recurs" for cluster in found.clusters)
     found.save_report(tmp_path / "page.html")
     moved = rows.assign(a=rows["a"].mask(rows["a"] > -99, rows["a"] + 4))
     assert sc.verify(model, moved).verdict == "does not hold"
@@ -59,21 +59,21 @@ def test_confirm_and_compare(case, tmp_path):
     found.save_report(tmp_path / "page.html")
     other = sc.ReplicableKMeans(**model.get_params()).fit(rows)
     compared = sc.compare(model, other, rows)
-    assert compared.agreement > 0.97
+    assert compared.same_cluster > 0.97
     compared.save_report(tmp_path / "page.html")
 
 
 def test_audit_and_plan(case, tmp_path):
     model, rows = case
-    found = sc.audit(rows, model, n_pairs=2)
+    found = sc.audit(rows, model, n_trials=2)
     assert 0.97 < found.cost < 1.2
     found.save_report(tmp_path / "page.html")
-    assert 0.97 < sc.plan(rows, model).forecasts[0].cost < 1.3
+    assert 0.97 < sc.plan(rows, model, n_seeds=2).forecasts[0].cost < 1.3
 
 
 def test_certify(case):
     model, rows = case
-    found = sc.certify(model, rows, n_draws=8)
+    found = sc.certify(model, rows, n_draws=4)
     assert found.cost == pytest.approx(-model.score(rows) / found.n_rows)
     best = sc.ReplicableKMeans(**model.get_params()).set_params(epsilon=0).fit(rows)
     least = -best.score(rows) / found.n_rows
@@ -84,5 +84,5 @@ def test_profile_and_pictures(case, tmp_path):
     model, rows = case
     sc.profile(model, rows).save_report(tmp_path / "page.html")
     assert "-99" not in (tmp_path / "page.html").read_text("utf-8").split("<svg")[0]
-    low, high = plots.plot_fits([model], rows, columns=["a", "b"]).axes[0].get_xlim()
+    low, high = plots.plot_fits(model, model, rows, columns=["a", "b"]).axes[0].get_xlim()
     assert -20 < low < high < 30
