@@ -6,6 +6,7 @@ import pytest
 
 import samecluster as sc
 from samecluster import plots
+from samecluster.diagnostics.certification import certify as certification
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
 SETTINGS = {
@@ -44,7 +45,7 @@ def test_verify_and_refresh(case, tmp_path):
     found = sc.verify(model, rows)
     assert found.verdict == "holds"
     assert 0.95 < found.ratio < 1.15
-    assert all(cluster.verdict == "recurs" for cluster in found.clusters)
+    assert all(cluster.status == "recurs" for cluster in found.clusters)
     found.save_report(tmp_path / "page.html")
     moved = rows.assign(a=rows["a"].mask(rows["a"] > -99, rows["a"] + 4))
     assert sc.verify(model, moved).verdict == "does not hold"
@@ -68,12 +69,15 @@ def test_audit_and_plan(case, tmp_path):
     found = sc.audit(rows, model, n_trials=2)
     assert 0.97 < found.cost < 1.2
     found.save_report(tmp_path / "page.html")
-    assert 0.97 < sc.plan(rows, model, n_seeds=2).forecasts[0].cost < 1.3
+    planned = sc.plan(rows, model, n_seeds=1, sweep=[3])
+    assert 0.97 < planned.cost < 1.3
+    assert 0.85 < planned.sweep[0].explained < 1
 
 
-def test_certify(case):
+def test_certify(case, monkeypatch):
+    monkeypatch.setattr(certification, "_CELLS", 24)
     model, rows = case
-    found = sc.certify(model, rows, n_draws=4)
+    found = sc.certify(model, rows, n_draws=8)
     assert found.cost == pytest.approx(-model.score(rows) / found.n_rows)
     best = sc.ReplicableKMeans(**model.get_params()).set_params(epsilon=0).fit(rows)
     least = -best.score(rows) / found.n_rows

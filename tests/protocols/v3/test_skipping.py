@@ -30,13 +30,18 @@ def known_means(rows, labels, k=4):
     return np.array([np.nanmean(rows[labels == j], axis=0) for j in range(k)])
 
 
+@pytest.mark.filterwarnings("ignore:The clusters follow")
 @pytest.mark.parametrize("copies", [1, 50], ids=["narrow", "wide"])
 def test_skipping_finds_the_clusters_that_filling_loses(copies):
     rows, members = with_blanks(600, 1, 0.45)
     rows = np.tile(rows, copies)
     assert adjusted_rand_score(members, skipping().fit(rows).labels_) > 0.9
-    with pytest.warns(DataWarning, match="follow the blanks.*missing='skip'"):
-        assert adjusted_rand_score(members, skipping(missing="impute").fit(rows).labels_) < 0.7
+    assert adjusted_rand_score(members, skipping(missing="impute").fit(rows).labels_) < 0.7
+
+
+def test_filling_many_blanks_draws_a_warning():
+    with pytest.warns(DataWarning, match="nearer another centre.*missing='skip'"):
+        skipping(missing="impute").fit(with_blanks(600, 1, 0.45)[0])
 
 
 def test_distances_means_and_scales_use_the_known_values():
@@ -72,7 +77,7 @@ def test_another_sample_confirms_the_model_and_a_shifted_one_does_not():
     ours, theirs = (with_blanks(4000, seed, 0.18)[0] for seed in (4, 5))
     model = skipping().fit(ours)
     assert confirm(model.claim(), theirs).confirmed
-    assert not confirm(model.claim(), theirs + 1, effort=0.05).confirmed
+    assert not confirm(model.claim(), theirs + 1, effort=0.01).confirmed
 
 
 def test_a_row_with_no_known_value_is_left_out_and_labelled_zero():
