@@ -242,6 +242,11 @@ class Settings:
             weights[column] = weight
         return np.asarray(np.sqrt(weights)[layout.sources])
 
+    def raw_space(self, n_columns: int) -> Space:
+        """A space only to read raw rows by: which values are blank, and which columns count."""
+        layout = Encoding(n_columns, skips_blanks=self.skips_blanks)
+        return Space(encoding=layout, stretches=self.stretches(layout), codes=self.blank_codes)
+
     @property
     def terms(self) -> Terms:
         assert self.protocol is not None

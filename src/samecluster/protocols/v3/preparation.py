@@ -9,7 +9,6 @@ from samecluster.arrays import Floats, Ints, is_sparse
 from samecluster.errors import InputError
 from samecluster.exact.sparse import unit_rows, with_values
 from samecluster.model.categories import OTHER
-from samecluster.model.encoding import Encoding
 from samecluster.model.placing import readable
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
@@ -34,12 +33,6 @@ from samecluster.sources.checks import require_finite
 from samecluster.sources.views import MappedSource, in_dense_pieces
 
 
-def raw_space(settings: Settings, n_columns: int) -> Space:
-    """Enough of the space to read raw rows by: which values are blank, and which columns count."""
-    layout = Encoding(n_columns, skips_blanks=settings.skips_blanks)
-    return Space(encoding=layout, stretches=settings.stretches(layout), codes=settings.blank_codes)
-
-
 def _made_constant(columns: Ints, values: Floats, allow_blanks: bool, chunk: Chunk) -> Chunk:
     rows = chunk.rows
     require_finite(rows, allow_blanks)
@@ -53,7 +46,7 @@ def _made_constant(columns: Ints, values: Floats, allow_blanks: bool, chunk: Chu
 
 def _counted_rows(source: Source, settings: Settings) -> Source:
     """The raw rows, with each column of weight zero made constant, so that nothing learns of it."""
-    space = raw_space(settings, source.n_columns)
+    space = settings.raw_space(source.n_columns)
     source = readable(source, space)
     if not len(ignored := space.ignored_columns):
         return source

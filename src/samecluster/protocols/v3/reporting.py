@@ -20,7 +20,6 @@ from samecluster.passes.tally import Data, Tally
 from samecluster.protocols.v2 import fitting as v2
 from samecluster.protocols.v2.preparation import Setup
 from samecluster.protocols.v2.reporting import quick_tally
-from samecluster.protocols.v3.preparation import raw_space
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.views import in_dense_pieces
 
@@ -46,7 +45,7 @@ def count_empty_rows(source: Source, settings: Settings) -> int:
     """How many rows missing="skip" leaves out of a fit. It warns of any."""
     if not settings.skips_blanks:
         return 0
-    space = raw_space(settings.for_columns(source.n_columns), source.n_columns)
+    space = settings.for_columns(source.n_columns).raw_space(source.n_columns)
     others, empty = map(int, source.reduce(_EmptyRows(space)))
     if empty and not others:
         raise InputError("No row has a known value, so missing='skip' leaves nothing to cluster.")
