@@ -1,24 +1,20 @@
-"""The exported expression, run in real databases against `predict`.
+"""The exported expression, run in real databases against `predict`."""
 
-Set SAMECLUSTER_POSTGRES to a connection string, and install psycopg, to add PostgreSQL.
-"""
-
-import os
 import sqlite3
 from dataclasses import replace
 
-import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from samecluster import InputError, ReplicableKMeans
 from tests.mixed import PREPARED, customers
+from tests.model.databases import DIALECTS, connected
+from tests.typed_tables import CONTAINERS, KINDS, typed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
 
-DIALECTS = ["sqlite", "duckdb", *(["postgresql"] if "SAMECLUSTER_POSTGRES" in os.environ else [])]
-TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "O": "TEXT"}
 ODD = {
     "spend": 'a "b" `c`',
     "plan": "x'); DROP TABLE t; --",
@@ -27,32 +23,23 @@ ODD = {
 }
 
 
-def connect(dialect):
-    if dialect == "postgresql":
-        import psycopg
-
-        return psycopg.connect(os.environ["SAMECLUSTER_POSTGRES"])
-    return {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:")
+@pytest.fixture(scope="module", params=DIALECTS)
+def database(request):
+    with connected(request.param) as opened:
+        yield opened
 
 
-def in_database(model, table, dialect):
-    table, database = table.assign(place=range(len(table))), connect(dialect)
-    columns = (
-        f'"{n.replace(chr(34), chr(34) * 2)}" {TYPES[t.kind]}' for n, t in table.dtypes.items()
-    )
-    database.execute(f"CREATE TEMPORARY TABLE t ({', '.join(columns)})")
-    marks = ", ".join(["%s" if dialect == "postgresql" else "?"] * table.shape[1])
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    database.execute(
-        f"INSERT INTO t VALUES {', '.join([f'({marks})'] * len(rows))}",
-        [v for row in rows for v in row],
-    )
-    found = database.execute(f"SELECT {model.to_sql(dialect)} FROM t ORDER BY place").fetchall()
-    database.close()
-    return [label for (label,) in found]
+def predicted(model, table):
+    """Row by row, with None for one that is refused."""
+    labels = []
+    for row in range(len(table)):
+        try:
+            labels += model.predict(table[row : row + 1]).tolist()
+        except InputError:
+            labels.append(None)
+    return labels
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize(
     "change",
     [
@@ -63,10 +50,16 @@ def in_database(model, table, dialect):
         {"metric": "cosine"},
         {"n_components": 3},
         {"n_clusters": 1},
+        {"missing": "skip"},
+        {"missing": "skip", "bounds": ([3, 1], [200, 9]), "column_weights": {1: 3, 2: 0.25}},
+        {"missing": "skip", "missing_values": {1: ["unseen", "it's"], 2: [0, 4]}, "n_clusters": 70},
+        {"missing_values": [0, "unseen"], "column_weights": {0: 0, 3: 2}},
+        {"method": "steady", "missing": "skip", "column_weights": {1: 0}},
+        {"method": "steady", "metric": "cosine", "n_clusters": 70},
     ],
     ids=str,
 )
-def test_every_step_gives_the_labels_of_predict(dialect, change):
+def test_every_step_gives_the_labels_of_predict(database, change):
     texts = {"basic": "it's", "plus": "\\'; --\\", "family": "größe %s"}
     first, second = (customers(300, seed).replace({"plan": texts}) for seed in (0, 1))
     first.loc[:19, "plan"] = [f"rare {i}" for i in range(20)]
@@ -80,28 +73,109 @@ def test_every_step_gives_the_labels_of_predict(dialect, change):
         **change,
     }
     model = ReplicableKMeans(**asked).fit(first)
-    assert in_database(model, second, dialect) == model.predict(second).tolist()
+    assert database.labels(model, second) == model.predict(second).tolist()
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
-def test_ties_go_to_the_lowest_id_among_many_clusters(dialect):
+def test_ties_go_to_the_lowest_id_among_many_clusters(database):
     grid = pd.DataFrame(2 * np.indices((12, 11)).reshape(2, -1).T, columns=["x", "y"])
     model = ReplicableKMeans(len(grid)).fit(grid)
-    assert in_database(model, grid + 1, dialect) == model.predict(grid + 1).tolist()
+    assert database.labels(model, grid + 1) == model.predict(grid + 1).tolist()
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
-def test_a_row_that_predict_refuses_gets_null(dialect):
+def test_a_row_that_predict_refuses_gets_null(database):
     table = customers(200, 0, blanks=0)[["spend", "plan"]]
     model = ReplicableKMeans(3, transforms="log", categorical=["plan"]).fit(table)
     rows = pd.DataFrame({"spend": [9, None, 0, -1, 9], "plan": ["plus"] * 4 + [None]})
-    assert in_database(model, rows, dialect) == [*model.predict(rows[:1]), *[None] * 4]
+    assert database.labels(model, rows) == [*model.predict(rows[:1]), *[None] * 4]
+
+
+def fit_kinds(X):
+    return ReplicableKMeans(6, categorical=["kind"], missing="impute", n_init=1).fit(X)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "float16"])
+def test_a_category_has_its_value_as_its_own_type_and_as_text(database, kind, tmp_path):
+    table = typed_table(kind, 0)
+    model = fit_kinds(table)
+    expected = model.labels_.tolist()
+    is_sqlite = database.dialect == "sqlite"
+    is_too_long = kind in ("uint64", "long decimal") if is_sqlite else kind == "nanoseconds"
+    assert database.labels(model, table, {"kind": "TEXT"} if is_too_long else {}) == expected
+    for writer in ("csv of pandas", "csv of polars", "csv of arrow"):
+        texts = pd.read_csv(CONTAINERS[writer](table, tmp_path), dtype={"kind": str})
+        assert database.labels(model, texts) == expected, writer
+
+
+def test_text_and_typed_numbers_meet_a_model_that_tells_spellings_apart(database):
+    model = fit_kinds(typed_table("versions", 0))
+    texts = pa.array(["1.1", "1.10", "1.1000", "2.000", "02", "-0.0"])
+    for kind in (pa.string(), pa.float32(), pa.float64(), pa.decimal128(6, 4)):
+        table = pa.table({"x": np.zeros(6), "kind": texts.cast(kind)})
+        assert database.labels(model, table) == model.predict(table).tolist(), kind
+
+
+def test_a_columns_collation_does_not_count(database):
+    table = pd.DataFrame({"x": np.arange(60) % 7 / 100, "kind": ["mW", "MW", "mw"] * 20})
+    if database.dialect == "postgresql":
+        database.link.execute(
+            "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', "
+            "deterministic = false)"
+        )
+    model = fit_kinds(table)
+    assert database.labels(model, table, {"kind": "TEXT COLLATE NOCASE"}) == model.labels_.tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"scale": [1e-3, 1e30, 1]},
+        {"bounds": (-5, 50)},
+        {"transforms": {0: ("asinh", 1e9), 1: "sqrt"}},
+        {"metric": "cosine"},
+        {"n_components": 2},
+        {"missing": "impute"},
+        {"missing": "skip", "column_weights": {0: 1e-20}},
+    ],
+    ids=str,
+)
+def test_extreme_values_get_null_or_the_id_of_predict(database, change, blobs):
+    table = pd.DataFrame(np.where(blobs > 3, blobs, 0), columns=list("xyz"))
+    model = ReplicableKMeans(3, **change).fit(table)
+    extremes = [np.inf, -np.inf, np.nan, 1e200, -1e200, 1e-200, -1e-200, 5e-324]
+    rows = pa.table({"x": [*extremes, *[6] * 8], "y": [*[6] * 8, *extremes], "z": [1.0] * 16})
+    expected = predicted(model, rows)
+    assert expected[:2] == [None, None] and None not in expected[5:8]
+    assert database.labels(model, rows) == expected
+
+
+@pytest.mark.parametrize("missing", ["error", "impute", "skip"])
+def test_codes_are_blanks_in_every_type(database, missing):
+    table = customers(200, 0, blanks=0).drop(columns="member").assign(size=[0.5, 1.5] * 100)
+    codes = [-9.9, "refused"]
+    model = ReplicableKMeans(
+        5, categorical=["plan", "size"], missing=missing, missing_values=codes, scale="std"
+    ).fit(table)
+    rows = table[:40].astype({"visits": str, "spend": np.float32})
+    rows.loc[::2, "spend"] = np.float32(-9.9)
+    rows.loc[::3, "visits"] = "refused"
+    rows.loc[::4, "plan"] = " refused"
+    rows.loc[::5, "size"] = -9.9
+    rows.loc[7, "size"] = np.inf
+    assert database.labels(model, rows) == predicted(model, rows)
+
+
+def test_wide_rows(database):
+    table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(20, 901))).add_prefix("c")
+    table = table.rename(columns={"c0": "_row", "c1": "_pair"})
+    model = ReplicableKMeans(3, epsilon=0, n_init=1).fit(table)
+    assert database.labels(model, table) == model.labels_.tolist()
 
 
 def test_a_missing_column_is_an_error_even_in_sqlite(blobs):
     model = ReplicableKMeans(3).fit(pd.DataFrame(blobs, columns=list("xyz")))
-    with pytest.raises(sqlite3.OperationalError, match="no such column: z"):
-        in_database(model, pd.DataFrame(blobs[:3], columns=list("xyw")), "sqlite")
+    with connected("sqlite") as sqlite, pytest.raises(sqlite3.OperationalError, match="column: z"):
+        sqlite.labels(model, pd.DataFrame(blobs[:3], columns=list("xyw")))
 
 
 def test_what_sql_cannot_hold_is_refused(blobs):
