@@ -15,6 +15,7 @@ from samecluster.model.space import Space
 from samecluster.protocols.doubts import warn_of_doubts
 from samecluster.protocols.engine import BareFit, Engine, Fit
 from samecluster.protocols.grouping import with_groups
+from samecluster.protocols.outliers import with_outlier_risk
 from samecluster.protocols.recording import record_of
 from samecluster.protocols.starting import Start
 from samecluster.protocols.v1.direct.search import Search
@@ -29,6 +30,7 @@ def fit_source(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Fit:
     fit = engine_for(settings).fit(source, settings, options, space or options.start_space)
+    fit = with_outlier_risk(source, fit)
     return with_groups(source, fit) if options.grouped else fit
 
 

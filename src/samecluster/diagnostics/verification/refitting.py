@@ -12,7 +12,7 @@ from samecluster.diagnostics.verification.growth import Growth
 from samecluster.diagnostics.verification.recurrence import cluster_verdicts
 from samecluster.diagnostics.verification.succession import VACANT, Succession, succession
 from samecluster.diagnostics.verification.units import Conversion, in_units_of_the_fit
-from samecluster.diagnostics.verification.verify import Evidence, Verification, afresh
+from samecluster.diagnostics.verification.verify import Evidence, Verification, fresh_fit
 from samecluster.errors import InputError
 from samecluster.inputs.rows import Rows
 from samecluster.model.ordering import renumbered
@@ -131,7 +131,7 @@ class Refitting:
         source = self._rows.source
         fresh = self._evidence.refit
         if fresh is None or count != self._n_before:
-            fresh = fit_quietly(source, afresh(old.settings, count), self._options)
+            fresh = fresh_fit(source, old, count, self._options)
         if not self._starts_warm() or len(starts) != count:
             return fresh
         kinds = {each.kind for each in self._found.columns}

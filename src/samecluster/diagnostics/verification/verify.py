@@ -10,6 +10,7 @@ from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import open_like, options_of
 from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.foreign import any_model
+from samecluster.diagnostics.measures.agreement import have_same_sample
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
@@ -23,8 +24,10 @@ from samecluster.diagnostics.verification.recurrence import (
     still_retired,
 )
 from samecluster.diagnostics.verification.structure import Structure, measure_structure
+from samecluster.errors import ColumnError
 from samecluster.model.parameters import real_number
 from samecluster.model.record import ColumnSummary
+from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.engine import Fit
@@ -134,9 +137,17 @@ class Evidence:
     is_enough: bool  # for a verdict
 
 
-def afresh(settings: Settings, n_clusters: int) -> Settings:
-    """The settings of a refit that owes nothing to the model."""
-    return replace(settings, init=None, n_clusters=n_clusters)
+def _afresh(model: Model, n_clusters: int) -> Settings:
+    return replace(model.settings, init=None, n_clusters=n_clusters)
+
+
+def fresh_fit(source: Source, model: Model, n_clusters: int, options: Options) -> Fit:
+    """A fit that owes the model only its settings, and its preparation if none can be learnt."""
+    settings = _afresh(model, n_clusters)
+    try:
+        return fit_quietly(source, settings, options)
+    except ColumnError:  # a column is wholly blank
+        return fit_quietly(source, settings, options, model.space)
 
 
 def _judge(
@@ -172,7 +183,7 @@ def _has_enough(pool: Pool, n_clusters: int) -> bool:
 def _are_its_own(fitted: FittedModel, pool: Pool, distance: float, refit: Fit | None) -> bool:
     """Whether these are the rows of the fit, on which no cluster can be tested for a gap."""
     own = fitted.sample
-    if refit and (refit.sample.n_rows, refit.sample.inertia) == (own.n_rows, own.inertia):
+    if refit and have_same_sample(fitted, FittedModel(refit.model, refit.sample)):
         return True
     is_as_costly = math.isclose(distance, recorded_distance(fitted), rel_tol=1e-6)
     return is_as_costly and math.isclose(pool.source_rows, own.effective_rows)
@@ -187,7 +198,7 @@ def verify_source(
     pool = gather_pool(source, options, model.space.allows_blanks)
     labels, squared = model.nearest(pool.rows)
     n_live = len(model.centers) - len(still_retired(fitted, labels, pool.weights))
-    settings = afresh(model.settings, max(n_live, 1))
+    settings = _afresh(model, max(n_live, 1))
     costs = CostRatio(model, settings, source, pool, quick)
     distance, sizes = costs.on_all_rows(model.points)
     is_enough = _has_enough(pool, settings.n_clusters)
@@ -195,7 +206,7 @@ def verify_source(
     # Is it as good as a refit?
     refit = None
     if min(pool.source_draws, pool.source_rows) >= settings.n_clusters:
-        refit = fit_quietly(source, settings, options)
+        refit = fresh_fit(source, model, settings.n_clusters, options)
     ratio = math.nan
     interval = (math.nan, math.nan)
     if refit is not None and is_enough:

@@ -1,0 +1,198 @@
+"""A model over time: python -m benchmarks.over_time [PART ...].
+
+Seeds begin at 1000; the rules were tuned on those below 100.
+"""
+
+import argparse
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from benchmarks.cases import MAIN, cached_population
+from benchmarks.reporting import print_header, print_row, rate_with_interval
+from samecluster import ReplicableKMeans, refresh, verify
+from samecluster.arrays import Floats
+from samecluster.model.settings import Options, Settings
+from samecluster.protocols.fitting import fit_source
+from samecluster.protocols.recording import record_of
+from samecluster.sources.arrays import ArraySource
+
+ROWS = 6_000
+NEW_SHARE = 0.07
+CATEGORIES = np.array(["a", "b", "c", "d"])
+
+
+def fitted(rows: Any, k: int, seed: int, **parameters: Any) -> ReplicableKMeans:
+    return ReplicableKMeans(k, random_state=seed, rho=1, n_jobs=1, **parameters).fit(rows)
+
+
+def drawn(rng: np.random.Generator, centers: Floats, shares: Any = None) -> tuple[Floats, Any]:
+    members = rng.choice(len(centers), ROWS, p=shares)
+    return centers[members] + rng.normal(size=(ROWS, centers.shape[1])), members
+
+
+def growth_table(seeds: range, method: str) -> None:
+    print(f"\nSix clusters in 64 columns, then a seventh with {NEW_SHARE:.0%}; {method}.\n")
+    one = unasked = 0
+    kept, far_new, far_old = [], [], []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        centers = rng.normal(size=(7, 64))
+        model = fitted(drawn(rng, centers[:6])[0], 6, seed, method=method)
+        unasked += bool(refresh(model, drawn(rng, centers[:6])[0], n_clusters="auto").added)
+        rows, members = drawn(rng, centers, [(1 - NEW_SHARE) / 6] * 6 + [NEW_SHARE])
+        result = refresh(model, rows, n_clusters="auto")
+        one += (result.added, result.retired) == ((6,), ())
+        old = rows[members < 6]
+        kept.append(np.mean(result.model.predict(old) == model.predict(old)))
+        far_old.append(model.is_far(old).mean())
+        far_new.append(model.is_far(rows[members == 6]).mean())
+    print_header("Measure", "Result")
+    print_row(["Adds exactly one", rate_with_interval(one, len(seeds))])
+    print_row(
+        ["Old clusters' rows that keep their id", f"{np.mean(kept):.2%}, least {min(kept):.2%}"]
+    )
+    print_row(["Adds one with no change", rate_with_interval(unasked, len(seeds))])
+    print_row(["Far, of the seventh", f"{np.mean(far_new):.1%}, least {min(far_new):.1%}"])
+    print_row(["Far, of the six", f"{np.mean(far_old):.2%}, most {max(far_old):.2%}"])
+
+
+def unchanged_table(seeds: range, method: str) -> None:
+    print(f"\nTwo samples of {ROWS:,} rows of each main case; {method}, {len(seeds)} pairs.\n")
+    print_header("Case", "Adds a cluster", "Refits", "Flags a column", "Far rows (most)")
+    for name, case in MAIN.items():
+        tally: Counter[str] = Counter()
+        far = []
+        for seed in seeds:
+            first, second = np.random.default_rng(seed).choice(case.rows, (2, ROWS))
+            result = refresh(fitted(first, case.k, seed, method=method), second, n_clusters="auto")
+            tally["added"] += bool(result.added)
+            tally["refitted"] += not result.kept
+            tally["flagged"] += bool(result.verification.columns[0].changed)
+            far.append(result.verification.far_share)
+        print_row([name, *tally.values(), f"{np.mean(far):.2%} ({max(far):.2%})"])
+
+
+def _table(rng: np.random.Generator, centers: Floats) -> pd.DataFrame:
+    rows, members = drawn(rng, centers)
+    table = pd.DataFrame(rows, columns=[f"x{i}" for i in range(rows.shape[1])])
+    return table.assign(kind=CATEGORIES[(members + rng.integers(2, size=ROWS)) % len(CATEGORIES)])
+
+
+def _changes(table: pd.DataFrame, name: str, some: Any) -> dict[str, tuple[str, Any]]:
+    column = table[name]
+    return {
+        "Unit: times 2.54": (name, column * 2.54),
+        "Unit: a thousandth": (name, column / 1000),
+        "Moves by half a cluster's deviation": (name, column + 0.5),
+        "Goes blank in 20% of rows": (name, column.mask(some)),
+        "Goes wholly blank": (name, column * np.nan),
+        "Gains a category with 20% of rows": ("kind", table.kind.mask(some, "new")),
+    }
+
+
+def columns_table(seeds: range, method: str) -> None:
+    print("\nOne of 12 columns changes: 11 numbers and a category.\n")
+    first: Counter[str] = Counter()
+    others: Counter[str] = Counter()
+    unchanged = 0
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        centers = rng.normal(size=(6, 11))
+        parameters = {"method": method, "categorical": ["kind"], "missing": "impute"}
+        model = fitted(_table(rng, centers), 6, seed, **parameters)
+        table = _table(rng, centers)
+        unchanged += bool(verify(model, table).columns[0].changed)
+        changes = _changes(table, f"x{rng.integers(11)}", rng.random(ROWS) < 0.2)
+        for title, (name, values) in changes.items():
+            found = verify(model, table.assign(**{name: values})).columns
+            first[title] += bool(found[0].changed) and found[0].name == name
+            others[title] += any(each.changed for each in found if each.name != name)
+    print_header("Change", "Flagged, and first", "Another is flagged")
+    for title, count in first.items():
+        print_row([title, rate_with_interval(count, len(seeds)), others[title]])
+    print_row(["None", "", unchanged])
+
+
+def shuffled_table(seeds: range, method: str) -> None:
+    print(f"\n`verify` on the second half of the adults; {method}, {len(seeds)} splits a line.\n")
+    verdicts = "holds", "too few rows to tell", "does not hold"
+    print_header("k", "Second half", *verdicts, "Explained", "Once shuffled")
+    for k in range(3, 7):
+        found: dict[str, list[Any]] = {"as it is": [], "shuffled": []}
+        for seed in seeds:
+            rng = np.random.default_rng([seed, k])
+            first, second = np.array_split(rng.permutation(cached_population("adults")), 2)
+            model = fitted(first, k, seed, method=method)
+            found["as it is"].append(verify(model, second))
+            found["shuffled"].append(verify(model, rng.permuted(second, axis=0)))
+        for title, results in found.items():
+            counts = (sum(each.verdict == verdict for each in results) for verdict in verdicts)
+            shares = np.mean(
+                [(each.explained, each.shuffled_explained) for each in results], axis=0
+            )
+            print_row([k, title, *counts, *(f"{share:.1%}" for share in shares)])
+
+
+def _least_time(work: Callable[..., Any], *arguments: Any) -> float:
+    times = []
+    for _ in range(3):
+        began = time.process_time()
+        work(*arguments)
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def record_table(_: range, method: str) -> None:
+    print(f"\nCPU time of the record, beside the rest of a fit; {method}, least of 3.\n")
+    rng = np.random.default_rng(0)
+    text = sparse.random_array((16_000, 10_000), density=0.001, rng=rng, format="csr")
+    cases = {
+        "adults, 2,000 × 10": (cached_population("adults")[:2000], 4),
+        "Gaussians, 6,000 × 64": (drawn(rng, rng.normal(size=(6, 64)))[0], 6),
+        "flights, 327,346 × 4": (cached_population("flights"), 5),
+        "float32, 20,000 × 784": (rng.random((20_000, 784), np.float32), 10),
+        "float32, 16,000 × 384": (rng.random((16_000, 384), np.float32), 100),
+        "sparse, 16,000 × 10,000": (text, 10),
+    }
+    print_header("Rows", "k", "Rest of the fit", "Record", "Slower by")
+    for title, (rows, k) in cases.items():
+        source = ArraySource(rows, n_jobs=1)
+        fit = fit_source(source, Settings(k, method=method).for_columns(rows.shape[1]), Options())
+        own = _least_time(record_of, source, fit.model, fit.sample)
+        rest = _least_time(lambda rows=rows, k=k: fitted(rows, k, 0, method=method)) - own
+        print_row([title, k, f"{rest * 1e3:.0f} ms", f"{own * 1e3:.1f} ms", f"{own / rest:.0%}"])
+
+
+PARTS = {
+    "growth": growth_table,
+    "unchanged": unchanged_table,
+    "columns": columns_table,
+    "shuffled": shuffled_table,
+    "record": record_table,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--trials", type=int, default=20, help="seeds for each line")
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--method", choices=["direct", "steady"], default="direct")
+    arguments = parser.parse_args()
+    if set(arguments.parts) - set(PARTS):
+        parser.error(f"choose parts from {list(PARTS)}")
+    warnings.simplefilter("ignore")
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.trials)
+    for part in arguments.parts or PARTS:
+        PARTS[part](seeds, arguments.method)
+
+
+if __name__ == "__main__":
+    main()
