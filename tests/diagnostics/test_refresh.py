@@ -174,12 +174,13 @@ def test_a_number_splits_clusters_or_retires_only_those_that_are_gone(old, blobs
 
 
 def test_a_forced_refit_begins_at_the_old_centres():
-    first, second = np.random.default_rng(0).normal(size=(2, 2000, 8))
+    first, second = np.random.default_rng(0).normal(size=(2, 2000, 6))
     model = ReplicableKMeans(8, epsilon=0, rho=1).fit(first)
     assert refresh(model, second).kept
     result = refresh(model, second, force=True)
     assert result.model.settings().init == "given"
-    assert result.same_id > 0.6
+    fresh = ReplicableKMeans(8, epsilon=0, rho=1).fit(second).reordered(model)
+    assert result.same_id > np.mean(fresh.labels_ == model.predict(second)) + 0.1
 
 
 def test_a_plain_refresh_keeps_the_protocol_and_the_centres_of_a_fresh_fit(old, blobs):

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from samecluster import limits
-from samecluster.arrays import Floats, Ints
+from samecluster.arrays import Floats, Ints, Labels
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.growth import Growth
-from samecluster.diagnostics.verification.recurrence import cluster_verdicts
+from samecluster.diagnostics.verification.recurrence import Status, cluster_verdicts
 from samecluster.diagnostics.verification.succession import VACANT, Succession, succession
-from samecluster.diagnostics.verification.units import Conversion, in_units_of_the_fit
+from samecluster.diagnostics.verification.units import in_units_of_the_fit
 from samecluster.diagnostics.verification.verify import Evidence, Verification, fresh_fit
 from samecluster.errors import InputError
 from samecluster.inputs.rows import Rows
@@ -80,18 +80,35 @@ class Refitting:
         self._asked = asked
         self._old = found.fitted
         self._pool = _whatever_the_order(evidence.pool, rows.source)
-        self._as_at_fit, self.conversion = in_units_of_the_fit(
+        self._as_at_fit, self._conversion = in_units_of_the_fit(
             self._old, self._pool, evidence.columns, found.columns
         )
         self._n_before = sum(each.status != "retired" for each in found.clusters)
 
+    def _statuses(self, pool: Pool) -> list[Status]:
+        """Of the old clusters, on rows in the units of their fit."""
+        k = len(self._found.clusters)
+        sizes = np.bincount(self._old.model.label(pool.rows), pool.weights, k).astype(np.float64)
+        return [each.status for each in cluster_verdicts(self._old, pool, sizes, is_new=False)]
+
     def _live(self) -> Ints:
-        clusters = self._found.clusters
-        if self.conversion is not None:
-            pool = self._as_at_fit
-            sizes = np.bincount(self._old.model.label(pool.rows), pool.weights, len(clusters))
-            clusters = cluster_verdicts(self._old, pool, sizes.astype(np.float64), is_new=False)
-        return np.flatnonzero([each.status not in ("absent", "retired") for each in clusters])
+        statuses = [each.status for each in self._found.clusters]
+        if self._as_at_fit is not self._pool:
+            statuses = self._statuses(self._as_at_fit)
+        return np.flatnonzero([status not in ("absent", "retired") for status in statuses])
+
+    def _moved(self, labels: Labels, ids: Succession) -> tuple[int, ...]:
+        """Judged without the rows of new clusters, which would pull the nearest old mean."""
+        if not ids.survivors:
+            return ()
+        stayed = np.flatnonzero(np.isin(labels, ids.order[list(ids.survivors)]))
+        statuses = self._statuses(self._as_at_fit.take(stayed))
+        return tuple(j for j in ids.survivors if statuses[j] in ("moved", "absent"))
+
+    def _laid_out(self, centers: Floats, like: Model) -> Floats:
+        """Centres like the old ones, in the units of these rows and the layout of a refit."""
+        old = self._old.model
+        return like.in_layout(old, self._conversion.applied(centers, old.layout))
 
     def _starts(self) -> tuple[int, Floats] | None:
         """How many clusters to fit, and where in the old space to begin; None to keep the model."""
@@ -123,7 +140,7 @@ class Refitting:
         settings = self._old.model.settings
         is_plain = self._asked == Request(None, False)
         may_start = "init" in settings.terms.settings or not is_plain
-        return may_start and settings.method != "coreset" and self.conversion is None
+        return may_start and settings.method != "coreset"
 
     def _fit(self, count: int, starts: Floats) -> Fit:
         """From the old centres, which keeps most ids, unless a fresh fit is clearly better."""
@@ -135,13 +152,14 @@ class Refitting:
         if not self._starts_warm() or len(starts) != count:
             return fresh
         kinds = {each.kind for each in self._found.columns}
-        is_outdated = self._old.record is None or bool(kinds & {"unit", "new categories"})
+        is_converted = self._as_at_fit is not self._pool
+        is_outdated = is_converted or self._old.record is None or kinds & {"unit", "new categories"}
         prepared = fresh.model if is_outdated else old
         components = None if prepared.projection is None else len(prepared.projection)
         settings = replace(
             old.settings, init="given", n_clusters=count, n_components=components, protocol=None
         )
-        options = replace(self._options, start=prepared.in_layout(old, old.space.lift(starts)))
+        options = replace(self._options, start=self._laid_out(old.space.lift(starts), prepared))
         warm = fit_quietly(source, settings, options, prepared.space)
         distances = (
             settings.goal.typical_distance(model.nearest(self._pool.rows)[1], self._pool.weights)
@@ -155,9 +173,7 @@ class Refitting:
         new = FittedModel(fit.model, fit.sample)
         order = ids.order.copy()
         if ids.vacant:
-            conversion: Conversion | None = self.conversion
-            centers = old.model.centers if conversion is None else conversion.of_centers(old)
-            vacant = fit.model.in_layout(old.model, centers[list(ids.vacant)])
+            vacant = self._laid_out(old.model.centers[list(ids.vacant)], fit.model)
             model, sample = engine_for(fit.model.settings).adopt(
                 self._rows.source, _with_vacant(fit.model, vacant), self._options
             )
@@ -167,7 +183,7 @@ class Refitting:
             )
             order[order == VACANT] = len(fit.model.centers) + np.arange(len(vacant))
         return replace(
-            with_names(renumbered(new, order), self._rows),
+            with_names(renumbered(new, order), self._rows, warn=not ids.vacant),
             ancestors=old.lineage,
             names=ids.names(old.names),
             retired=ids.vacant,
@@ -175,11 +191,16 @@ class Refitting:
             rho_limit=rho_limit(self._options),
         )
 
-    def successor(self) -> tuple[FittedModel, Succession] | None:
+    def successor(self) -> tuple[FittedModel, Succession, tuple[int, ...]] | None:
+        """The new model, its ids, and those that moved; None if the old one is to stay."""
         if (starts := self._starts()) is None:
             return None
         fit = self._fit(*starts)
         labels = fit.model.label(self._pool.rows)
         may_grow = self._asked.n_clusters == "auto"
         ids = succession(self._old, self._as_at_fit, labels, starts[0], may_grow)
-        return with_record(self._in_order(fit, ids), self._rows.source), ids
+        return (
+            with_record(self._in_order(fit, ids), self._rows.source),
+            ids,
+            self._moved(labels, ids),
+        )

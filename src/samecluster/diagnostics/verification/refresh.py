@@ -46,7 +46,7 @@ class Refresh(Result):
     retired : tuple of int
         The ids whose clusters are gone. One that is not in `added` too keeps its place and centre.
     moved : tuple of int
-        The ids of surviving clusters whose rows had clearly moved.
+        The ids of surviving clusters whose rows had clearly moved, beyond any change of unit.
     migration : ndarray or None
         The weight of the rows that had id i and have id j, at [i, j]. None if the model was kept.
     verification : Verification
@@ -131,7 +131,7 @@ def _refresh_rows(
     if (successor := refitting.successor()) is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
         return Refresh(True, previous, previous, 1.0, found, same, content)
-    new, ids = successor
+    new, ids, moved = successor
     ended = np.setdiff1d(np.arange(len(old.model.centers)), ids.survivors).tolist()
     retired = tuple(j for j in ended if j not in old.retired or j in ids.added)
     _warn_of_lost_names(old, {*retired} & {*ids.added})
@@ -145,7 +145,7 @@ def _refresh_rows(
         model=_estimator_like(model, new),
         added=ids.added,
         retired=retired,
-        moved=tuple(j for j in ids.survivors if found.clusters[j].status in ("moved", "absent")),
+        moved=moved,
         migration=migration,
     )
 

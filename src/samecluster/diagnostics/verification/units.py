@@ -9,11 +9,12 @@ from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.columns import ColumnChange, typical_ranges, unit_factor
 from samecluster.exact.sparse import with_values
+from samecluster.model.encoding import Encoding
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
 
-_BETTER = 0.9  # converted rows must lie within this share of their distance as they are,
-_AS_AT_THE_FIT = 1.5  # and within this many times that of the fit's rows
+_BETTER = 0.5  # a conversion must leave at most this share of the misfit,
+_MOST_MISFIT = 0.6  # and no more than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +24,35 @@ class Conversion:
     factors: Floats
     offsets: Floats
 
+    @classmethod
+    def none(cls, n_columns: int) -> "Conversion":
+        return cls(np.ones(n_columns), np.zeros(n_columns))
+
     def undone(self, rows: Matrix) -> Matrix:
         if is_sparse(rows):
             return with_values(rows, rows.data / self.factors[rows.indices])
         return (rows - self.offsets) / self.factors
 
-    def of_centers(self, fitted: FittedModel) -> Floats:
-        sources = fitted.model.layout.sources
-        return np.asarray(fitted.model.centers * self.factors[sources] + self.offsets[sources])
+    def applied(self, centers: Floats, layout: Encoding) -> Floats:
+        return np.asarray(centers * self.factors[layout.sources] + self.offsets[layout.sources])
+
+
+def _misfit(fitted: FittedModel, pool: Pool) -> float:
+    """How unlike the fit's rows these look to the model, in distance and in the clusters' shares."""
+    labels, squared = fitted.model.nearest(pool.rows)
+    goal = fitted.model.settings.goal
+    sizes = fitted.sample.cluster_sizes
+    shares = np.bincount(labels, pool.weights, len(sizes)) / pool.weights.sum()
+    cost = goal.cost_over(goal.typical_distance(squared, pool.weights), recorded_distance(fitted))
+    with np.errstate(divide="ignore"):
+        farther = abs(np.log(cost)) / goal.exponent
+    return float(farther + np.abs(shares - sizes / sizes.sum()).sum() / 2)
 
 
 def _suggested(
     fitted: FittedModel, now: ColumnSummary, changes: tuple[ColumnChange, ...], keeps_zeros: bool
 ) -> Conversion:
-    found = Conversion(np.ones(fitted.n_columns), np.zeros(fitted.n_columns))
+    found = Conversion.none(fitted.n_columns)
     before = typical_ranges(fitted, fitted.required_record().columns)
     after = typical_ranges(fitted, now)
     kinds = {each.name: each.kind for each in changes}
@@ -54,16 +70,11 @@ def _suggested(
 
 def in_units_of_the_fit(
     fitted: FittedModel, pool: Pool, now: ColumnSummary | None, changes: tuple[ColumnChange, ...]
-) -> tuple[Pool, Conversion | None]:
+) -> tuple[Pool, Conversion]:
     """The rows with their columns' changes undone, if the model then suits them as it used to."""
     if now is None or not changes[0].changed:
-        return pool, None
+        return pool, Conversion.none(fitted.n_columns)
     conversion = _suggested(fitted, now, changes, is_sparse(pool.rows))
     converted = replace(pool, rows=conversion.undone(pool.rows))
-    goal = fitted.model.settings.goal
-    plain, undone = (
-        goal.typical_distance(fitted.model.nearest(each.rows)[1], each.weights)
-        for each in (pool, converted)
-    )
-    suits = undone < min(_BETTER * plain, _AS_AT_THE_FIT * recorded_distance(fitted))
-    return (converted, conversion) if suits else (pool, None)
+    suits = _misfit(fitted, converted) < min(_BETTER * _misfit(fitted, pool), _MOST_MISFIT)
+    return (converted, conversion) if suits else (pool, Conversion.none(fitted.n_columns))
