@@ -186,8 +186,8 @@ def test_the_least_rows_and_groups_for_a_verdict(blobs, k, n_rows, n_groups, is_
 
 
 def test_one_group_is_too_few_whatever_its_rows(model, blobs):
-    for rows in (blobs(600, 1), blobs(600, 1, shares=[0.5, 0.5, 0]) + 1):
-        result = refresh(model, rows, groups=np.zeros(600), n_clusters="auto")
+    for rows in (blobs(3000, 0), blobs(600, 1, shares=[0.5, 0.5, 0]) + 1):
+        result = refresh(model, rows, groups=np.zeros(len(rows)), n_clusters="auto")
         assert (result.kept, result.verification.verdict) == (True, "too few rows to tell")
 
 
@@ -225,7 +225,7 @@ def test_a_bare_centre_is_absent_below_a_fiftieth_of_an_equal_share(blobs, size,
 
 
 @pytest.mark.parametrize(
-    ("radii", "n", "status"), [(0.22, 9000, "recurs"), (0.4, 9000, "moved"), (0.4, 60, "recurs")]
+    ("radii", "n", "status"), [(0.22, 9000, "recurs"), (0.4, 9000, "moved"), (0.33, 100, "recurs")]
 )
 def test_a_cluster_has_moved_clearly_beyond_a_quarter_radius(blobs, radii, n, status):
     rows = blobs(n, 1, blobs.centers[:1])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import t
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Mask
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE, share_gap
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
@@ -120,13 +120,13 @@ class _Tests:
         deviations = self._both("deviations")
         return np.asarray(np.nan_to_num(deviations / deviations.max(axis=0)))
 
-    def _shift(self) -> tuple[Floats, Floats]:
+    def _shift(self) -> tuple[Floats, Mask]:
         gap = np.abs(np.subtract(*self._both("means"))) / self._both("deviations").max(axis=0)
         size = gap / np.sqrt(np.square(self._deviations).mean(axis=0))
         is_clear = gap > self._critical * _error(self._deviations**2, self._known)
         return size, is_clear & (size > _NOTABLE_SHIFT)
 
-    def _spread(self) -> tuple[Floats, Floats]:
+    def _spread(self) -> tuple[Floats, Mask]:
         variances = self._deviations**2
         excess = np.maximum(self._both("kurtoses") - 1, 0.5)
         size = np.abs(np.log(variances[1] / variances[0])) / 2
@@ -138,7 +138,7 @@ class _Tests:
         is_clear |= is_light & (size > self._critical * log_error)
         return size, is_clear & (size > np.log(_NOTABLE_FACTOR))
 
-    def _shares(self, then: Floats, now: Floats, n_rows: Floats) -> tuple[Floats, Floats]:
+    def _shares(self, then: Floats, now: Floats, n_rows: Floats) -> tuple[Floats, Mask]:
         is_clear = np.abs(share_gap(then, now, n_rows[0], n_rows[1])) > self._critical
         return _share_size(then, now), is_clear & (np.abs(now - then) > _NOTABLE_SHARE)
 
@@ -183,7 +183,8 @@ class _Tests:
         categories = np.zeros((2, len(names)))
         for column in self.fitted.model.layout.categorical:
             categories[:, column] = self._category(column)[1:]
-        blanks = self._shares(*self._both("blank_shares"), self.n_rows)  # type: ignore[call-arg]
+        then, now = self._both("blank_shares")
+        blanks = self._shares(then, now, self.n_rows)
         results = np.array([blanks, categories, self._shift(), self._spread()])
         results[1:, :, self._known.min(axis=0) < 2] = 0
         sizes = np.minimum(np.nan_to_num(results[:, 0]), _LARGEST_SIZE)

@@ -60,9 +60,9 @@ def far_rows(
     """Their share, and whether it is clearly and notably more than at the fit."""
     if fitted.record is None:
         return None, False
-    is_far = 1.0 * fitted.beyond(labels, squared)
+    is_far = fitted.beyond(labels, squared).astype(np.float64)
     share = float(np.average(is_far, weights=pool.weights))
-    n_rows = min(pool.source_rows, pool.draws) / pool.design_effect(is_far)
+    n_rows = max(min(pool.source_rows, pool.draws) / pool.design_effect(is_far), 1.0)
     # The limits were set at one of the fit's own rows, which says little of few.
     usual = FAR_SHARE + 1 / fitted.record.n_rows
     gap = share_gap(usual, share, fitted.record.n_rows, n_rows)

@@ -150,10 +150,10 @@ def cluster_verdicts(
         member = 1.0 * (labels == j)
         effect = pool.design_effect(member)
         rows = pool.source_rows / effect if member.any() else pool.source_groups or pool.source_rows
-        interval = wilson(float(shares[j]), rows, z)
+        interval = wilson(float(shares[j]), max(rows, 1.0), z)
         shift = margin = np.nan
         status: Status = "too few rows to tell"
-        if pool.counts @ member >= _LEAST_ROWS:
+        if pool.counts @ member >= _LEAST_ROWS and pool.n_units > 1:
             radius = np.sqrt(np.average(squared, weights=pool.weights * member))
             noise = _mean_noise(pool, placed, member, means[j], squared)
             noise *= 1 + np.nan_to_num(min(pool.source_rows, pool.draws) / sample.effective_rows)

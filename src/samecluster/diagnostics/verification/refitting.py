@@ -86,7 +86,6 @@ class Refitting:
         self._n_before = sum(each.status != "retired" for each in found.clusters)
 
     def _statuses(self, pool: Pool) -> list[Status]:
-        """Of the old clusters, on rows in the units of their fit."""
         k = len(self._found.clusters)
         sizes = np.bincount(self._old.model.label(pool.rows), pool.weights, k).astype(np.float64)
         return [each.status for each in cluster_verdicts(self._old, pool, sizes, is_new=False)]
@@ -102,7 +101,7 @@ class Refitting:
         if not ids.survivors:
             return ()
         stayed = np.flatnonzero(np.isin(labels, ids.order[list(ids.survivors)]))
-        statuses = self._statuses(self._as_at_fit.take(stayed))
+        statuses = self._statuses(self._pool.take(stayed))
         return tuple(j for j in ids.survivors if statuses[j] in ("moved", "absent"))
 
     def _laid_out(self, centers: Floats, like: Model) -> Floats:

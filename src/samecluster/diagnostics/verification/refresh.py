@@ -46,7 +46,7 @@ class Refresh(Result):
     retired : tuple of int
         The ids whose clusters are gone. One that is not in `added` too keeps its place and centre.
     moved : tuple of int
-        The ids of surviving clusters whose rows had clearly moved, beyond any change of unit.
+        The ids of surviving clusters whose rows had clearly moved.
     migration : ndarray or None
         The weight of the rows that had id i and have id j, at [i, j]. None if the model was kept.
     verification : Verification

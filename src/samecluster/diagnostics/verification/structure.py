@@ -16,7 +16,6 @@ from samecluster.protocols.recording.shuffling import explained_by
 _NOTABLE_LEAD = 0.01  # of what the model leaves unexplained on shuffled rows
 _LOST = 0.5  # of the lead at the fit
 _OPTIMISM_PER_CLUSTER = 4  # typical, where drift's allowance is an upper bound
-_FROM_NOISE = 0.75  # if the variance rose by this share of the cost's rise, noise was added
 
 
 @dataclass(frozen=True)
@@ -40,16 +39,21 @@ def _is_clear(found: Explained, critical: float) -> bool:
     return lead > max(_NOTABLE_LEAD * (1 - found.shuffled), critical * found.error)
 
 
-def _at_the_fit(fitted: FittedModel, now: Explained, cost_change: float) -> Explained | None:
+def _at_the_fit(
+    fitted: FittedModel, now: Explained, cost_change: float, n_rows: float
+) -> Explained | None:
     if fitted.record is not None:
         then = fitted.record.explained
         error = then.error * math.sqrt(fitted.sample.design_effect or 1)
         return Explained(_without_optimism(fitted, then.share), then.shuffled, error)
     if (share := fitted.explained) is None or max(share, now.share) >= 1:
         return None
-    # These rows, shuffled, stand in for the fit's, unless their columns have gained noise.
-    variance_rise = cost_change / (1 - now.share) - 1 / (1 - share)
-    if variance_rise > _FROM_NOISE * (cost_change - 1):
+    # These rows, shuffled, stand in for the fit's, unless their columns may have gained noise.
+    # Noise raises the variance as much as the cost, and shuffling not at all.
+    variance = 1 / (1 - share)  # in units of the cost at the fit
+    rise = cost_change / (1 - now.share) - variance
+    chance = variance * math.sqrt(1 / n_rows + 1 / fitted.sample.independent_rows)
+    if max(rise, chance) > (cost_change - 1) / 2:
         return None
     return Explained(_without_optimism(fitted, share), now.shuffled, now.error)
 
@@ -69,7 +73,7 @@ def measure_structure(
     now = Explained(now.share, now.shuffled, now.error * math.sqrt(pool.design_effect(squared)))
     critical = pool.critical(SIGNIFICANCE)
     beats = _is_clear(now, critical)
-    then = _at_the_fit(fitted, now, cost_change)
+    then = _at_the_fit(fitted, now, cost_change, n_rows)
     if then is None or not _is_clear(then, critical):
         return Structure(now, recorded, beats, None)
     if beats:

@@ -38,7 +38,7 @@ class Conversion:
 
 
 def _misfit(fitted: FittedModel, pool: Pool) -> float:
-    """How unlike the fit's rows these look to the model, in distance and in the clusters' shares."""
+    """How unlike the fit's rows these look to the model, in distance and in shares."""
     labels, squared = fitted.model.nearest(pool.rows)
     goal = fitted.model.settings.goal
     sizes = fitted.sample.cluster_sizes

@@ -158,6 +158,8 @@ def _judge(
     structure: Structure,
     n_groups: int | None,
 ) -> tuple[Verdict, str]:
+    if n_groups == 1:
+        return "too few rows to tell", "One group says nothing of how others would differ."
     if absent := [str(each.cluster) for each in clusters if each.status == "absent"]:
         which = f"Clusters {', '.join(absent)} are" if absent[1:] else f"Cluster {absent[0]} is"
         return "does not hold", f"{which} absent from these rows."

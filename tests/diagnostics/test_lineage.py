@@ -14,7 +14,6 @@ from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer
 
 from samecluster import InputError, ReplicableKCenters, ReplicableKMeans, load
-from tests.three_clusters import blobs, model, run  # noqa: F401
 
 FORMAT_2 = Path(__file__).parents[1] / "fixtures" / "format-2.json"
 
