@@ -117,9 +117,8 @@ class Candidates:
     def _budget(self) -> float:
         return self.effort * max(_WORK, 2 * _LEAST_REFITS * self._refit_work)
 
-    def _resample(self) -> Source:
+    def resample(self, key: int) -> Source:
         pool = self.pool
-        key = self.n_refits
         if not self._is_pooled:
             return streamed_resample(self.source, pool.are_counts, self.resample_share, key)
         draws = max(round(self.resample_share * pool.source_draws), self.settings.n_clusters)
@@ -144,7 +143,7 @@ class Candidates:
         self._work += self._refit_work
         try:
             *_, found = bare_fits_quietly(
-                self._resample(), self.settings, self.options, _REFIT_TIE_MARGIN
+                self.resample(self.n_refits), self.settings, self.options, _REFIT_TIE_MARGIN
             )
         except InputError:  # a resample of very few rows may be unfit to cluster
             return

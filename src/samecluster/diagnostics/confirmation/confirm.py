@@ -41,7 +41,7 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
 from samecluster.passes.subsample import subsample
 from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import fit_quietly, with_names
+from samecluster.protocols.fitting import fit_quietly, with_names, with_record
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Source
 
@@ -225,7 +225,7 @@ def _with_model(
     is_low = ari < _LOW_ARI
     return replace(
         found,
-        fitted=replace(with_names(listed, rows), found_at=found.rank),
+        fitted=with_record(replace(with_names(listed, rows), found_at=found.rank), rows.source),
         preview=preview_rows(source),
         ari=ari,
         low_agreement=is_low,

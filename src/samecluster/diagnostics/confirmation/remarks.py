@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from samecluster.diagnostics.confirmation.search import Outcome, report_here
+from samecluster.diagnostics.confirmation.search import Outcome, adopt_quietly
 from samecluster.model.claim import Claim, Summary
 from samecluster.model.sample import FittedModel
 from samecluster.protocols.outliers import tiny_clusters
@@ -69,7 +69,8 @@ def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
             f"The first model's cluster {tiny[0]} holds only about {count} of its rows. The cause "
             f"may well be {_OUTLIERS}. Fit it again with a transform or `bounds`."
         )
-    sizes = report_here(outcome.candidates, outcome.candidates.own.model)[1].cluster_sizes
+    here = outcome.candidates
+    sizes = adopt_quietly(here.source, here.own.model, here.options)[1].cluster_sizes
     if tiny_clusters(sizes / sizes.sum(), outcome.n_rows):
         return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
     if changes:

@@ -1,6 +1,7 @@
 """Seek a claim's fingerprint among the candidates, and reach a verdict."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from samecluster.diagnostics.confirmation.candidates import Candidates
+from samecluster.errors import DataWarning
 from samecluster.model.claim import Claim
 from samecluster.model.parameters import real_number
 from samecluster.model.replicable import Model
@@ -58,6 +60,13 @@ def _seek(candidates: Candidates, fingerprint: str) -> tuple[Model | None, int]:
             return shortlist[place], n_listed + place + 1
         n_listed += len(digests)
     return None, n_listed
+
+
+def adopt_quietly(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
+    """Report on a model that the user never sees, so that a warning would only confuse."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        return engine_for(model.settings).adopt(source, model, options)
 
 
 def report_here(candidates: Candidates, model: Model) -> tuple[Model, SampleReport]:
