@@ -30,5 +30,5 @@ def to_spread(value: float, spread: float) -> str:
         return f"{value:z.15g}"
     decimals = 2 - math.floor(math.log10(float(f"{spread:.3g}")))
     if decimals <= 8 and abs(value) < 1e15:
-        return f"{value:z{',' if abs(value) >= 1e4 else ''}.{max(decimals, 0)}f}"
+        return f"{value:z.{max(decimals, 0)}f}"  # commas would blur "[Q1, Q3]"
     return f"{round(value, decimals):z.15g}"

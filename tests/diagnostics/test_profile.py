@@ -171,7 +171,7 @@ def test_digits_suit_the_spread(blobs):
     assert "(all 0.00)" in result.clusters[0].summary
     assert result.to_frame()["Overall"].iloc[1] == "0.00 (1.00)"
     cases = (1e9 + 0.126, 1), (-1e-14, 30), (1234567.8, 5e4), (3.21987e-12, 1e-12), (0.1, 0)
-    shown = ["1,000,000,000.13", "0.0", "1,234,568", "3.22e-12", "0.1"]
+    shown = ["1000000000.13", "0.0", "1234568", "3.22e-12", "0.1"]
     assert [to_spread(*case) for case in cases] == shown
 
 

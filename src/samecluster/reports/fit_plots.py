@@ -7,11 +7,11 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like
-from samecluster.diagnostics.comparison import column_order
 from samecluster.diagnostics.replication.audit import Audit
 from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
+from samecluster.model.ordering import shared_columns
 from samecluster.model.sample import FittedModel
 from samecluster.reports.canvas import (
     BLUE,
@@ -74,7 +74,7 @@ def _draw_panel(
     axes: "Axes", frame: FittedModel, fitted: FittedModel, rows: Floats, shown: list[int]
 ) -> None:
     """`rows` and `shown` are in the columns of `frame`."""
-    model, names, order = fitted.model, frame.center_names, column_order(frame, fitted)
+    model, names, order = fitted.model, frame.center_names, shared_columns(frame, fitted)
     if order is None:
         raise InputError("The models have different columns, so they cannot share a picture.")
     colours = cluster_colours(len(model.centers))[model.label(rows.take(order, axis=1))]

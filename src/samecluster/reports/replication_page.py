@@ -85,7 +85,6 @@ def model_section(fitted: FittedModel, preview: Floats) -> str:
 
 
 def write_replication_page(path: str | os.PathLike[str], sections: list[str]) -> None:
-    note = (
-        "Any intervals are conditional on the rows seen, and cannot allow for a rare far cluster."
-    )
-    write_page(path, "Replication report", sections, note)
+    caveat = "Intervals are conditional on the rows seen, and cannot allow for a rare far cluster."
+    has_intervals = any("95%" in section for section in sections)
+    write_page(path, "Replication report", sections, caveat if has_intervals else "")

@@ -18,10 +18,15 @@ FUNCTIONS = {
     "verify w.json w.csv --weights v": lambda X: sc.verify("w.json", X, "v"),
     "refresh w.json w.csv -o new.json": lambda X: sc.refresh("w.json", X),
     "refresh w.json w.csv --weights v -o new.json": lambda X: sc.refresh("w.json", X, "v"),
+    "refresh w.json w.csv -k 4 -o new.json": lambda X: sc.refresh("w.json", X, n_clusters=4),
+    "refresh w.json w.csv -k auto --force -o new.json": lambda X: sc.refresh(
+        "w.json", X, n_clusters="auto", force=True
+    ),
     "confirm w.json w.csv --weights w": lambda X: sc.confirm("w.json", X, "w"),
     "certify w.json w.csv --draws 2": lambda X: sc.certify("w.json", X, n_draws=2),
     "profile w.json w.csv": lambda X: sc.profile("w.json", X),
     "claim w.json": lambda X: sc.load("w.json").claim(),
+    "claim w.json --summary": lambda X: sc.load("w.json").claim(summary=True),
     "audit w.csv --like w.json --trials 2": lambda X: sc.audit(X, "w.json", n_trials=2),
     "plan w.csv --like w.json --seeds 1": lambda X: sc.plan(X, "w.json", n_seeds=1),
 }
@@ -103,3 +108,24 @@ def test_a_flag_is_its_parameter_and_like_carries_it(answer, flags):
     for again in ("", flags):
         assert answer(f"fit coded.csv --like m.json {again}")["matches_like"]
     assert answer("predict m.json coded.csv")["labels"] == expected.labels_.tolist()
+
+
+@pytest.mark.parametrize("start", ["model.json", "centres.csv"])
+def test_init_gives_the_start_and_k(answer, blobs, start):
+    pd.DataFrame(blobs.centers, columns=["x", "y"])[["y", "x"]].to_csv("centres.csv", index=False)
+    expected = sc.ReplicableKMeans(3, init=start).fit(pd.read_csv("moved.csv"))
+    printed = answer(f"fit moved.csv --init {start}")
+    assert printed["fingerprint"] == expected.fingerprint_
+    assert printed["ancestors"] == list(expected.ancestors_)
+
+
+def test_far_rows_and_another_order(answer):
+    model, table = sc.load("w.json"), pd.read_csv("w.csv")
+    answer("predict w.json w.csv --distances -o far.csv")
+    written = pd.read_csv("far.csv")
+    assert written["far"].tolist() == model.is_far(table).tolist()
+    assert 0.5 <= written["far"].mean() < 0.55
+    np.testing.assert_allclose(written["distance"], model.transform(table).min(axis=1))
+    for flag, order in (("size", "size"), ("2,0,1", [2, 0, 1]), ("model.json", "model.json")):
+        printed = answer(f"name w.json --order {flag} -o new.json")
+        assert printed["fingerprint"] == model.reordered(order).fingerprint_
