@@ -43,6 +43,11 @@ def write_stream(path):
         stream.write_table(table, 70)
 
 
+def load_sparse(path):
+    with open_table(path) as table:
+        return next(table.source().chunks()).rows.toarray().tolist()
+
+
 def cells(matrix=ROWS, **parts):
     obs = pd.DataFrame(
         {"donor": pd.Categorical(np.arange(300) // 4).astype(str), "w": 1 + np.arange(300) % 2},
@@ -139,6 +144,14 @@ def test_a_file_past_the_limit_is_refused(name, monkeypatch):
 def test_a_matrix_is_refused_by_the_size_that_it_declares(save, sizes):
     with pytest.raises(InputError, match="the limit"):
         open_table(save(f"%%MatrixMarket matrix coordinate real general\n{sizes}\n1 1 1\n"))
+
+
+@pytest.mark.parametrize("value", ["1.25E", "1,5", "2\0", "2x\n"])
+def test_a_matrix_with_a_broken_number(load, save, value):
+    start = "\ufeff%%MatrixMarket matrix coordinate real general\r\n% note\r\n2 1 1\r\n2 1 "
+    assert load_sparse(save(start + "1.25E1")) == [[0], [12.5]]
+    with pytest.raises(InputError, match="other than numbers"):
+        load(save(start + value))
 
 
 @pytest.mark.parametrize("options", [{}, {"encoding": "latin-1"}, {"format": "csv"}])
