@@ -203,6 +203,7 @@ def test_an_upper_name_spans_the_empty_cells_to_its_right(load, save):
     names = ("Lunch taste", "Lunch price", "Dinner taste", "Dinner price")
     assert load(save(text.format("Guest ID"))).columns == names
     assert load(save(text.format("Age"))).columns == ("Age", *names)
+    assert load(save(text.format("Age")), ("taste", "taste_2")).rows == [[1, 3], [4, 5]]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from samecluster.errors import InputError
+from samecluster.model.columns import ColumnNames
 from samecluster.tables.context import Context
 from samecluster.tables.messages import counted, listing
-from samecluster.tables.reader import EmptyFileError, check_width
+from samecluster.tables.reader import EmptyFileError, check_width, distinct
 from samecluster.tables.sniffing.dialect import usual_width
 from samecluster.tables.sniffing.top_rows import Row, TopRows
 from samecluster.tables.spelling import (
@@ -46,7 +47,10 @@ def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
             context.notice("took the first row for data. If it holds names, add --header.", name)
         return Layout(None, usual_width(rows[start:]), start, top.numeric)
     *_, last = every = naming + others
-    if others:
+    own_names = ColumnNames(distinct([cell.strip() for cell in rows[start]]))
+    if len(naming) > 1 and context.named and own_names.places(context.named):
+        naming = [start]  # a model or the user knows the columns by that row alone
+    elif others:
         shown = listing(filter(None, rows[others[0]]), 3)
         text = f"Names come from the first; the second holds {shown}."
         context.notice(f"the header has {len(every)} rows. {text}", name)
