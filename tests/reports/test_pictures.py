@@ -93,6 +93,13 @@ def test_a_skewed_column_gets_a_logarithmic_axis():
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "linear")
 
 
+def test_a_coded_blank_is_not_drawn(blobs):
+    rows = blobs(300, 0)
+    rows[:9, 0] = -99
+    model = ReplicableKMeans(3, missing="skip", missing_values=-99).fit(rows)
+    assert plots.plot_fits(model, model, rows).axes[0].get_xlim()[0] > -10
+
+
 def test_true_means_stand_beside_rounded_centres(blobs):
     rows = pd.DataFrame(blobs(600, 0), columns=["x", "y"])
     model = ReplicableKMeans(3, epsilon=1).fit(rows)

@@ -24,7 +24,7 @@ _OPTION_NAMES = {
     "n_rows": "rows",
 }
 _NOT_ENGLISH = "epsilon", "rho", "opt", "init"
-_VALUE = rf"{QUOTED}|-?\d+(?:[.,]\d+)*(?:e[+-]?\d+)?|\w+"
+_VALUE = rf"{QUOTED}|-?\d+(?:[.,]\d+)*(?:e[+-]?\d+)?|\w+|\[[^][]*\]"
 _MENTION = (
     rf"ReadOptions\((?P<reading>\w+)=(?P<reading_value>{_VALUE})\)"
     r"|(?:ReadOptions\.|`(?=\w+`))(?P<marked>\w+)`?"
@@ -42,6 +42,8 @@ def _spelled(option: click.Option, value: str | None) -> str:
         return f"no {option.opts[0]}"
     if isinstance(option.type, click.Choice) or value in ("'std'", "'auto'"):
         value = value.strip("'")
+    if value.startswith("["):
+        value = value[1:-1].replace(", ", ",")
     return f"{option.opts[0]} {value}"
 
 

@@ -79,7 +79,8 @@ def spread_skewed(axes: "Axes", points: Floats, logged: Sequence[bool]) -> None:
             if values.min() > 0:
                 set_scale("log")
                 if values.max() < 1000 * values.min():  # powers of ten alone would be too few
-                    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                    are_short = values.min() > 0.01 and values.max() < 5000
+                    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if are_short else (1, 3)))
             else:
                 set_scale("symlog", linthresh=np.quantile(np.abs(values[values != 0]), 0.25))
             axis.set_major_formatter(lambda value, _: short(value))

@@ -80,7 +80,7 @@ def _draw_panel(
     colours = cluster_colours(len(model.centers))[model.label(rows.take(order, axis=1))]
     # A projected centre need not lie among its rows.
     centers = model.centers if model.projection is None else fitted.sample.cluster_means
-    points = frame.model.layout.with_indicators(rows)[:, shown]
+    points = frame.model.layout.with_indicators(frame.model.space.blanked(rows))[:, shown]
     centers = frame.model.in_layout(model, centers, order)[:, shown]
     if len(shown) == 1:  # a second axis only spreads the rows out
         points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
@@ -89,7 +89,8 @@ def _draw_panel(
     xs, ys = points.T
     axes.scatter(xs, ys, s=5, c=colours, alpha=0.5, linewidths=0, rasterized=True)
     draw_centers(axes, centers)
-    spread_skewed(axes, points, [frame.model.layout.is_logged(column) for column in shown])
+    logged = [frame.model.layout.is_logged(column) for column in shown]
+    spread_skewed(axes, np.vstack([points, centers]), logged)
     name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
 
 

@@ -41,6 +41,7 @@ def test_a_flag_may_be_written_for_a_parameter(kind, python, command):
     [
         ("n_clusters=5 is too many; lower epsilon.", "-k 5 is too many; lower --epsilon."),
         ("Try method='steady', or rho=0.5.", "Try --method steady, or --rho 0.5."),
+        ("Add missing_values=[-99, -98].", "Add --missing-values -99,-98."),
         ("effort must be finite.", "--effort must be finite."),
         ("Use verify(), with sample_weight.", "Use verify, with --weights."),
         ("The scale of the columns is missing.", "The scale of the columns is missing."),
