@@ -110,6 +110,12 @@ def test_the_rows_in_a_valley_must_be_less_crowded(between, at_ends, expected):
     assert answers(rows, IN_A_PLANE) == [expected] * 2
 
 
+def test_crowding_is_measured_in_two_directions_across_the_tube():
+    ends = [[x, y, 0] for x in (0, 8) for y in range(-5, 6, 2)] * 8
+    between = [[x, 0, z] for x in (2.5, 4, 5.5) for z in range(-4, 5, 2)]
+    assert answers(np.array(ends + between) + 0.01, [[0.0, 0, 0], [8.0, 0, 0]]) == [True] * 2
+
+
 def test_the_gaps_between_whole_numbers_are_no_valleys():
     rows = np.repeat(np.arange(4.0), 500)[:, None]
     assert answers(rows, [[1.0], [2.0]]) == [False] * 2
