@@ -15,7 +15,7 @@ YEAR_2024 = 1_704_067_200
 
 
 def whole(rng, low, high):
-    return (low + rng.choice(high - low, N_VALUES, replace=False)).tolist()
+    return [low + n for n in rng.choice(high - low, N_VALUES, replace=False).tolist()]
 
 
 def floats(rng, dtype, reach):

@@ -4,29 +4,12 @@ import subprocess
 import sys
 import unicodedata
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 
 from samecluster import InputError, ReplicableKMeans, compare
-
-
-def as_file(frame, folder):
-    frame.to_csv(folder / "rows.csv", index=False)
-    return folder / "rows.csv"
-
-
-HOLDERS = {
-    "pandas": lambda frame, _: frame,
-    "polars": lambda frame, _: pl.from_pandas(frame),
-    "lazy polars": lambda frame, _: pl.from_pandas(frame).lazy(),
-    "arrow": lambda frame, _: pa.Table.from_pandas(frame),
-    "dask": lambda frame, _: dd.from_pandas(frame, npartitions=3),
-    "file": as_file,
-}
+from tests.inputs.holders import HOLDERS
 
 
 @pytest.mark.parametrize("holder", HOLDERS)

@@ -70,7 +70,7 @@ def column_type(kind):
     if pa.types.is_decimal(kind):
         return f"NUMERIC({kind.precision}, {kind.scale})"
     if pa.types.is_timestamp(kind):
-        return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
+        return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP_NS" if kind.unit == "ns" else "TIMESTAMP"
     if pa.types.is_integer(kind):
         return "NUMERIC(20, 0)" if kind == pa.uint64() else "BIGINT"
     names = {"float": "REAL", "double": "DOUBLE PRECISION", "bool": "BOOLEAN", "date32": "DATE"}

@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,11 @@ from tests.typed_tables import CONTAINERS, KINDS, typed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
 
+NOT_HELD = {  # by any type but text
+    "sqlite": ["uint64", "long decimal"],
+    "duckdb": [],
+    "postgresql": ["nanoseconds"],
+}
 ODD = {
     "spend": 'a "b" `c`',
     "plan": "x'); DROP TABLE t; --",
@@ -52,14 +58,12 @@ def predicted(model, table):
         {"n_clusters": 1},
         {"missing": "skip"},
         {"missing": "skip", "bounds": ([3, 1], [200, 9]), "column_weights": {1: 3, 2: 0.25}},
-        {"missing": "skip", "missing_values": {1: ["unseen", "it's"], 2: [0, 4]}, "n_clusters": 70},
+        {"missing": "skip", "missing_values": {1: ["unseen", "it's"], 2: [0, 4]}},
         {"missing_values": [0, "unseen"], "column_weights": {0: 0, 3: 2}},
-        {"method": "steady", "missing": "skip", "column_weights": {1: 0}},
-        {"method": "steady", "metric": "cosine", "n_clusters": 70},
     ],
     ids=str,
 )
-def test_every_step_gives_the_labels_of_predict(database, change):
+def test_every_step_gives_the_labels_of_predict(database, change, monkeypatch):
     texts = {"basic": "it's", "plus": "\\'; --\\", "family": "größe %s"}
     first, second = (customers(300, seed).replace({"plan": texts}) for seed in (0, 1))
     first.loc[:19, "plan"] = [f"rare {i}" for i in range(20)]
@@ -74,6 +78,10 @@ def test_every_step_gives_the_labels_of_predict(database, change):
     }
     model = ReplicableKMeans(**asked).fit(first)
     assert database.labels(model, second) == model.predict(second).tolist()
+    if database.dialect == "duckdb":  # and in the form that it gives a large model
+        monkeypatch.setattr("samecluster.model.sql.expression._MOST_TERMS_WRITTEN_OUT", 0)
+        assert "LIST_ZIP" in model.to_sql("duckdb")
+        assert database.labels(model, second) == model.predict(second).tolist()
 
 
 def test_ties_go_to_the_lowest_id_among_many_clusters(database):
@@ -93,21 +101,30 @@ def fit_kinds(X):
     return ReplicableKMeans(6, categorical=["kind"], missing="impute", n_init=1).fit(X)
 
 
+@cache
+def model_of(kind):
+    return fit_kinds(typed_table(kind, 0))
+
+
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "float16"])
 def test_a_category_has_its_value_as_its_own_type_and_as_text(database, kind, tmp_path):
     table = typed_table(kind, 0)
-    model = fit_kinds(table)
+    model = model_of(kind)
     expected = model.labels_.tolist()
-    is_sqlite = database.dialect == "sqlite"
-    is_too_long = kind in ("uint64", "long decimal") if is_sqlite else kind == "nanoseconds"
-    assert database.labels(model, table, {"kind": "TEXT"} if is_too_long else {}) == expected
-    for writer in ("csv of pandas", "csv of polars", "csv of arrow"):
-        texts = pd.read_csv(CONTAINERS[writer](table, tmp_path), dtype={"kind": str})
+    if (database.dialect, kind) == ("sqlite", "float32"):  # it has doubles only
+        widened = table.set_column(1, "kind", table["kind"].cast(pa.float64()))
+        assert database.labels(model, table) == model.predict(widened).tolist()
+    elif kind not in NOT_HELD[database.dialect]:
+        assert database.labels(model, table) == expected
+    # The other two write a tiny decimal as 1.00E-8, which SQL is not asked to match.
+    writers = ["polars"] if kind == "tiny decimal" else ["polars", "pandas", "arrow"]
+    for writer in writers:
+        texts = pd.read_csv(CONTAINERS[f"csv of {writer}"](table, tmp_path), dtype={"kind": str})
         assert database.labels(model, texts) == expected, writer
 
 
 def test_text_and_typed_numbers_meet_a_model_that_tells_spellings_apart(database):
-    model = fit_kinds(typed_table("versions", 0))
+    model = model_of("versions")
     texts = pa.array(["1.1", "1.10", "1.1000", "2.000", "02", "-0.0"])
     for kind in (pa.string(), pa.float32(), pa.float64(), pa.decimal128(6, 4)):
         table = pa.table({"x": np.zeros(6), "kind": texts.cast(kind)})

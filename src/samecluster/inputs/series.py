@@ -66,9 +66,9 @@ def categories_in(column: Series, coding: Coding = Coding()) -> StoredColumn:  #
     if kind.is_float():
         return StoredColumn.of_floats(numbers_in(column, column.name))
     if kind in (nw.Categorical, nw.Enum, nw.Unknown) and not holds_text(column):
-        numbers = column.to_numpy()  # Python's floats would not show how narrow these are
-        if numbers.dtype.kind == "f" and numbers.itemsize < 8:
-            return StoredColumn.of_floats(numbers)
+        filled = column.drop_nulls().to_numpy()  # Python's floats would not show their width
+        if filled.dtype in (np.float16, np.float32):
+            return StoredColumn.of_floats(np.array(_objects(column), filled.dtype))
     # Polars gives Python no nanoseconds, and so a model of release 1.1 has none.
     has_clock = kind in (nw.Datetime, nw.Time) and column.implementation.is_polars()
     if has_clock and coding.by_value is not False:

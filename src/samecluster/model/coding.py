@@ -151,6 +151,8 @@ class Coding:
     def category_of(self, cell: Cell) -> Category:
         if cell.code in (self.known_by_value if cell.is_typed else self.known):
             return self.known_by_value[cell.code]
+        if cell.is_typed and cell.text == "NaT":  # a blank moment, in an array of objects
+            return Category(math.nan, "")
         value = value_of(cell.text) if cell.is_typed or self.by_value else None
         if value is None or cell.code in self.blanks:
             return Category(cell.code, cell.text)

@@ -159,7 +159,9 @@ class Writer:
         raw = self._raw(column)
         value = self._transformed(column)
         stretch = float(self._stretches[output])
-        largest = min(room * float(self._scales[output]) / stretch, _LARGEST) if stretch else _LARGEST
+        largest = (
+            min(room * float(self._scales[output]) / stretch, _LARGEST) if stretch else _LARGEST
+        )
         is_plain = column not in self._transforms and self._space.box is None
         is_small = f"ABS({raw}) <= {number(largest if is_plain else _LARGEST)}"
         yield f"({is_small}) IS {'FALSE' if self._space.allows_blanks else 'NOT TRUE'}"
@@ -214,7 +216,11 @@ class Writer:
         offset = f"({feature} - {center})"
         if is_near_zero:
             offset = self._without_tiny(offset, _TINY_OFFSET)
-        return f"COALESCE({offset} * {offset}, 0e0)" if self._space.skips_blanks else f"{offset} * {offset}"
+        return (
+            f"COALESCE({offset} * {offset}, 0e0)"
+            if self._space.skips_blanks
+            else f"{offset} * {offset}"
+        )
 
     def _score(self, features: Sequence[_Feature], point: Sequence[float]) -> str:
         return _sum(
@@ -228,7 +234,9 @@ class Writer:
 
     def _nearest_by_loops(self, features: Sequence[_Feature]) -> str:
         """Each feature and each centre is written once, as a list."""
-        centers = ",\n    ".join(_in_fours(list(map(number, point))) for point in self._model.points)
+        centers = ",\n    ".join(
+            _in_fours(list(map(number, point))) for point in self._model.points
+        )
         four = _sum([self._term(f"_pair[1][{i}]", f"_pair[2][{i}]") for i in range(1, 5)])
         score = f"LIST_SUM([{four} FOR _pair IN LIST_ZIP(_row, _centre)])"
         row = _in_fours(list(map(str, features)))

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from samecluster.model.blank_codes import Code
-from samecluster.model.categories import BLANK_SPELLINGS, code_of, name_of, value_of
+from samecluster.model.categories import BLANK_SPELLINGS, LONG_NUMBER, code_of, name_of, value_of
 from samecluster.model.coding import Cell, Coding
 from samecluster.model.sql.dialects import Dialect, number
 
@@ -27,7 +27,9 @@ def _floats(name: str) -> set[float]:
     if value is None or value.name != name_of(value.code, {}):
         return set()
     with np.errstate(over="ignore"):
-        return {x for x in (value.code, float(name), float(np.float32(name))) if math.isfinite(x)}
+        narrow = np.float32(name)
+    found = value.code, float(name), float(narrow), float(np.format_float_scientific(narrow))
+    return set(filter(math.isfinite, found))
 
 
 def _spellings(name: str) -> Iterator[str]:
@@ -67,7 +69,13 @@ class Matcher:
         if not is_typed:
             return self._coding.category_of(Cell(code_of(text), text, False)).code
         value = value_of(re.sub(r"^(-?)\.", r"\g<1>0.", text))
-        return math.nan if value is None else self._coding.category_of(Cell(*value, True)).code
+        if value is None:
+            return math.nan
+        stored = value.code
+        if not self._coding.by_value and stored not in self._coding.known:
+            with np.errstate(over="ignore"):  # a model of release 1.1 holds a float32 widened
+                stored = float(np.float32(stored))
+        return self._coding.category_of(Cell(stored, value.name, True)).code
 
     def _by_text(self, codes: Collection[float], is_typed: bool) -> str:
         whole = set()
@@ -100,7 +108,9 @@ class Matcher:
         as_text = self._by_text(codes, False)
         if not self._dialect.prints_floats_whole:
             numbers = self._numbers(codes)
-            typed = f"{self._column} IN ({', '.join(map(number, numbers))})" if numbers else as_text
+            are_plain = all(each.is_integer() and abs(each) < LONG_NUMBER for each in numbers)
+            listed = ", ".join(map(number, numbers))
+            typed = as_text if are_plain else f"{self._column} IN ({listed})"
         elif any(self._is_respelled(code) for code in codes):
             typed = self._by_text(codes, True)
         else:
