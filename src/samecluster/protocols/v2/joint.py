@@ -26,11 +26,12 @@ from samecluster.protocols.v1.direct.shape import ErrorShape
 from samecluster.protocols.v1.direct.snapping import MAX_HALVINGS, MAX_STEPS, shared_steps
 from samecluster.protocols.v1.direct.targets import likely_steps, rivals, unit_factor
 from samecluster.protocols.v2 import constants
+from samecluster.protocols.v2.learning import Moments
 from samecluster.protocols.v2.preparation import Setup, rounding_units
 from samecluster.protocols.v2.search import shape_for
 
 _NONE = np.empty(0, np.int64)
-_NOISE_PROBES = 8
+_NOISE_DRAWS = 64
 
 
 @dataclass(frozen=True)
@@ -164,28 +165,30 @@ class JointCode:
     def model(self) -> Model:
         return self.models(self.rounded[0][None])[0]
 
-    @cached_property
-    def _fill_noise(self) -> Floats:
-        """For each output, the standard error of its fill times √rows, which few values raise."""
-        moments = self.setup.moments
-        if moments is None or not self.setup.settings.fills_blanks:
-            return np.zeros(len(self.setup.varies))
-        return moments.deviations / self.setup.known_shares()
+    def _fill_moves(self, moments: Moments) -> tuple[Floats, Floats]:
+        """Draws of the fills' unseen noise, times √rows: in the head, and in all centres alike."""
+        setup, filled = self.setup, self._learnt[1]
+        unseen = moments.deviations * np.sqrt(np.maximum(setup.known_shares() ** -2 - 1, 0.0))
+        moves = unseen * self._random.at("blank noise").normal((_NOISE_DRAWS, len(unseen)))
+        in_head = moves[:, filled] / self._head[1][len(self._learnt[0]) :]
+        return in_head, setup.space.scaling.apply(moves)[:, None, setup.varies]
 
     def with_blank_risk(self, risk: Risk, extra_noise: Floats | None) -> Risk:
         """Add the noise that cells cannot show, since they take a filled blank for a value.
 
-        A fill moves all centres together. `extra_noise` is for each number alone, times √rows.
+        That is the fills', or else `extra_noise` in each number of the centres, times √rows.
         """
-        setup, shape = self.setup, self.optimum.centers.shape
-        if setup.moments is not None and setup.settings.fills_blanks:
-            unseen = np.maximum(self._fill_noise**2 - setup.moments.deviations**2, 0.0)
-            extra_noise = setup.space.scaling.apply(np.sqrt(unseen)[None])[:, setup.varies]
-        if extra_noise is None:
+        shape, moments = self.optimum.centers.shape, self.setup.moments
+        if moments is not None and self.setup.settings.fills_blanks:
+            in_head, moves = self._fill_moves(moments)
+        elif extra_noise is not None:
+            in_head = np.empty((_NOISE_DRAWS, 0))
+            moves = extra_noise * self._random.at("blank noise").normal((_NOISE_DRAWS, *shape))
+        else:
             return risk
-        signs = self._random.at("blank noise").signs((_NOISE_PROBES, *extra_noise.shape))
-        lengths = [self.shape.length(np.broadcast_to(move, shape)) for move in signs * extra_noise]
-        own = miss_rate(self.shape) * float(np.sqrt(2 * np.square(lengths).mean() / risk.rows))
+        in_centers = [self.shape.length(np.broadcast_to(move, shape)) for move in moves]
+        length = np.sqrt(np.square(in_centers) + np.square(in_head).sum(axis=1)).mean()
+        own = miss_rate(self.shape) * float(length * np.sqrt(2 / risk.rows))
         return replace(risk, rounding=float(np.hypot(risk.rounding, own)))
 
     def with_head_risk(self, risk: Risk) -> Risk:
@@ -194,7 +197,7 @@ class JointCode:
             return risk
         (scaled, filled), root = self._learnt, np.sqrt(risk.rows)
         bits = moments.log_errors() / LN2 / root
-        noise = np.append(bits[scaled], self._fill_noise[filled] / root) / self._head[1]
+        noise = np.append(bits[scaled], moments.deviations[filled] / root) / self._head[1]
         own = miss_rate(self.shape) * float(np.sqrt(2 * np.square(noise).sum()))
         units = MEAN_GAP * float(bits[np.union1d(scaled, filled)].sum()) / constants.UNIT_SPACING
         return replace(risk, rounding=float(np.hypot(risk.rounding, own)), other=risk.other + units)
