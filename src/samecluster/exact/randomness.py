@@ -64,6 +64,14 @@ class SharedRandom:
         radius = np.sqrt(-2 * log(self.at("radius").uniform(shape)))
         return np.asarray(radius * cos_of_half_turns(self.at("angle").uniform(shape)))
 
+    def bell(self, shape: tuple[int, ...]) -> Floats:
+        """Nearly standard normal values, each a sum of four uniform ones: quicker than `normal`."""
+        places = np.arange(1, math.prod(shape) + 1, dtype=np.uint64)
+        words = _mix(places * GOLDEN_GAMMA + np.uint64(self.key))
+        parts = words.view(np.uint16).reshape(-1, 4).astype(np.int32)
+        sums = (parts[:, 0] + parts[:, 1]) + (parts[:, 2] + parts[:, 3])
+        return np.asarray((sums - 2 * 65535) * (math.sqrt(3) / 65536)).reshape(shape)
+
     def gumbel(self, shape: Size) -> Floats:
         return -log(-log(self.uniform(shape)))
 

@@ -12,7 +12,7 @@ from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.sparse import flat
 
 MAX_TOTAL_WEIGHT = float(1 << 53)
-_UNIT = float(1 << 40)
+UNIT = float(1 << 40)
 _WRAP = float(1 << 64)
 _MAX_LAG = float(1 << 21)  # weight that may be added before the float has to catch up
 NO_WEIGHTS = frozen(np.empty(0))
@@ -37,14 +37,14 @@ def _add(
         if squares:
             for c in range(width):
                 scaled = (values[i, c] - origins[group, c]) * gains[group, c]
-                square = np.rint(scaled * scaled * (1 / _UNIT))
+                square = np.rint(scaled * scaled * (1 / UNIT))
                 wrapped[slot, np.uint64(width + c)] += np.uint64(np.int64(square)) * copies
         if wide:
             for c in range(width):
                 scaled = (values[i, c] - origins[group, c]) * gains[group, c]
                 rough[slot, c] += scaled * weight
                 if squares:
-                    rough[slot, width + c] += scaled * scaled * (1 / _UNIT) * weight
+                    rough[slot, width + c] += scaled * scaled * (1 / UNIT) * weight
 
 
 @compiled
@@ -65,12 +65,12 @@ def _add_sparse(
                 wrapped[slot, place] += np.uint64(np.int64(np.rint(term))) * copies
                 if wide:
                     rough[slot, place] += term * weight
-                term = term * term * (1 / _UNIT)
+                term = term * term * (1 / UNIT)
 
 
 def gains_for(reach: Floats) -> Floats:
     """The factors that turn offsets of at most `reach` into fixed point."""
-    return np.asarray(_UNIT / np.maximum(reach, 1e-280))
+    return np.asarray(UNIT / np.maximum(reach, 1e-280))
 
 
 class ExactSums:
@@ -166,5 +166,5 @@ class ExactSums:
         means = sums[:, :-1] / np.maximum(weights, 1)[:, None]
         squares = means[:, self.width :]
         if self.squares:
-            squares = squares * _UNIT / gains / gains
+            squares = squares * UNIT / gains / gains
         return weights, means[:, : self.width] / gains, squares

@@ -55,7 +55,7 @@ def all_together(rows: Matrix) -> tuple[Labels, Matrix]:
     return np.zeros(rows.shape[0], np.int32), rows
 
 
-def _origin_and_reach(data: Data) -> tuple[Floats, Floats]:
+def origin_and_reach(data: Data) -> tuple[Floats, Floats]:
     """The point of the box nearest to zero, so that a sparse row's zeros add nothing."""
     origin = np.clip(0.0, data.low, data.high)
     return origin, np.maximum(data.high - origin, origin - data.low)
@@ -63,14 +63,14 @@ def _origin_and_reach(data: Data) -> tuple[Floats, Floats]:
 
 def resolution(data: Data) -> float:
     """The error that `sums_by` may leave in a mean squared distance."""
-    return float(total(np.square(_origin_and_reach(data)[1]))) * _SQUARE_ERROR
+    return float(total(np.square(origin_and_reach(data)[1]))) * _SQUARE_ERROR
 
 
 def sums_by(
     data: Data, split: Split, n_clusters: int, squares: bool = True
 ) -> tuple[Floats, Floats, Floats]:
     """Each cluster's weight, means and, if asked for, variances. The values lie in `data`'s box."""
-    origin, reach = _origin_and_reach(data)
+    origin, reach = origin_and_reach(data)
     gains = gains_for(reach)
     sums = data.source.reduce(_SumKernel(split, n_clusters, origin, gains, squares))
     weights, offsets, squared = sums.averages(gains)

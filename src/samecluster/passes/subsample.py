@@ -62,7 +62,7 @@ def _is_mostly_zero(sizes: Ints, width: int) -> bool:
 
 
 @dataclass(frozen=True)
-class _SubsampleKernel:
+class SubsampleKernel:
     most_rows: int
     most_values: int
     key: int
@@ -109,5 +109,5 @@ class _SubsampleKernel:
 
 def subsample(source: Source, most_rows: int, most_values: int, key: int) -> Subsample:
     """As many rows as fit both limits, of which the second counts non-zeros."""
-    kernel = _SubsampleKernel(most_rows, most_values, key)
+    kernel = SubsampleKernel(most_rows, most_values, key)
     return kernel.trimmed(source.reduce(kernel)).pieces[0]

@@ -28,6 +28,7 @@ from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
 from samecluster.model.claim import Claim
 from samecluster.model.parameters import one_of, real_number, whole_number
+from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
@@ -153,7 +154,8 @@ def _audit_rows(
     source = rows.source
     whole = fit_source(source, settings, options)
     settings, options = whole.model.settings, replace(options, estimate_rho=False)
-    pool = gather_pool(source, options, settings.fills_blanks)
+    source = readable(source, settings.raw_space(source.n_columns))
+    pool = gather_pool(source, options, settings.allows_blanks)
     parts = 2 if scheme == "halves" else 1
     if pool.source_draws < parts * settings.n_clusters:
         raise InputError(

@@ -22,6 +22,7 @@ from samecluster.errors import InputError
 from samecluster.exact.screening import squared_lengths
 from samecluster.inputs.opening import open_rows
 from samecluster.model.parameters import real_number, whole_number
+from samecluster.model.placing import readable
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
@@ -173,6 +174,7 @@ def _with_structure(
     options = replace(options, estimate_rho=False, grouped=False)
     model = fit_quietly(pool.source(options.n_jobs), settings, options).model
     placed, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
+    placed = model.distance.completed(placed, labels)  # skipped blanks lie on their own centre
     if not is_sparse(placed):
         placed = placed - placed[0]  # large offsets would cancel below
     shares, k = pool.weights / pool.weights.sum(), settings.n_clusters
@@ -208,7 +210,8 @@ def _plan_source(
     if not isinstance(sweep, Iterable):
         raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
     others = [replace(settings, n_clusters=k) for k in sweep]
-    pool = gather_pool(source, options, settings.fills_blanks, _PILOT_ROWS)
+    source = readable(source, settings.raw_space(source.n_columns))
+    pool = gather_pool(source, options, settings.allows_blanks, _PILOT_ROWS)
     if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
         raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
     fits = count(1)

@@ -14,7 +14,7 @@ from samecluster.model.placing import readable
 from samecluster.model.record import FAR_SHARE, Explained, Record
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
-from samecluster.passes.subsample import _SubsampleKernel
+from samecluster.passes.subsample import SubsampleKernel
 from samecluster.protocols.recording.columns import ColumnKernel, rounded
 from samecluster.protocols.recording.shuffling import explained_by
 from samecluster.sources.base import Chunk, Kernel, Source
@@ -78,7 +78,7 @@ def tempered(weights: Floats) -> Floats:
 
 def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
-    sampler = _SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)
+    sampler = SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)
     columns = ColumnKernel.near(model, sample)
     kept, sums = readable(source, model.space).reduce(_Together((sampler, columns)))
     few = sampler.trimmed(kept).pieces[0]

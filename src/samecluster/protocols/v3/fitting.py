@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
@@ -27,6 +26,7 @@ from samecluster.protocols.v3.descent import (
 from samecluster.protocols.v3.preparation import placed_start, prepare
 from samecluster.protocols.v3.reporting import count_empty_rows, described, tally_around
 from samecluster.protocols.v3.skipping import search_skipping
+from samecluster.protocols.v3.steady.fitting import steady_fit
 from samecluster.sources.base import Source
 
 
@@ -61,24 +61,20 @@ def _search_and_round(setup: Setup) -> Found:
 def _literal_fit(source: Source, setup: Setup) -> Fit:
     """The centres are the few distinct rows. With a start, each takes a near centre's id."""
     literal = v2.literal_fit(setup, lambda own, model, _: described(source, own, model)[1])
-    if setup.settings.init is None:
+    if setup.settings.init is not None:
+        model, sample = described(source, setup, matched_to_start(setup))
+        sample = replace(sample, rho=literal.sample.rho, trace=literal.sample.trace, n_iter=1)
+        literal = replace(literal, model=model, unrounded=model, sample=sample)
+    if setup.settings.method != "steady":
         return literal
-    model, sample = described(source, setup, matched_to_start(setup))
-    sample = replace(sample, rho=literal.sample.rho, trace=literal.sample.trace, n_iter=1)
-    return replace(literal, model=model, unrounded=model, sample=sample)
+    assert literal.risk is not None
+    # Every id stays if another sample holds the same rows, and none is counted on if not.
+    sample = replace(literal.sample, rho=None, same_id=round(1 - literal.risk.rho(), 3))
+    return replace(literal, sample=sample, risk=None)
 
 
-def _steady_fit(source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
-    steady = import_module("samecluster.protocols.v3.steady.fitting")
-    result: Fit = steady.fit(source, settings, options, space)
-    return result
-
-
-def _rounded_fit(source: Source, settings: Settings, options: Options, space: Space | None) -> Fit:
-    setup = own = prepare(source, settings, options, space)
-    require_enough_rows(setup.facts, settings.n_clusters)
-    if v2.is_literal(setup):
-        return _literal_fit(source, setup)
+def _rounded_fit(source: Source, setup: Setup) -> Fit:
+    settings, options, own = setup.settings, setup.options, setup
     found = _search_and_round(setup)
     if setup.moments is not None:  # costs compare only within one space
         own = prepare(source, settings, options, found.model.space)
@@ -94,8 +90,14 @@ def fit(source: Source, settings: Settings, options: Options, space: Space | Non
         return v1.fit(source, settings, options, space)
     v1.require_consistent(settings, options)
     n_empty_rows = count_empty_rows(source, settings)
-    method = _steady_fit if settings.method == "steady" else _rounded_fit
-    found = method(source, settings, options, space)
+    setup = prepare(source, settings, options, space)
+    require_enough_rows(setup.facts, settings.n_clusters)
+    if v2.is_literal(setup):
+        found = _literal_fit(source, setup)
+    elif settings.method == "steady":
+        found = steady_fit(source, setup)
+    else:
+        found = _rounded_fit(source, setup)
     return replace(found, sample=replace(found.sample, n_empty_rows=n_empty_rows))
 
 
@@ -106,10 +108,6 @@ def bare_fits(
         yield from v1.bare_fits(source, settings, options, tie_margin)
         return
     options = replace(options, estimate_rho=False)
-    if settings.method == "steady":
-        model = _steady_fit(source, settings, options, None).model
-        yield BareFit(model, model)
-        return
     setup = prepare(source, settings, options)
     if v2.is_literal(setup):
         model = _literal_fit(source, setup).model

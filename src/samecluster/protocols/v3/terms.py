@@ -15,5 +15,10 @@ TERMS = replace(
         "missing": ("impute", "skip"),
         "init": ("given",),
     },
-    stages={**v2.TERMS.stages, "steps": "the Lloyd steps ended at another count"},
+    stages={
+        **v2.TERMS.stages,
+        "steps": "the Lloyd steps ended at another count",
+        "moves": "the search moved another number of misplaced centres",
+        "apart": "the clusters were taken to lie apart in one sample only",
+    },
 )

@@ -1,0 +1,1 @@
+"""The steady method: k-means whose cluster ids stay put on another sample."""

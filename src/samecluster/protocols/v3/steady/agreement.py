@@ -1,0 +1,113 @@
+"""Estimate the share of rows to which a fit to another sample would give the same id.
+
+A fit to a third of the rows differs from the fit to all as much as an independent sample's does:
+the variances are 3/n − 1/n and 1/n + 1/n. It costs a third as much. This decides no model.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from samecluster.arrays import Floats, Matrix
+from samecluster.exact.randomness import SharedRandom
+from samecluster.model.distance import Distance
+from samecluster.passes.groups import group_noise
+from samecluster.passes.subsample import Subsample, subsample
+from samecluster.protocols.v2.preparation import Setup
+from samecluster.protocols.v3.steady.frame import Frame
+from samecluster.protocols.v3.steady.search import Search
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk, Source
+from samecluster.sources.views import MappedSource
+
+_MOST_ROWS, _MOST_VALUES = 100_000, 5_000_000  # held at once
+_MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
+_LABELLED_ROWS = 2_000
+_WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
+# The disagreement grows as this power of the noise's variance. Theory gives ½ while it is small.
+_GROWTH = 0.4
+# A third's own noise blurs its clusters, which makes it look this much less steady than it is.
+_PESSIMISM = 1.0
+
+
+@dataclass(frozen=True)
+class _Resample:
+    rows: Matrix
+    weights: Floats
+    others: Matrix
+    other_weights: Floats
+    noise: float = 1.0  # its variance, over that between two independent samples
+
+
+def _kept(source: Source, setup: Setup) -> Subsample:
+    numbers = setup.settings.n_clusters * len(setup.data.low)
+    return subsample(source, _MOST_ROWS, max(_MOST_VALUES, 4 * numbers), key=0)
+
+
+def _thirds_of_rows(setup: Setup) -> Iterator[_Resample]:
+    """Thirds of all rows, or as near as memory allows. Counts are drawn copy by copy."""
+    facts, kept = setup.facts, _kept(setup.data.source, setup)
+    weights = np.ldexp(kept.weights, -facts.weight_exponent)
+    held = min(float(weights.sum()) / float(facts.weight), 1.0)
+    drawn = min(1 / (3 * held), _MOST_DRAWN)
+    # A row is kept with all of its copies, so one that is common adds more noise than its count.
+    lumps = float(np.square(weights / weights.sum()).sum()) * setup.effective_rows
+    noise = (lumps * (1 - held) + (1 / drawn - 1) / held) / 2
+    is_counted = facts.are_counts(setup.options.weight_kind) or facts.squared_weight == facts.weight
+    copies = (
+        np.clip(np.rint(weights), 1, 1e15).astype(np.int64)
+        if is_counted
+        else np.ones(len(weights), np.int64)
+    )
+    work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (setup.settings.n_clusters + 10)
+    for refit in range(int(np.clip(_WORK // work, 1, _MOST_REFITS))):
+        taken = np.random.default_rng(refit).binomial(copies, drawn)
+        inside = np.flatnonzero(taken)
+        outside = np.flatnonzero(copies - taken)[:_LABELLED_ROWS]
+        shares = np.rint(kept.weights * (taken / copies))
+        rest = (kept.weights - shares)[outside]
+        yield _Resample(kept.rows[inside], shares[inside], kept.rows[outside], rest, noise)
+
+
+def _third_of_groups(third: int, chunk: Chunk) -> Chunk:
+    assert chunk.groups is not None
+    is_in = (3 * group_noise(chunk.groups, "thirds")).astype(np.int64) == third
+    return chunk._replace(weights=is_in * (1.0 if chunk.weights is None else chunk.weights))
+
+
+def _thirds_of_groups(setup: Setup) -> Iterator[_Resample]:
+    """Each third of the groups. Where memory thins one, the estimate errs low."""
+    data = setup.data
+    thirds = [
+        _kept(
+            MappedSource(data.source, partial(_third_of_groups, third), len(data.low), True), setup
+        )
+        for third in range(3)
+    ]
+    thirds = [third for third in thirds if len(third.weights)]
+    for own, other in zip(thirds, thirds[1:] + thirds[:1], strict=True):
+        if own is not other:
+            few = slice(_LABELLED_ROWS)
+            yield _Resample(own.rows, own.weights, other.rows[few], other.weights[few])
+
+
+def estimate_same_id(setup: Setup, search: Search, points: Floats) -> float | None:
+    """None if the rows or groups are too few to part."""
+    resamples = _thirds_of_groups(setup) if setup.options.grouped else _thirds_of_rows(setup)
+    fitted = Distance(setup.space, points)
+    shares, noise = [], 1.0
+    for part in resamples:
+        if not (part.weights.any() and part.other_weights.any()):
+            continue
+        weights = None if (part.weights == 1).all() else part.weights
+        source = ArraySource(part.rows, weights, setup.options.n_jobs)
+        frame = Frame.of(replace(setup.data, source=source), setup.settings)
+        refit = Distance(setup.space, frame.labelling(search.run(frame).centers))
+        ours, theirs = (each.roughly_nearest(part.others)[0] for each in (fitted, refit))
+        shares.append(np.average(ours == theirs, weights=part.other_weights))
+        noise = part.noise
+    if not shares:
+        return None
+    return round(float(np.mean(shares)) ** (1 / _PESSIMISM / noise**_GROWTH), 3)
