@@ -12,6 +12,6 @@ MAX_CLUSTERS = 4_096
 MAX_CENTER_VALUES = 4_000_000  # clusters × columns, and likewise a projection's entries
 MAX_REPEATS = 1_000  # n_init and max_iter
 MAX_LINE_BYTES = 16 << 20
-MAX_JSON_CHARACTERS = 250_000_000  # in a file that is one array
+MAX_JSON_BYTES = 256 << 20  # in a file that is one array
 MAX_DECODED_VALUES = 500_000_000  # in a file that its library cannot stream
 MAX_MODEL_BYTES = 512 << 20

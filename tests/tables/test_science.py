@@ -135,7 +135,7 @@ def test_without_its_library_a_format_names_the_extra(name, library, monkeypatch
 def test_a_file_past_the_limit_is_refused(name, monkeypatch):
     WRITERS[name](name)
     monkeypatch.setattr(reader, "MAX_DECODED_VALUES", 500)
-    monkeypatch.setattr(json_records, "MAX_JSON_CHARACTERS", 500)
+    monkeypatch.setattr(json_records, "MAX_JSON_BYTES", 500)
     with pytest.raises(InputError, match="limit"):
         open_table(name)
 
@@ -188,6 +188,11 @@ class TestStatisticsPackages:
         pyreadstat.write_dta(frame, "a.dta", missing_user_values={"x": ["a"]})
         assert load("a.dta", missing="drop").rows == [[1.5], [2.5]]
 
+    def test_stata_labels(self):
+        pd.DataFrame({"region": pd.Categorical(self.REGIONS)}).to_stata("a.dta", write_index=False)
+        with open_table("a.dta", ReadOptions(missing="drop"), categorical="auto") as table:
+            assert (table.category_texts, table.n_dropped) == ({0: {"North", "South", "West"}}, 1)
+
     @pytest.mark.parametrize("categorical", ["auto", ["region"], [-1]])
     def test_labels_are_categories_on_request(self, categorical):
         twin = pd.DataFrame({"age": self.SURVEY["age"].replace(99, np.nan), "region": self.REGIONS})
@@ -216,6 +221,16 @@ def test_fcs_gives_channels_as_they_are_stored(load):
     Path("a.fcs").write_bytes(Path("a.fcs").read_bytes().replace(b"1,2,3,4", b"3,4,1,2"))
     with pytest.raises(InputError, match="byte order"):
         load("a.fcs")
+
+
+def test_fcs_2_with_whole_numbers_and_its_end_one_byte_late(load, save):
+    channels = "".join(f"$P{i}N/FL{i}-H/$P{i}B/16/$P{i}R/1024/$P{i}E/4,0/" for i in (1, 2))
+    text = f"/$BYTEORD/4,3,2,1/$DATATYPE/I/$MODE/L/$NEXTDATA/0/$PAR/2/$TOT/2/{channels}"
+    start = 58 + len(text)
+    offsets = "".join(f"{place:8}" for place in (58, start - 1, start, start + 8, 0, 0))
+    events = np.array([[5, 1023], [300, 7]], ">u2")
+    table = load(save(f"FCS2.0    {offsets}{text}".encode() + events.tobytes() + b"0"))
+    assert (table.columns, table.rows) == (("FL1-H", "FL2-H"), events.tolist())
 
 
 def test_arrow_with_text_lists_and_a_saved_index(load, command):

@@ -13,7 +13,10 @@ from samecluster.tables.reader import Reader, check_size
 
 def read(file: Input, context: Context) -> Reader:
     path = file.plain_path(context)
-    with reading(file.name, Exception), warnings.catch_warnings(action="error"):
+    with (
+        reading(file.name, Exception),
+        warnings.catch_warnings(action="error", category=UserWarning),
+    ):
         # FlowIO only warns of a byte order that it cannot read. This other fault is common and
         # harmless, and the count of events is checked below.
         warnings.filterwarnings("ignore", ".*reported incorrect data offset")

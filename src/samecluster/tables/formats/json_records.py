@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from samecluster.errors import InputError
-from samecluster.limits import MAX_JSON_CHARACTERS
+from samecluster.limits import MAX_JSON_BYTES
 from samecluster.tables.context import Context
 from samecluster.tables.formats.decoding import line_blocks
 from samecluster.tables.formats.stored import StoredReader, cell_text
@@ -80,15 +80,15 @@ class JsonArrayReader(_JsonReader):
     advice = "A JSON array holds an object, or an array, for each row."
 
     def _records(self, file: Input, context: Context) -> Iterator[tuple[int, Any]]:
-        with file.open() as stream, io.TextIOWrapper(stream, find_encoding(file, context)) as text:
-            document = text.read(MAX_JSON_CHARACTERS + 1)
-        if len(document) > MAX_JSON_CHARACTERS:
+        with file.open() as stream:
+            document = stream.read(MAX_JSON_BYTES + 1)
+        if len(document) > MAX_JSON_BYTES:
             raise InputError(
-                f"{file.name} is a JSON array of over {MAX_JSON_CHARACTERS:,} characters, which is "
-                "the limit. JSON Lines has none, and `jq -c '.[]'` gives that."
+                f"{file.name} is a JSON array past the limit of {MAX_JSON_BYTES >> 20} MB. "
+                "JSON Lines has no limit, and `jq -c '.[]'` gives that."
             )
         with reading(file.name, ValueError, RecursionError):
-            records = json.loads(document.lstrip("\ufeff"))
+            records = json.loads(document.decode(find_encoding(file, context)).lstrip("\ufeff"))
         if not isinstance(records, list):
             raise self._not_a_record(1, "it is not in an array")
         return enumerate(records, 1)

@@ -25,7 +25,9 @@ _LINES = rf"(?i)^(%[^\n\x00]*\n|[ \t]*({_NUMBER}([ \t]+{_NUMBER})*[ \t]*)?\n)*$"
 
 
 def read(file: Input, context: Context) -> Reader:
-    blocks = line_blocks(file, find_encoding(file, context))
+    # Only comments can need an encoding, and finding it could take a pass over a huge file.
+    is_plain = file.head().startswith(b"%%")
+    blocks = line_blocks(file, "latin_1" if is_plain else find_encoding(file, context))
     path = context.new_path()
     with reading(file.name, ValueError, OverflowError, RuntimeError):
         _append(path, islice(blocks, 1))

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyreadstat
 
+from samecluster.model.categories import FEW_VALUES
 from samecluster.tables.context import Context
 from samecluster.tables.formats.arrow import sliced
 from samecluster.tables.formats.records import RecordReader
@@ -59,8 +60,13 @@ class StatisticsReader(RecordReader):
                 for column, labels in self._labels.items():
                     if not labels.keys() >= set(record[column].unique().drop_null().to_pylist()):
                         unlabelled.add(column)
-        self.labelled = frozenset(self._labels.keys() - unlabelled)
-        return pa.unify_schemas(schemas, promote_options="permissive"), n_rows
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        self.labelled = frozenset(
+            column
+            for column in self._labels.keys() - unlabelled
+            if len(self._labels[column]) <= FEW_VALUES and schema.field(column).type != pa.null()
+        )
+        return schema, n_rows
 
     def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
         with self._path.open("rb") as spool:
