@@ -63,3 +63,9 @@ def test_text_topics(output_of):
     output = output_of("text_topics")
     assert "exception" in output
     assert "in reverse: True" in output
+
+
+def test_two_batches(output_of):
+    output = output_of("two_batches")
+    assert int(re.search(r"(\d+)% of cells", output)[1]) >= 90
+    assert float(re.search(r"types: (\d\.\d+)", output)[1]) >= 0.9
