@@ -161,6 +161,18 @@ def test_clusters_survive_a_new_unit(blobs, factor, offset):
     assert result.model.predict_names(OLD * [factor, 1] + [offset, 0]).tolist() == list(NAMES)
 
 
+def test_a_new_cluster_is_not_taken_for_a_new_unit():
+    """Squeezing the first two columns would fit these rows roughly into the old clusters."""
+
+    def routes(seed, share):
+        rng = np.random.default_rng(seed)
+        length = np.where(rng.random(1500) < share, rng.normal(7, 0.3, 1500), 3.5 * rng.random(1500))
+        return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 3.5 * rng.random(1500)])
+
+    result = refresh(ReplicableKMeans(4, rho=1).fit(routes(0, 0)), routes(1, 0.16), n_clusters="auto")
+    assert changes(result) == ((4,), ())
+
+
 def test_a_number_splits_clusters_or_retires_only_those_that_are_gone(old, blobs):
     more = refresh(old, blobs(1500, 1, OLD), n_clusters=5)
     assert changes(more) == ((3, 4), ())

@@ -44,7 +44,7 @@ def settings_line(settings: "Settings") -> str:
 
 
 def _listed(fitted: "FittedModel", ids: tuple[int, ...]) -> str:
-    return ", ".join(fitted.cluster_labels[j] for j in ids)
+    return "; ".join(fitted.cluster_labels[j] for j in ids)
 
 
 def say_model(fitted: "FittedModel") -> None:
@@ -139,7 +139,7 @@ def say_changes(result: "Refresh") -> None:
     def destinations(weights: "Floats") -> str:
         shares = weights / (weights.sum() or 1)
         largest = (j for j in (-shares).argsort()[:_MAX_DESTINATIONS] if shares[j] >= 0.005)
-        return ", ".join(f"{shares[j]:.0%} to {new.cluster_labels[j]}" for j in largest)
+        return "; ".join(f"{shares[j]:.0%} to {new.cluster_labels[j]}" for j in largest)
 
     lines = zip(old.cluster_labels, result.migration, strict=True)
     total = result.migration.sum()

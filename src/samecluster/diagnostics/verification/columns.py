@@ -175,7 +175,9 @@ class _Tests:
         if is_shift:
             way = "rose" if after[1] > before[1] else "fell"
             return "shift", f"its typical value {way} from {shown[1]} to {shown[4]}", ranges
-        words = f"its usual range is {shown[3]} to {shown[5]}, and was {shown[0]} to {shown[2]}"
+        way = "grew" if np.ptp(after) > np.ptp(before) else "shrank"
+        spans = f"{shown[3]} to {shown[5]}, and was {shown[0]} to {shown[2]}"
+        words = f"its spread {way}: mean ± deviation is {spans}"
         return "spread", words, ranges
 
     def changes(self) -> list[ColumnChange]:

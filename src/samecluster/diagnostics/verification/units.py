@@ -14,7 +14,7 @@ from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
 
 _BETTER = 0.5  # a conversion must leave at most this share of the misfit,
-_MOST_MISFIT = 0.6  # and no more than this
+_MOST_MISFIT = 0.4  # and no more than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,5 +76,9 @@ def in_units_of_the_fit(
         return pool, Conversion.none(fitted.n_columns)
     conversion = _suggested(fitted, now, changes, is_sparse(pool.rows))
     converted = replace(pool, rows=conversion.undone(pool.rows))
-    suits = _misfit(fitted, converted) < min(_BETTER * _misfit(fitted, pool), _MOST_MISFIT)
+    # A new cluster moves a column's mean and spread too, but leaves the other rows as they were.
+    is_usual = ~fitted.is_far(pool.rows)
+    are_most = np.average(is_usual, weights=pool.weights) > 0.5
+    plain = _misfit(fitted, pool.take(np.flatnonzero(is_usual)) if are_most else pool)
+    suits = _misfit(fitted, converted) < min(_BETTER * plain, _MOST_MISFIT)
     return (converted, conversion) if suits else (pool, Conversion.none(fitted.n_columns))
