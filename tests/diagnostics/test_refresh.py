@@ -53,6 +53,7 @@ def test_a_new_cluster_comes_last_and_the_others_keep_their_ids(old, blobs, n_cl
     new = load(tmp_path / "new.json")
     assert changes(result) == ((3,), ())
     assert new.predict_names(FOUR).tolist() == [*NAMES, "cluster 3"]
+    assert new.cluster_centers_[:3].tolist() == old.cluster_centers_.tolist()
     assert new.ancestors_[-1] == old.fingerprint_
     assert result.migration.sum(axis=0).tolist() == new.cluster_sizes_.tolist()
     assert result.migration[0, 3] == new.cluster_sizes_[3] == pytest.approx(105, abs=25)

@@ -33,6 +33,7 @@ from samecluster.sources.base import Source
 
 _MOST_ROWS = 100_000
 _MOST_VALUES = 4_000_000
+_COUNTED = ("inertia", "cluster_sizes", "cluster_means")
 
 
 @dataclass(frozen=True)
@@ -160,27 +161,50 @@ class Refitting:
         )
         options = replace(self._options, start=self._laid_out(old.space.lift(starts), prepared))
         warm = fit_quietly(source, settings, options, prepared.space)
+        if self._cost_over(warm.unrounded, fresh.unrounded) > 1 + self._found.tolerance / 2:
+            return fresh
+        if is_outdated or self._asked.force or self._asked.n_clusters is None:
+            return warm
+        return self._only_grown(warm, starts) or warm
+
+    def _cost_over(self, model: Model, rival: Model) -> float:
+        """On these rows, in the space of `model`."""
+        goal = model.settings.goal
         distances = (
-            settings.goal.typical_distance(model.nearest(self._pool.rows)[1], self._pool.weights)
-            for model in (warm.unrounded, warm.model.with_centers_of(fresh.unrounded))
+            goal.typical_distance(each.nearest(self._pool.rows)[1], self._pool.weights)
+            for each in (model, model.with_centers_of(rival))
         )
-        is_stuck = settings.goal.cost_over(*distances) > 1 + self._found.tolerance / 2
-        return fresh if is_stuck else warm
+        return goal.cost_over(*distances)
+
+    def _only_grown(self, warm: Fit, starts: Floats) -> Fit | None:
+        """The old centres as they are, beside the new ones, if that is about as good as a refit."""
+        old = self._old.model
+        own = old.distance.nearest(starts)[0]
+        is_old = (starts == old.points[own]).all(axis=1)
+        centers = np.where(is_old[:, None], old.centers[own], old.space.lift(starts))
+        points = None if old.projection is None else starts
+        model = replace(warm.model, centers=centers, projected_centers=points)
+        cost = self._cost_over(model, warm.unrounded)
+        if cost > self._found.recorded_ratio + self._found.tolerance / 2:
+            return None
+        sample = replace(warm.sample, rounding_cost=max(cost, 1.0), rho=None, same_id=None)
+        return self._reported(replace(warm, model=model, sample=sample))
+
+    def _reported(self, fit: Fit) -> Fit:
+        """A fit whose centres were changed, with what these rows say about them."""
+        engine = engine_for(fit.model.settings)
+        model, sample = engine.adopt(self._rows.source, fit.model, self._options)
+        counted = {name: getattr(sample, name) for name in _COUNTED}
+        return replace(fit, model=model, sample=replace(fit.sample, **counted))
 
     def _in_order(self, fit: Fit, ids: Succession) -> FittedModel:
         old = self._old
-        new = FittedModel(fit.model, fit.sample)
         order = ids.order.copy()
         if ids.vacant:
             vacant = self._laid_out(old.model.centers[list(ids.vacant)], fit.model)
-            model, sample = engine_for(fit.model.settings).adopt(
-                self._rows.source, _with_vacant(fit.model, vacant), self._options
-            )
-            counted = ("inertia", "cluster_sizes", "cluster_means")
-            new = FittedModel(
-                model, replace(fit.sample, **{n: getattr(sample, n) for n in counted})
-            )
             order[order == VACANT] = len(fit.model.centers) + np.arange(len(vacant))
+            fit = self._reported(replace(fit, model=_with_vacant(fit.model, vacant)))
+        new = FittedModel(fit.model, fit.sample)
         return replace(
             with_names(renumbered(new, order), self._rows, warn=not ids.vacant),
             ancestors=old.lineage,
