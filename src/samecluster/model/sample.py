@@ -8,6 +8,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import InputError
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.categories import name_of
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.record import Record
@@ -118,6 +119,16 @@ class FittedModel:
         return self.model.n_columns
 
     @property
+    def mean_points(self) -> Floats:
+        """The clusters' means in the model's space, or with transforms the nearest to that."""
+        model = self.model
+        if not model.layout.transforms:  # the means were recorded before any transform
+            return model.space.place(self.sample.cluster_means)
+        if not model.space.is_spherical:
+            return model.points
+        return model.points * (1 - self.sample.inertia / self.sample.cluster_sizes.sum() / 2)
+
+    @property
     def explained(self) -> float | None:
         """The share of their variance that k-means centres explained on the rows of the fit.
 
@@ -127,10 +138,10 @@ class FittedModel:
         sizes = self.sample.cluster_sizes
         if model.settings.goal != K_MEANS or not math.isfinite(self.sample.inertia):
             return None
-        means = model.points
-        if not model.layout.transforms:  # they were recorded before any transform
-            means = model.space.place(self.sample.cluster_means)
-        between = sizes @ np.square(means - sizes @ means / sizes.sum()).sum(axis=1)
+        means = self.mean_points
+        overall = (sizes @ means / sizes.sum())[None]
+        overall = unit_rows(overall) if model.space.is_spherical else overall
+        between = sizes @ np.square(means - overall).sum(axis=1)
         rounding = sizes @ np.square(means - model.points).sum(axis=1)
         total = self.sample.inertia - rounding + between
         return float(1 - self.sample.inertia / total) if total > 0 else 0.0

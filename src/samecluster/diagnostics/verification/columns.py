@@ -170,7 +170,8 @@ class _Tests:
         before, after = ranges
         if (factor := unit_factor(before, after)) is not None:
             times = f"{factor:.3g} times" if factor > 1 else f"1/{1 / factor:.3g} of"
-            return "unit", f"values are about {times} what they were, as with a new unit", ranges
+            words = f"its mean and spread are about {times} what they were, as with a new unit"
+            return "unit", words, ranges
         shown = readable([*before, *after])
         if is_shift:
             way = "rose" if after[1] > before[1] else "fell"

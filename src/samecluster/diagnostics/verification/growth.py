@@ -25,6 +25,8 @@ _LEAST_GAIN = 0.1  # of their cost
 _VALLEY = 0.5  # of the lower peak
 _VALLEY_ERRORS = 2.5
 _BINS = np.arange(-1.625, 2.75, 0.25)  # along the line from an old centre, at 0, to a new one, at 1
+_OUTERMOST = 0.2  # the share of rows among which to seek a cluster that is not far
+_BALANCED = 0.5  # of its rows' offsets, the most that the other rows may balance
 _SPLITS_TRIED = 3
 
 
@@ -34,6 +36,7 @@ class Growth:
     def __init__(self, fitted: FittedModel, pool: Pool, live: Ints, n_jobs: int | None) -> None:
         self._fitted = fitted
         self._pool = pool
+        self._live = live
         self._n_jobs = n_jobs
         self._space = fitted.model.space
         self._placed = self._space.apply(pool.rows)
@@ -93,44 +96,97 @@ class Growth:
             return False
         return pool.take(np.flatnonzero(rows)).n_units >= _LEAST_UNITS
 
-    def _take_up(self, point: Floats, is_far: Mask) -> bool:
-        """Give these rows a centre if they are a cluster: many, far, compact and set apart."""
-        weights = self._pool.weights
-        squared = self._squared_to(point)
-        taken = squared < self._squared
-        if not self._are_many(taken & is_far):
-            return False
-        if np.average(is_far, weights=weights * taken) < _FAR_PART:
-            return False
-        if (weights * taken) @ squared > (1 - _LEAST_GAIN) * ((weights * taken) @ self._squared):
-            return False
-        donor = int(np.bincount(self._labels, weights * taken).argmax())
-        left = np.average(~taken & (self._labels == donor), weights=weights)
-        points = self.points.copy()
-        if donor < len(self._recorded_shares) and left < ABSENT * self._recorded_shares[donor]:
-            points[donor] = point  # its own rows have moved, or have gone
-        elif self._has_valley(point, squared, taken, donor):
-            points = np.vstack([points, point])
-        else:
-            return False
-        self._move_to(points)
-        return True
+    def _donor(self, taken: Mask) -> int:
+        return int(np.bincount(self._labels, self._pool.weights * taken).argmax())
 
-    def take_up_new_rows(self, most: int) -> bool:
-        """Grow to at most this many centres, and say whether any was added or moved."""
+    def _with_cluster_at(self, point: Floats, squared: Floats) -> Floats | None:
+        """The centres with `point` among them, if its rows are compact and set apart."""
+        weights = self._pool.weights
+        taken = squared < self._squared
+        if (weights * taken) @ squared > (1 - _LEAST_GAIN) * ((weights * taken) @ self._squared):
+            return None
+        donor = self._donor(taken)
+        left = np.average(~taken & (self._labels == donor), weights=weights)
+        if donor < len(self._live) and left < ABSENT * self._recorded_shares[donor]:
+            points = self.points.copy()
+            points[donor] = point  # its own rows have moved, or have gone
+            return points
+        has_valley = self._has_valley(point, squared, taken, donor)
+        return np.vstack([self.points, point]) if has_valley else None
+
+    def _take_up_far_rows(self, most: int) -> None:
         is_far = self._fitted.is_far(self._pool.rows)
         reach = np.median(self._fitted.required_record().far_distances)
-        has_changed = False
-        while self._are_many(is_far):
+        while self._are_many(is_far) and len(self.points) < most:
             n_far = is_far.sum()
             for seed in self._centers_among(is_far, _MOST_SEEDS):
                 point = self._settled(seed)
-                if len(self.points) < most and self._take_up(point, is_far):
-                    is_far &= self._squared_to(point) > reach * reach
-                    has_changed = True
+                squared = self._squared_to(point)
+                taken = squared < self._squared
+                if not self._are_many(taken & is_far) or len(self.points) == most:
+                    continue
+                if np.average(is_far, weights=self._pool.weights * taken) < _FAR_PART:
+                    continue
+                if (points := self._with_cluster_at(point, squared)) is not None:
+                    self._move_to(points)
+                    is_far &= squared > reach * reach
             if is_far.sum() == n_far:
                 break
-        return has_changed
+
+    def _were_not_there(self, point: Floats, taken: Mask) -> bool:
+        """At the fit, the rows' offsets from their means added up to zero in every direction.
+
+        So had these rows been there, the others would still balance them.
+        """
+        means = self.points.copy()
+        is_old = (means[: len(self._live)] == self._fitted.model.points[self._live]).all(axis=1)
+        means[np.flatnonzero(is_old)] = self._fitted.mean_points[self._live[is_old]]
+        direction = point - means[self._donor(taken)]
+        offsets = self._whole @ direction - (means @ direction)[self._labels]
+        weights = self._pool.weights
+        allowed = _BALANCED * ((weights * taken) @ offsets)
+        others = offsets * ~taken
+        return bool(abs(weights @ others) + 2 * self._pool.error_of_total(others) < allowed)
+
+    def _outermost(self) -> Mask:
+        limits = self._fitted.required_record().far_distances[self._live]
+        limits = np.append(limits, np.full(len(self.points) - len(limits), np.median(limits)))
+        multiples = np.sqrt(self._squared) / np.maximum(limits, 1e-150)[self._labels]
+        return np.asarray(multiples >= np.quantile(multiples, 1 - _OUTERMOST))
+
+    def _take_up_unseen_rows(self, most: int) -> None:
+        """In many columns, as with text, a new cluster's rows are hardly farther than any others.
+
+        Such centres flatter their own rows, so one half finds them, and the other tests them.
+        """
+        finder, judge = (
+            Growth(self._fitted, self._pool.with_counts(half), self._live, self._n_jobs)
+            for half in self._pool.split(2, np.random.default_rng(0))
+        )
+        for half in (finder, judge):
+            half._move_to(self.points)
+        for seed in finder._centers_among(finder._outermost(), _MOST_SEEDS):
+            point = finder._settled(seed)
+            squared = judge._squared_to(point)
+            taken = squared < judge._squared
+            if not (judge._are_many(taken) and judge._were_not_there(point, taken)):
+                continue
+            points = judge._with_cluster_at(point, squared)
+            if points is not None and len(self.points) < len(points) <= most:
+                points[-1] = self._settled(point)
+                for each in (self, finder, judge):
+                    each._move_to(points)
+
+    def take_up_new_rows(self, most: int, has_changed: bool) -> bool:
+        """Grow to at most this many centres, and say whether any was added or moved.
+
+        Rows that are not far can be new only in a population that `has_changed`.
+        """
+        before = self.points
+        self._take_up_far_rows(most)
+        if has_changed:
+            self._take_up_unseen_rows(most)
+        return self.points is not before
 
     def _split(self, cluster: int) -> tuple[float, Floats]:
         """What halving a cluster would save, and the halves."""

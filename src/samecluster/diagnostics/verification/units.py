@@ -13,6 +13,7 @@ from samecluster.model.encoding import Encoding
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
 
+_LEAST_MISFIT = 0.1  # below it, there is nothing to explain
 _BETTER = 0.5  # a conversion must leave at most this share of the misfit,
 _MOST_MISFIT = 0.4  # and no more than this
 
@@ -80,5 +81,5 @@ def in_units_of_the_fit(
     is_usual = ~fitted.is_far(pool.rows)
     are_most = np.average(is_usual, weights=pool.weights) > 0.5
     plain = _misfit(fitted, pool.take(np.flatnonzero(is_usual)) if are_most else pool)
-    suits = _misfit(fitted, converted) < min(_BETTER * plain, _MOST_MISFIT)
+    suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < min(_BETTER * plain, _MOST_MISFIT)
     return (converted, conversion) if suits else (pool, Conversion.none(fitted.n_columns))

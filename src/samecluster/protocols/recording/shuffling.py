@@ -7,6 +7,7 @@ from scipy import sparse
 
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.distance import Distance
 from samecluster.model.record import Explained
 from samecluster.model.replicable import Model
@@ -36,6 +37,7 @@ def _share(model: Model, rows: Matrix, weights: Floats, squared: Floats) -> tupl
     placed = model.space.apply(rows)
     origin = Distance(model.space, np.zeros((1, placed.shape[1])))
     mean = origin.means(placed, shares, np.zeros(len(shares), np.int32))
+    mean = unit_rows(mean) if model.space.is_spherical else mean  # as any centre there is
     total = Distance(model.space, mean).nearest(placed)[1]
     variance = float(shares @ total)
     if variance <= 0:
