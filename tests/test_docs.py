@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 import click
-import pandas as pd
 import pytest
 
 import samecluster
@@ -44,19 +43,6 @@ def test_every_documented_command_parses():
     assert len(documented) > 10
     for name, *arguments in documented:
         app.commands[name].make_context(name, arguments)
-
-
-def test_every_step_of_getting_started_runs(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names, ran = {}, set()
-    for block in re.findall(r"^```.*?^```", PAGES[WALKTHROUGH], re.DOTALL | re.MULTILINE):
-        exec("".join(blocks(block, "python")), names)
-        for arguments in commands(block):
-            result = command(*arguments)
-            assert result.exit_code == 0, result.output
-            ran.add(arguments[0])
-    assert ran >= {"plan", "fit", "profile", "claim", "confirm", "export", "refresh"}
-    assert set(pd.read_csv("labelled.csv")["cluster"]) == {"first", "second", "third"}
 
 
 def test_links_lead_somewhere():

@@ -167,10 +167,14 @@ def test_a_new_cluster_is_not_taken_for_a_new_unit():
 
     def routes(seed, share):
         rng = np.random.default_rng(seed)
-        length = np.where(rng.random(1500) < share, rng.normal(7, 0.3, 1500), 3.5 * rng.random(1500))
+        length = np.where(
+            rng.random(1500) < share, rng.normal(7, 0.3, 1500), 3.5 * rng.random(1500)
+        )
         return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 3.5 * rng.random(1500)])
 
-    result = refresh(ReplicableKMeans(4, rho=1).fit(routes(0, 0)), routes(1, 0.16), n_clusters="auto")
+    result = refresh(
+        ReplicableKMeans(4, rho=1).fit(routes(0, 0)), routes(1, 0.16), n_clusters="auto"
+    )
     assert changes(result) == ((4,), ())
 
 

@@ -26,7 +26,7 @@ _VALLEY = 0.5  # of the lower peak
 _VALLEY_ERRORS = 2.5
 _BINS = np.arange(-1.625, 2.75, 0.25)  # along the line from an old centre, at 0, to a new one, at 1
 _OUTERMOST = 0.2  # the share of rows among which to seek a cluster that is not far
-_BALANCED = 0.5  # of its rows' offsets, the most that the other rows may balance
+_BALANCED = 0.35  # of its rows' offsets, the most that the other rows may balance
 _SPLITS_TRIED = 3
 
 

@@ -81,5 +81,7 @@ def in_units_of_the_fit(
     is_usual = ~fitted.is_far(pool.rows)
     are_most = np.average(is_usual, weights=pool.weights) > 0.5
     plain = _misfit(fitted, pool.take(np.flatnonzero(is_usual)) if are_most else pool)
-    suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < min(_BETTER * plain, _MOST_MISFIT)
+    suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < min(
+        _BETTER * plain, _MOST_MISFIT
+    )
     return (converted, conversion) if suits else (pool, Conversion.none(fitted.n_columns))
