@@ -43,8 +43,8 @@ def first(share):
         ("score", lambda x: x * 100, "unit", "times what they were"),
         ("spend", lambda x: x * 100, "unit", "times what they were"),
         ("height", lambda x: x + 3.5, "shift", "rose from 1"),
-        ("height", lambda x: 170 + 1.45 * (x - 170), "spread", "spread grew"),
-        ("score", lambda x: 0 * x, "spread", "spread shrank"),
+        ("height", lambda x: 170 + 1.45 * (x - 170), "spread", "deviation grew"),
+        ("score", lambda x: 0 * x, "spread", "deviation shrank"),
         ("score", lambda x: x.mask(first(0.08), -99), "blanks", "8% blank, against 0%"),
         ("score", lambda x: x * np.nan, "blanks", "100% blank"),
         ("<plan>", lambda x: x.mask(first(0.4), "z"), "new categories", "make up 40% of its"),
@@ -58,6 +58,13 @@ def test_the_column_that_changed_is_named_first(mixed, name, change, kind, words
     assert found.reason.startswith(f"Column {name!r} changed")
     assert words in found.columns[0].description
     assert found.population_changed
+
+
+def test_a_new_segment_is_no_new_unit(blobs):
+    model = ReplicableKMeans(2, rho=1).fit(blobs(600, 0, np.array([[0.0], [10.0]])))
+    found = verify(model, blobs(600, 1, np.array([[0.0], [10.0], [25.0]]))).columns[0]
+    assert found.kind != "unit"
+    assert found.description.endswith("mostly through the far rows")
 
 
 def test_the_most_changed_column_comes_first(mixed):
@@ -174,6 +181,10 @@ def test_the_command_and_the_page_give_three_answers(mixed, run):
     assert "more than a cut?  They beat shuffled rows" in said
 
     mixed.save("mixed.json")
+    assert (
+        "categorical=(<plan>), missing=impute, missing_values=(all: -99)"
+        in run("show mixed.json").stdout
+    )
     rows = table(1)
     rows.assign(**{"<plan>": rows["<plan>"].mask(first(0.4), "z")}).to_csv("new.csv", index=False)
     said = run("verify mixed.json new.csv --report page.html").stdout

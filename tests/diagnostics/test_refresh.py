@@ -63,7 +63,7 @@ def test_a_new_cluster_comes_last_and_the_others_keep_their_ids(old, blobs, n_cl
 
 def test_in_many_columns_a_new_cluster_is_added_although_the_model_holds(blobs):
     centers = np.random.default_rng(0).normal(size=(4, 64))
-    model = ReplicableKMeans(3, rho=1).fit(blobs(1500, 0, centers[:3]))
+    model = ReplicableKMeans(3, method="steady").fit(blobs(1500, 0, centers[:3]))
     rows = blobs(1500, 1, centers, shares=[0.32, 0.32, 0.32, 0.04])
     result = refresh(model, rows, n_clusters="auto")
     assert result.verification.holds
@@ -71,6 +71,27 @@ def test_in_many_columns_a_new_cluster_is_added_although_the_model_holds(blobs):
     assert result.model.predict(centers).tolist() == [*model.predict(centers[:3]), 3]
     wider = refresh(model, blobs(1500, 1, centers[:3], spread=1.5), n_clusters="auto")
     assert (wider.verification.far_share > 0.9, wider.kept) == (True, True)
+
+
+def topics(seed, shares, n=1200):
+    """Counts of 30 words, half from a topic's own 40 and half from a common, long tail."""
+    rng = np.random.default_rng(seed)
+    own = 40 * rng.choice(len(shares), (n, 1), p=shares) + rng.integers(40, size=(n, 30))
+    words = np.where(rng.random((n, 30)) < 0.5, own, 200 + rng.zipf(1.3, (n, 30)) % 1800)
+    return sparse.csr_array((np.ones(30 * n), (np.arange(30 * n) // 30, words.ravel())), (n, 2000))
+
+
+def test_a_new_topic_is_added_though_its_rows_are_not_far_and_an_old_one_is_not():
+    model = ReplicableKMeans(3, metric="cosine", rho=1).fit(topics(0, [1 / 3] * 3))
+    result = refresh(model, topics(1, [0.28, 0.28, 0.28, 0.16]), n_clusters="auto")
+    assert result.verification.far_share < 0.03
+    assert 0 < result.verification.explained < result.verification.recorded_explained
+    assert changes(result) == ((3,), ())
+    assert (result.model.predict(topics(2, [0, 0, 0, 1], 50)) == 3).all()
+
+    too_few = ReplicableKMeans(2, metric="cosine", rho=1).fit(topics(0, [0.6, 0.2, 0.2]))
+    result = refresh(too_few, topics(1, [0.4, 0.3, 0.3]), n_clusters="auto")
+    assert (result.verification.population_changed, result.added) == (True, ())
 
 
 def test_two_new_clusters_side_by_side_are_two(old, blobs):

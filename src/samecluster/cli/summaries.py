@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MAX_SHOWN_COLUMNS = 12
 _MAX_DESTINATIONS = 4
+_BY_COLUMN = ("categorical", "transforms", "missing_values", "column_weights")
 _TOLD_OTHERWISE = ("n_clusters", "epsilon", "seed", "objective", "power", "rounding")
 
 
@@ -35,11 +36,28 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
     }
 
 
-def settings_line(settings: "Settings") -> str:
+def _setting(name: str, value: Any, columns: tuple[str, ...] | None) -> str:
+    if not isinstance(value, tuple):
+        return str(value)
+    if columns is None or name not in _BY_COLUMN or len(value) > _MAX_SHOWN_COLUMNS:
+        return "given"
+    if name == "categorical":
+        return f"({', '.join(columns[column] for column in value)})"
+
+    def words(own: Any) -> str:
+        each = own if isinstance(own, tuple) else (own,)
+        return " ".join(str(item).removesuffix(".0") for item in each)
+
+    pairs = (f"{'all' if c is None else columns[c]}: {words(own)}" for c, own in value)
+    return f"({', '.join(pairs)})"
+
+
+def settings_line(settings: "Settings", columns: tuple[str, ...] | None = None) -> str:
+    """With the names of the `columns`, it spells out the settings that go by column."""
     asked = [f"k={settings.n_clusters}", f"epsilon={settings.epsilon:g}", f"seed={settings.seed}"]
     for name, value in settings.covered.items():
         if value is not None and name not in _TOLD_OTHERWISE:
-            asked.append(f"{name}={'given' if isinstance(value, tuple) else value}")
+            asked.append(f"{name}={_setting(name, value, columns)}")
     return f"{settings.goal.name}, {', '.join(asked)}"
 
 
@@ -51,7 +69,7 @@ def say_model(fitted: "FittedModel") -> None:
     model, sample = fitted.model, fitted.sample
     d = model.centers.shape[1]
     say(f"Fingerprint  {model.fingerprint}")
-    say(f"Model        {settings_line(model.settings)}")
+    say(f"Model        {settings_line(model.settings, fitted.column_names)}")
     is_steady = model.settings.method == "steady"
     cost = "" if is_steady else f"; cost {sample.rounding_cost:.3f} × unrounded"
     say(f"Sample       {sample.n_rows:,} rows{cost}")

@@ -62,17 +62,24 @@ def _alike(result: Verification) -> Answer:
     return Answer(question, "no, it changed" if result.population_changed else answer, details)
 
 
+def _share(explained: float) -> str:
+    """Centres that lie farther from the rows than their mean does explain less than nothing."""
+    return f"{explained:.1%}" if explained > 0 else "none"
+
+
 def _more_than_a_cut(result: Verification) -> Answer:
     then = result.recorded_explained
     details = [
-        f"The model explains {result.explained:.1%} of the variance here, and "
-        f"{result.shuffled_explained:.1%} once each column is shuffled"
-        + ("." if math.isnan(then) else f"; at the fit, about {then:.1%}.")
+        f"The model explains {_share(result.explained)} of the variance here, and "
+        f"{_share(result.shuffled_explained)} once each column is shuffled"
+        + ("." if math.isnan(then) else f"; at the fit, {_share(then)}.")
     ]
     answer = "cannot tell"
     if result.beats_shuffled:
         answer = "they beat shuffled rows"
-        details.append("So the columns go together. Correlation alone does that, with no gaps.")
+        details.append(
+            "Correlated columns are enough for that. For gaps, see which clusters are separated."
+        )
     elif result.beats_shuffled is not None:
         answer = "not shown"
         details.append("Clusters on a grid, or along one column, survive shuffling too.")

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.stats import t
 
 from samecluster.arrays import Floats, Mask
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE, share_gap
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
 from samecluster.numerals import readable
-from samecluster.protocols.recording.columns import listed_categories
+from samecluster.protocols.recording.columns import listed_categories, summarise_columns
 
 Kind = Literal["unit", "shift", "spread", "blanks", "new categories", "categories"]
 
@@ -22,6 +23,7 @@ _NOTABLE_SHIFT = 0.2  # deviations
 _NOTABLE_FACTOR = 1.25
 _NOTABLE_SHARE = 0.05  # of blanks, of new categories, or of one category
 _LIGHT_TAILS = 10.0  # up to this kurtosis, no few rows decide a deviation
+_FROM_FAR_ROWS = 0.2  # the other rows then show under this share of a change
 _LARGEST_SIZE = 1000.0  # stands for the infinite change of a constant column
 
 
@@ -63,6 +65,13 @@ def typical_ranges(fitted: FittedModel, summary: ColumnSummary) -> Floats:
         return fitted.model.layout.restored(ends, np.arange(fitted.n_columns))
 
 
+def usual_rows(fitted: FittedModel, pool: Pool) -> Pool | None:
+    """Those that are not far, if they are most."""
+    is_usual = ~fitted.is_far(pool.rows)
+    are_most = np.average(is_usual, weights=pool.weights) > 0.5
+    return pool.take(np.flatnonzero(is_usual)) if are_most else None
+
+
 def unit_factor(before: Floats, after: Floats) -> float | None:
     """The one factor that explains both the new centre and the new spread, if any does."""
     spreads = np.array([before[2] - before[0], after[2] - after[0]]) / 2
@@ -97,6 +106,7 @@ class _Tests:
     fitted: FittedModel
     summaries: tuple[ColumnSummary, ColumnSummary]  # then, and now
     n_rows: Floats  # independent ones, likewise
+    without_far: ColumnSummary | None  # now, if most rows are not far
 
     def _both(self, name: str) -> Floats:
         return np.array([getattr(summary, name) for summary in self.summaries])
@@ -165,21 +175,33 @@ class _Tests:
         shares = self._both("blank_shares")[:, [column]]
         return "blanks", f"{shares[1, 0]:.0%} blank, against {shares[0, 0]:.0%} at the fit", shares
 
+    def _is_from_far_rows(self, column: int) -> bool:
+        """A new unit reaches every row, where a new cluster leaves the others as they were."""
+        if self.without_far is None:
+            return False
+        then, now, rest = (
+            np.array([each.means[column], each.deviations[column]])
+            for each in (*self.summaries, self.without_far)
+        )
+        return bool(np.abs(rest - then).sum() < _FROM_FAR_ROWS * np.abs(now - then).sum())
+
     def _of_number(self, column: int, is_shift: bool) -> tuple[Kind, str, Floats]:
         ranges = np.array([each[:, column] for each in self._ranges])
         before, after = ranges
-        if (factor := unit_factor(before, after)) is not None:
+        is_from_far_rows = self._is_from_far_rows(column)
+        if (factor := unit_factor(before, after)) is not None and not is_from_far_rows:
             times = f"{factor:.3g} times" if factor > 1 else f"1/{1 / factor:.3g} of"
             words = f"its mean and spread are about {times} what they were, as with a new unit"
             return "unit", words, ranges
         shown = readable([*before, *after])
-        if is_shift:
-            way = "rose" if after[1] > before[1] else "fell"
-            return "shift", f"its typical value {way} from {shown[1]} to {shown[4]}", ranges
-        way = "grew" if np.ptp(after) > np.ptp(before) else "shrank"
-        spans = f"{shown[3]} to {shown[5]}, and was {shown[0]} to {shown[2]}"
-        words = f"its spread {way}: mean ± deviation is {spans}"
-        return "spread", words, ranges
+        way = "rose" if after[1] > before[1] else "fell"
+        words = f"its typical value {way} from {shown[1]} to {shown[4]}"
+        if not is_shift:
+            way = "grew" if np.ptp(after) > np.ptp(before) else "shrank"
+            spreads = readable([np.ptp(before) / 2, np.ptp(after) / 2])
+            words = f"its deviation {way} from {spreads[0]} to {spreads[1]}"
+        cause = ", mostly through the far rows" if is_from_far_rows else ""
+        return "shift" if is_shift else "spread", words + cause, ranges
 
     def changes(self) -> list[ColumnChange]:
         names = self.fitted.column_names
@@ -208,12 +230,16 @@ class _Tests:
 
 
 def column_changes(
-    fitted: FittedModel, now: ColumnSummary | None, n_rows: float
+    fitted: FittedModel, now: ColumnSummary | None, pool: Pool
 ) -> tuple[ColumnChange, ...]:
-    """Most changed first. `now` describes `n_rows` independent rows, or is None if too few."""
+    """Most changed first. `now` is of the rows that `pool` stands for, or None if they are few."""
     if fitted.record is None or now is None:
         return tuple(ColumnChange(name, None, None, "cannot tell") for name in fitted.column_names)
+    n_rows = min(pool.source_rows, pool.source_groups or np.inf)
     counts = np.array([fitted.sample.independent_rows, n_rows])
+    without_far = None
+    if (usual := usual_rows(fitted, pool)) is not None:
+        without_far = summarise_columns(usual.source(1), fitted.model, fitted.sample)
     with np.errstate(all="ignore"):  # a constant or blank column gives NaN, which passes no test
-        found = _Tests(fitted, (fitted.record.columns, now), counts).changes()
+        found = _Tests(fitted, (fitted.record.columns, now), counts, without_far).changes()
     return tuple(sorted(found, key=lambda each: (not each.changed, -each.size)))

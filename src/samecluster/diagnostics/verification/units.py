@@ -7,7 +7,12 @@ import numpy as np
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.columns import ColumnChange, typical_ranges, unit_factor
+from samecluster.diagnostics.verification.columns import (
+    ColumnChange,
+    typical_ranges,
+    unit_factor,
+    usual_rows,
+)
 from samecluster.exact.sparse import with_values
 from samecluster.model.encoding import Encoding
 from samecluster.model.record import ColumnSummary
@@ -78,9 +83,7 @@ def in_units_of_the_fit(
     conversion = _suggested(fitted, now, changes, is_sparse(pool.rows))
     converted = replace(pool, rows=conversion.undone(pool.rows))
     # A new cluster moves a column's mean and spread too, but leaves the other rows as they were.
-    is_usual = ~fitted.is_far(pool.rows)
-    are_most = np.average(is_usual, weights=pool.weights) > 0.5
-    plain = _misfit(fitted, pool.take(np.flatnonzero(is_usual)) if are_most else pool)
+    plain = _misfit(fitted, usual_rows(fitted, pool) or pool)
     suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < min(
         _BETTER * plain, _MOST_MISFIT
     )

@@ -226,7 +226,7 @@ def verify_source(
     summary = None
     if is_enough and fitted.record is not None:
         summary = summarise_columns(source, model, fitted.sample)
-    columns = column_changes(fitted, summary, min(pool.source_rows, pool.source_groups or np.inf))
+    columns = column_changes(fitted, summary, pool)
     changes = drift.cost_changed, drift.shares_changed, has_more_far and is_enough
 
     # Are the clusters more than a cut?

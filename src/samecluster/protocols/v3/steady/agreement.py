@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix
-from samecluster.exact.randomness import SharedRandom
 from samecluster.model.distance import Distance
 from samecluster.passes.groups import group_noise
 from samecluster.passes.subsample import Subsample, subsample
