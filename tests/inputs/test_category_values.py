@@ -94,10 +94,14 @@ def test_padded_decimals_in_one_file_join_typed_ones_in_another(tmp_path):
     assert model.fingerprint_ == fit(table.astype({"kind": float}), 3).fingerprint_
 
 
-@pytest.mark.parametrize("third", ["1.10", "V45"], ids=["two spellings", "other text"])
-def test_text_that_is_not_plainly_numbers_counts_as_it_is_written(third):
-    model = fit(table_of(["1.1", "2.50", third] * 20), 3)
-    assert {"kind=1.1", "kind=2.50", f"kind={third}"} < set(model.center_names_)
+@pytest.mark.parametrize(
+    "texts",
+    [["1.1", "1.10"], ["3.9", "3.10", "3.11"], ["2.50", "V45"], ["1e-03", "0.001", "1e-04"]],
+    ids=["two spellings", "versions", "other text", "two spellings of a float"],
+)
+def test_text_that_is_not_plainly_numbers_counts_as_it_is_written(texts):
+    model = fit(table_of(texts * 20), 2)
+    assert {f"kind={text}" for text in texts} < set(model.center_names_)
 
 
 def test_a_rows_label_does_not_depend_on_the_rows_beside_it(tmp_path):

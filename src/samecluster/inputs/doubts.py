@@ -91,7 +91,7 @@ def _of_unseen(rows: Rows, chunks: Iterable[Chunk], fitted: FittedModel) -> Iter
             unseen[place] += weights[~(is_known | np.isnan(codes))].sum()
         total += weights.sum()
         n_rows += chunk.n_rows
-    if n_rows < _FEWEST_ROWS or not math.isfinite(total):
+    if n_rows < _FEWEST_ROWS or not 0 < total < math.inf:
         return
     for place, column in enumerate(columns):
         share = unseen[place] / total

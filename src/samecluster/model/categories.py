@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|\.[0-9]*[1-9])?")
 # Programs differ in whether they write a date's midnight, and a time's fraction of zero.
 _IDLE_CLOCK = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?$|(?<=\d:\d\d:\d\d)\.0+$")
 # Numbers and moments as programs write them. "007" and "1e3" are more likely to be codes.
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(?P<exponent>[eE][-+][0-9]+)?")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(?P<fraction>\.[0-9]+)?(?P<exponent>[eE][-+][0-9]+)?")
 _MOST_MEANT_DIGITS = 11
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _MOMENT = re.compile(
@@ -107,6 +107,14 @@ def value_of(text: str) -> Category | None:
     elif moment := _MOMENT.fullmatch(text):
         name = _moment_name(moment)
     return None if name is None else Category(code_of(name), name)
+
+
+def are_versions(texts: Iterable[str]) -> bool:
+    """Whether a final zero is meant, as in 3.9 and 3.10. A program pads all its numbers alike."""
+    decimals = filter(None, (_DECIMAL.fullmatch(text.strip()) for text in texts))
+    fractions = {each["fraction"] or "" for each in decimals if not each["exponent"]}
+    is_padded = any(each.endswith("0") and each.strip(".0") for each in fractions)
+    return is_padded and len(set(map(len, fractions))) > 1
 
 
 def text_of(value: object) -> str:

@@ -1,9 +1,9 @@
 """How the cells of a categorical column get their codes, whatever holds them.
 
 A typed cell, such as a decimal, a float32 or a timestamp, counts by its value. So does text, in a
-column that holds nothing but such values and spells none of them in two ways: a CSV file has no
-other way to say what it holds. Any other text counts as it is written. A model records which it
-was, so that the code of a new row never depends on the rows beside it.
+column that holds nothing but such values, spells none in two ways and pads its numbers alike: a
+CSV file has no other way to say what it holds. Any other text counts as it is written. A model
+records which it was, so that the code of a new row never depends on the rows beside it.
 """
 
 import math
@@ -18,11 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.arrays import Floats
+from samecluster.limits import MAX_CATEGORIES
 from samecluster.model.categories import (
     BLANK,
     LONG_NUMBER,
     OTHER,
     Category,
+    are_versions,
     codes_of,
     distinct_texts,
     name_of,
@@ -91,6 +93,8 @@ class StoredColumn:
             if not (fractions == fractions.astype(np.float32)).any():  # nor were any widened
                 return cls(codes)
         distinct, places = np.unique(numbers, return_inverse=True)
+        if len(distinct) > MAX_CATEGORIES:  # these are no categories, as a fit will say
+            return cls(codes)
         cells = [
             Cell(float(each), np.format_float_scientific(each, trim="-"), True) for each in distinct
         ]
@@ -132,14 +136,12 @@ class Coding:
     def settled(self, tally: Tally) -> Self:
         if self.by_value is not None:
             return self
-        spellings: dict[float, float] = {}
-        for cell in (cell for cell in +tally if cell.code not in self.blanks):
-            value = value_of(cell.text)
-            if value is None or not (
-                cell.is_typed or spellings.setdefault(value.code, cell.code) == cell.code
-            ):
-                return replace(self, by_value=False)
-        return replace(self, by_value=True)
+        cells = [cell for cell in +tally if cell.code not in self.blanks]
+        values = {cell: value for cell in cells if (value := value_of(cell.text))}
+        written = [cell for cell in values if not cell.is_typed]
+        has_rivals = len({c.code for c in written}) > len({values[c].code for c in written})
+        is_text = len(values) < len(cells) or has_rivals or are_versions(c.text for c in written)
+        return replace(self, by_value=not is_text)
 
     @cached_property
     def known_by_value(self) -> dict[float, Category]:
