@@ -41,7 +41,7 @@ def on_cluster(cluster):
 def table(rows, tmp_path, monkeypatch):
     """A frame, saved under relative paths in a folder that is not the workers' own."""
     monkeypatch.chdir(tmp_path)
-    table = pd.DataFrame(rows, columns=list("abc"))
+    table = pd.DataFrame(rows, columns=list("abc"), copy=True)
     (tmp_path / "parts").mkdir()
     for number, piece in enumerate(np.split(table.index, [1, 1, 900, 2000, 2500, 4000, 5000])):
         table.loc[piece].to_parquet(f"parts/{number}.parquet", index=False, row_group_size=400)
