@@ -22,22 +22,8 @@ CHECKS = {
     "GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR03", "PR04", "PR07", "PR10", "RT01", "YD01",
     "EX01",
 }  # fmt: skip
-PENDING = """
-build_coreset samples_for_bound samples_for_theorem Certificate certify ClusterMatch Comparison
-compare Confirmation confirm ClusterProfile Profile Profile.shown_columns Profile.table Trait
-profile Audit Trial audit Forecast Plan plan Reportable.save_report Result.to_dict Drift
-ClusterVerdict Refresh Refresh.save refresh Verification verify ReplicableEstimator.can_have
-ReplicableEstimator.claim ReplicableEstimator.fit ReplicableEstimator.fit_sampler
-ReplicableEstimator.from_fitted ReplicableEstimator.from_settings ReplicableEstimator.load
-ReplicableEstimator.options ReplicableEstimator.predict ReplicableEstimator.predict_names
-ReplicableEstimator.save ReplicableEstimator.score ReplicableEstimator.set_cluster_names
-ReplicableEstimator.settings ReplicableEstimator.to_sql ReplicableEstimator.transform
-ReplicableKCenters load ReplicableClustering ReplicableKMeans ReplicableKMedians Claim Claim.load
-Claim.of Claim.save Claim.to_dict Coreset Settings plot_coreset plot_audit plot_fits
-plot_match_rate plot_plan plot_sweep heavy_hitters heavy_hitters_samples histogram
-histogram_samples mean mean_samples quantile quantile_samples ReadOptions Table Table.close
-Table.refuse_overwrite Table.source open_table write_labelled
-""".split()  # noqa: SIM905
+PENDING = {"Audit", "Trial", "audit", "Forecast", "Plan", "plan"}
+PENDING |= {"plot_match_rate", "plot_plan", "plot_sweep"}
 
 
 def is_ours(thing):
