@@ -73,7 +73,7 @@ def placed_missing_values(
     return tuple((column, _in_order(codes)) for column, codes in pairs if codes)
 
 
-def _as_stored(code: Code) -> list[float]:
+def as_stored(code: Code) -> list[float]:
     """The numbers that a code is in a raw row. A float32 column holds −9.9 as another one."""
     if isinstance(code, str):
         return [code_of(code)]
@@ -95,7 +95,7 @@ class BlankCodes:
     @cached_property
     def _stored(self) -> list[tuple[int | None, Floats]]:
         return [
-            (column, np.array([value for code in codes for value in _as_stored(code)]))
+            (column, np.array([value for code in codes for value in as_stored(code)]))
             for column, codes in self.codes
         ]
 
@@ -123,7 +123,7 @@ class BlankCodes:
         return with_values(rows, values) if keep_sparse else values
 
     def _refusal(self, column: int, value: float) -> ColumnError:
-        code = next(code for code in self.of_column(column) if value in _as_stored(code))
+        code = next(code for code in self.of_column(column) if value in as_stored(code))
         return ColumnError(
             column,
             f"There is {repr(code).removesuffix('.0')}, which missing_values calls a blank, in",

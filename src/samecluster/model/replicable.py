@@ -58,11 +58,11 @@ class Model:
 
     @property
     def is_lifted(self) -> bool:
-        """Whether the centres are rounded means of the labels, which play no part in labelling."""
+        """Whether the centres are means of the labels, which play no part in labelling."""
         return (
             self.projection is not None
             and self.settings.terms.lifts
-            and self.settings.method == "direct"
+            and self.settings.method != "coreset"
         )
 
     @property

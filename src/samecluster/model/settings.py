@@ -165,6 +165,8 @@ class Settings:
             raise InputError("outlier_fraction applies to k-centers only.")
         if self.method != "coreset" and (self.opt is not None or self.rounding != "lattice"):
             raise InputError("opt and `rounding` apply to method='coreset' only.")
+        if self.method == "steady" and checked["n_init"] == 1:
+            checked["n_init"] = None
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self._require_compatible()
@@ -177,6 +179,11 @@ class Settings:
             raise InputError("init does not apply to method='coreset', or to k-centers.")
         if self.method == "steady" and self.goal != K_MEANS:
             raise InputError(f"method='steady' is for k-means, not for {self.goal.name}.")
+        if self.method == "steady" and self.n_init:
+            raise InputError(
+                "n_init does not apply to method='steady'. It has one start, since a choice among "
+                "several would differ between sites."
+            )
         is_plain = self.goal == K_MEANS and self.method != "coreset" and not self.n_components
         if self.is_spherical and not is_plain:
             raise InputError("metric='cosine' needs k-means, no coreset and no projection.")

@@ -66,9 +66,10 @@ def design_effect(source: Source, model: Model, n_rows: float, n_groups: int) ->
 def with_groups(source: Source, fit: Fit) -> Fit:
     n_groups = count_groups(source)
     if n_groups < FEW_GROUPS:
+        estimate = "same_id_" if fit.model.settings.method == "steady" else "rho_"
         warnings.warn(
             f"There {'is only 1 group' if n_groups == 1 else f'are only {n_groups} groups'}: too "
-            "few to say how another set of them would differ, so rho_ is only a rough guess.",
+            f"few to say how another set would differ, so {estimate} is only a rough guess.",
             DataWarning,
             stacklevel=2,
         )

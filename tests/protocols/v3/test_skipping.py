@@ -189,6 +189,20 @@ def test_rows_without_values_are_refused():
 def test_a_mostly_blank_column_raises_rho(missing):
     rng = np.random.default_rng(10)
     rows = rng.normal(size=(6000, 3)) + 8 * np.eye(3)[rng.integers(2, size=6000)]
-    whole = skipping(2, missing=missing).fit(rows).rho_
+    match = 1 - skipping(2, missing=missing).fit(rows).rho_
     rows[rng.random(6000) < 0.85, 2] = np.nan
-    assert skipping(2, missing=missing).fit(rows).rho_ > 2.5 * whole
+    assert 1 - skipping(2, missing=missing).fit(rows).rho_ < match**2
+
+
+@pytest.mark.parametrize("method", ["direct", "steady"])
+@pytest.mark.parametrize("missing", ["impute", "skip"])
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+def test_a_model_lives_on_when_a_column_goes_blank(missing, method):
+    rows, _ = with_blanks(400, 11, 0.02)
+    first = skipping(missing=missing, method=method, scale="std").fit(rows)
+    rows[:, 2] = np.nan
+    second = skipping(missing=missing, method=method, init=first).fit(rows)
+    kept = first.cluster_centers_[:, 2] if missing == "skip" else first.fitted_model_.model.fills[2]
+    np.testing.assert_allclose(second.cluster_centers_[:, 2], kept, atol=1)
+    assert second.inertia_ == pytest.approx(-second.score(rows))
+    assert (second.labels_ == first.labels_).mean() > 0.97

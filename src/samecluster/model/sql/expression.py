@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samecluster.errors import InputError
-from samecluster.model.blank_codes import Code, _as_stored
+from samecluster.model.blank_codes import Code, as_stored
 from samecluster.model.categories import BLANK, OTHER
 from samecluster.model.coding import Coding
 from samecluster.model.sample import FittedModel
@@ -111,7 +111,7 @@ class Writer:
         name = self._columns[column]
         value = self._dialect.as_number.format(name)
         codes = self._blank_codes(column)
-        if numbers := [x for code in codes if not isinstance(code, str) for x in _as_stored(code)]:
+        if numbers := [x for code in codes if not isinstance(code, str) for x in as_stored(code)]:
             value = f"CASE WHEN {value} NOT IN ({', '.join(map(number, numbers))}) THEN {value} END"
         if texts := [code for code in codes if isinstance(code, str)]:
             is_coded = self._dialect.is_among(self._dialect.as_text.format(name), texts)

@@ -35,7 +35,7 @@ def lifted(setup: Setup, model: Model) -> tuple[Model, float]:
     fallback = Space(projection=model.projection).lift(model.points)
     parts = ordinary = Parts.of(sums_by(data, _ByProjection(model), len(fallback)), fallback)
     means = parts.means
-    if settings.epsilon > 0 and parts.cost > 0:
+    if settings.method == "direct" and settings.epsilon > 0 and parts.cost > 0:
         means = round_means(parts, settings, SharedRandom(settings.seed).at("lifting"))[0]
     for _ in range(constants.WIDE_STEPS):
         ordinary = lloyd_step(data, ordinary.means)

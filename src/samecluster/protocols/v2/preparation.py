@@ -88,8 +88,10 @@ class Setup(Prepared):
         least = np.where(low >= 0, 0.0, -np.inf)
         most = np.where(high <= 0, 0.0, np.where((low >= 0) & (high <= 1), 1.0, np.inf))
         if self.space.is_spherical:
-            return np.asarray(np.clip(values, least, np.where(high <= 0, 0.0, np.inf)) + 0.0)
-        return np.where(high > low, np.clip(values, least, most), low) + 0.0
+            limited = np.clip(values, least, np.where(high <= 0, 0.0, np.inf)) + 0.0
+        else:
+            limited = np.where(high > low, np.clip(values, least, most), low) + 0.0
+        return np.where(low > high, values, limited)  # a wholly blank column sets no limits
 
     def known_shares(self) -> Floats:
         """For each output, the share of its values that were not filled in. It takes a pass."""

@@ -81,6 +81,17 @@ class _KnownMoments(Moments):
         return np.asarray(np.sqrt(known.variances[0] / known.shares[0]) / 2)
 
 
+def _around_start(setup: Setup) -> Setup:
+    """Let a wholly blank column span the start's values, so that skipping it leaves them be."""
+    is_blank = (setup.clipped.low > setup.clipped.high)[setup.layout.sources]
+    if not (setup.settings.skips_blanks and setup.settings.init and is_blank.any()):
+        return setup
+    start = placed_start(setup)
+    low = np.where(is_blank, start.min(axis=0), setup.data.low)
+    high = np.where(is_blank, start.max(axis=0), setup.data.high)
+    return replace(setup, data=Data(setup.data.source, low, high))
+
+
 def prepare(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Setup:
@@ -94,7 +105,7 @@ def prepare(
     survey = _survey_known if settings.skips_blanks else survey_any
     setup = encoded(source, settings, options, space, survey)
     if space is not None:
-        return placed(setup, source, replace(space, codes=None))
+        return _around_start(placed(setup, source, replace(space, codes=None)))
     require_enough_rows(setup.facts, settings.n_clusters)
     moments = None
     if settings.scale == "std" or settings.fills_blanks:
