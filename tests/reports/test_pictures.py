@@ -110,6 +110,8 @@ def test_true_means_stand_beside_rounded_centres(blobs):
         cells = re.search(f"x, {heading}(.*)", table)[1]
         shown = [float(cell) for cell in re.findall(r">([-\d.]+)<", cells)]
         assert shown == pytest.approx(list(expected), abs=0.005)
+    steady = ReplicableKMeans(3, method="steady").fit(rows)
+    assert not re.search("true mean|rounded", centers_table(steady.fitted_model_))
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def test_name_and_export(answer):
 
 
 SETTINGS = {
+    "--method steady --missing skip": {"method": "steady", "missing": "skip"},
     "--missing skip": {"missing": "skip"},
     "--missing skip --missing-values -99,..": {"missing": "skip", "missing_values": [-99, ".."]},
     "--missing impute --missing-values x=-99,-98 --missing-values -97": {
