@@ -122,7 +122,7 @@ def test_true_means_stand_beside_rounded_centres(blobs):
         ({"missing": "impute"}, "took their column's mean", "skipped"),
         ({"missing": "skip"}, "known values only", "column's mean"),
         ({"missing_values": {"<b>": [-99, "<i>"]}}, "-99, &#x27;&lt;i&gt;&#x27; in &lt;b&gt;", "<"),
-        ({"column_weights": {"<b>": 3}}, "for &lt;b&gt; by 3", "<"),
+        ({"column_weights": {"<b>": 3}}, "by 3 for &lt;b&gt;", "<"),
         ({"init": "given"}, "no independent replication", "In preparation"),
     ],
 )

@@ -122,6 +122,7 @@ def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None
     notes = {
         "A centre is rounded at random, so that sites can agree on it; to describe a cluster, "
         "quote its true mean.": with_means and settings.epsilon > 0,
+        "The numbers for each column are those of the centres.": not with_means,
         f"Shares and true means are of the rows {source}{clipped}.": with_means,
         f"The centres have {hidden:,} more columns.": hidden > 0,
     }

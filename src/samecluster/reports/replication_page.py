@@ -37,13 +37,15 @@ def _preparation(settings: Settings, names: tuple[str, ...]) -> Iterator[str]:
         yield f"{_listed(columns)} took the transform {kind}"
     if settings.categorical:
         yield f"{_listed([names[c] for c in settings.categorical])} became indicators"
-    weights = [f"{names[column]} by {weight:g}" for column, weight in settings.column_weights or ()]
+    weights = [
+        f"{weight:g} for {names[column]}" for column, weight in settings.column_weights or ()
+    ]
     optional = {
         "blank numbers took their column's mean": settings.fills_blanks,
         "a blank category was a value of its own": settings.fills_blanks and settings.categorical,
         "numbers were standardised": settings.scale == "std",
         "numbers were divided by fixed scales": isinstance(settings.scale, tuple),
-        f"shares of the squared distance were multiplied, for {_listed(weights)}": weights,
+        f"a column's share of the squared distance was multiplied by {_listed(weights)}": weights,
         "rows were brought to unit length": settings.is_spherical,
         "rows were projected at random": settings.n_components,
     }
