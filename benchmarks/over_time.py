@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.cluster import KMeans
 
 from benchmarks.cases import MAIN, cached_population
 from benchmarks.reporting import print_header, print_row, rate_with_interval
+from benchmarks.wide_data import embeddings
 from samecluster import ReplicableKMeans, refresh, verify
 from samecluster.arrays import Floats
 from samecluster.model.settings import Options, Settings
@@ -77,6 +79,25 @@ def unchanged_table(seeds: range, method: str) -> None:
             tally["flagged"] += bool(result.verification.columns[0].changed)
             far.append(result.verification.far_share)
         print_row([name, *tally.values(), f"{np.mean(far):.2%} ({max(far):.2%})"])
+
+
+def topics_table(seeds: range, method: str) -> None:
+    print(f"\nEmbeddings, cut into ten topics by k-means, of which one arrives late; {method}.\n")
+    rows = embeddings()
+    topics = KMeans(10, random_state=0).fit(rows[:20_000]).predict(rows)
+    tally: Counter[str] = Counter()
+    far = []
+    for seed in seeds:
+        order = np.random.default_rng(seed).permutation(len(rows))
+        old = order[topics[order] != seed % 10]
+        model = fitted(rows[old[:ROWS]], 9, seed, method=method, metric="cosine")
+        tally["with no change"] += bool(refresh(model, rows[old[-ROWS:]], n_clusters="auto").added)
+        later = order[-ROWS:]
+        tally["one"] += len(refresh(model, rows[later], n_clusters="auto").added) == 1
+        far.append(model.is_far(rows[later[topics[later] == seed % 10]]).mean())
+    print_header("Adds exactly one", "Adds one with no change", "Far, of the new topic")
+    rates = (rate_with_interval(tally[name], len(seeds)) for name in ("one", "with no change"))
+    print_row([*rates, f"{np.mean(far):.1%}"])
 
 
 def _table(rng: np.random.Generator, centers: Floats) -> pd.DataFrame:
@@ -173,6 +194,7 @@ def record_table(_: range, method: str) -> None:
 PARTS = {
     "growth": growth_table,
     "unchanged": unchanged_table,
+    "topics": topics_table,
     "columns": columns_table,
     "shuffled": shuffled_table,
     "record": record_table,

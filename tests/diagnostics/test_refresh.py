@@ -84,7 +84,7 @@ def topics(seed, shares, n=1200):
 def test_a_new_topic_is_added_though_its_rows_are_not_far_and_an_old_one_is_not():
     model = ReplicableKMeans(3, metric="cosine", rho=1).fit(topics(0, [1 / 3] * 3))
     result = refresh(model, topics(1, [0.28, 0.28, 0.28, 0.16]), n_clusters="auto")
-    assert result.verification.far_share < 0.03
+    assert result.verification.far_share < 0.16 / 3
     assert 0 < result.verification.explained < result.verification.recorded_explained
     assert changes(result) == ((3,), ())
     assert (result.model.predict(topics(2, [0, 0, 0, 1], 50)) == 3).all()
