@@ -60,6 +60,8 @@ def predicted(model, table):
         {"missing": "skip", "bounds": ([3, 1], [200, 9]), "column_weights": {1: 3, 2: 0.25}},
         {"missing": "skip", "missing_values": {1: ["unseen", "it's"], 2: [0, 4]}},
         {"missing_values": [0, "unseen"], "column_weights": {0: 0, 3: 2}},
+        {"method": "steady", "missing": "skip", "column_weights": {1: 0}},
+        {"method": "steady", "metric": "cosine"},
     ],
     ids=str,
 )
