@@ -42,6 +42,8 @@ def _end(path: Path) -> bytes:
 def _has_format(name: str, path: Path) -> bool:
     if re.match(rf'\{{\s*"format":\s*"{name}"'.encode(), _start(path)):  # even if it is truncated
         return True
+    if b"{" not in _start(path, 16):  # spares reading a large table
+        return False
     try:  # another tool may have laid it out anew
         return bool(json.loads(_start(path, MAX_MODEL_BYTES))["format"] == name)
     except (ValueError, LookupError, TypeError, RecursionError):
