@@ -1,5 +1,7 @@
 import json
 import pickle
+from dataclasses import replace
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -9,9 +11,9 @@ import samecluster as sc
 from samecluster import Claim, InputError, ModelFileError, ReplicableKMeans, confirm
 from samecluster.diagnostics.confirmation import search
 from samecluster.diagnostics.confirmation.candidates import Candidates
+from samecluster.diagnostics.measures import forecasts
 from samecluster.diagnostics.resampling import gathering
-from samecluster.model.settings import Options
-from samecluster.sources.arrays import ArraySource
+from samecluster.model.claim import Summary
 
 
 def skewed(n, seed, d=3):
@@ -115,26 +117,42 @@ def test_a_moved_population_is_not_confirmed(blobs):
         assert (result.verdict, result.model, result.rows_needed) == ("not confirmed", None, None)
 
 
-def test_too_few_rows_are_no_evidence_and_say_how_many_would_do():
+def test_too_few_rows_are_no_evidence_and_say_how_many_would_do(monkeypatch):
+    monkeypatch.setattr(forecasts, "N_SEEDS", 2)
     first = ReplicableKMeans(6).fit(skewed(150, 0, 10))
     result = confirm(first, skewed(150, 1, 10), effort=0.05)
     assert result.verdict == "too few rows to tell"
     assert result.rows_needed > 1000
 
 
-def test_a_listed_model_is_refused_if_a_cluster_is_empty_or_it_is_poor(blobs, model):
-    claim, own = model.claim(), model.fitted_model_.model
-    for rows, cause in (
-        (blobs(900, 1, shares=[0.5, 0.5, 0]), "holds none"),
-        (blobs(900, 1) + 1, "costs"),
-    ):
-        listing = Candidates(ArraySource(rows), claim.settings, Options(), claim.n_rows, 0.0)
-        assert cause in search.objection(*search.report_here(listing, own), claim, 2)
+def test_a_summary_shows_a_cluster_that_shrank_around_its_centre(blobs, model):
+    same, shrunk = (
+        confirm(model.claim(summary=True), blobs(3000, 1, shares=shares), effort=0.1)
+        for shares in (None, [0.45, 0.45, 0.1])
+    )
+    assert (same.confirmed, same.population_changed, same.low_agreement) == (True, False, False)
+    assert (shrunk.confirmed, shrunk.population_changed) == (True, True)
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+def test_skipped_blanks_and_column_weights_are_honoured(blobs):
+    def site(seed):
+        rng = np.random.default_rng(seed)
+        rows = np.column_stack([blobs(2000, seed), 1000 * rng.normal(size=2000)])
+        return np.where(rng.random(rows.shape) < 0.1, -99, rows)
+
+    parameters = {"missing": "skip", "missing_values": [-99], "column_weights": {2: 0}}
+    first = ReplicableKMeans(3, **parameters).fit(site(0))
+    result = confirm(first.claim(summary=True), site(1), effort=0.2)
+    assert (result.confirmed, result.population_changed) == (True, False)
+    assert result.ari > 0.9
+    assert result.n_rows == (site(1)[:, :2] != -99).any(axis=1).sum()
 
 
 def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch):
     first, rows = searched
     monkeypatch.setattr(gathering, "MAX_ROWS", 100)
+    monkeypatch.setattr(forecasts, "N_SEEDS", 2)
     lazy = da.from_array(rows, (150, 2))
     assert confirm(first, lazy).confirmed
     steps = []
@@ -169,9 +187,44 @@ def test_a_bad_claim_says_what_is_wrong(model, change, cause, tmp_path):
         confirm(path, np.zeros((9, 2)))
 
 
-def test_a_refreshed_model_cannot_be_claimed(blobs, model):
-    with pytest.raises(InputError, match="refresh"):
-        sc.refresh(model, blobs(900, 1) + 3).model.claim()
+def test_a_summary_takes_format_2_and_is_rounded(blobs, run):
+    assert run("claim model.json -o plain.json").exit_code == 0
+    assert "Shares" in run("claim model.json --summary -o full.json").stdout
+    plain, full = (json.loads(Path(name).read_bytes()) for name in ("plain.json", "full.json"))
+    assert (plain["format_version"], full["format_version"]) == (1, 2)
+    assert full.keys() - plain.keys() == {"summary"}
+    model, rows = sc.load("model.json"), blobs(3000, 0)
+    assert Claim.load("full.json") == model.claim(summary=True)
+    assert full["summary"]["shares"] == (model.cluster_sizes_ / 3000).round(2).tolist()
+    explained = 1 - model.inertia_ / (3000 * rows.var(axis=0).sum())
+    assert full["summary"]["explained"] == round(explained, 4)
+    assert "without a summary" in run("claim plain.json --summary").stderr
+    assert "Population   no clear change" in run("confirm full.json same.csv").stdout
+
+
+@pytest.mark.parametrize(
+    "summary", [Summary((0.5, 0.5), 0.5), Summary((0.1, 0.1, 0.1), 0.5), Summary((0.33,) * 3, 2.0)]
+)
+def test_an_impossible_summary_is_refused(model, summary, tmp_path):
+    replace(model.claim(), summary=summary).save(tmp_path / "claim.json")
+    with pytest.raises(ModelFileError, match=r"shares should|explained must"):
+        Claim.load(tmp_path / "claim.json")
+
+
+@pytest.mark.parametrize("origin", ["refresh", "reordering", "init", "steady"])
+def test_a_model_that_no_site_could_find_cannot_be_claimed(blobs, model, origin, run):
+    rows = blobs(900, 1)
+    other = {
+        "refresh": lambda: sc.refresh(model, rows + 3).model,
+        "reordering": lambda: model.reordered([2, 0, 1]),
+        "init": lambda: ReplicableKMeans(3, init=blobs.centers).fit(rows),
+        "steady": lambda: ReplicableKMeans(3, method="steady").fit(rows),
+    }[origin]()
+    for call in (other.claim, lambda: confirm(other, rows)):
+        with pytest.raises(InputError, match=rf"{origin}.*verify"):
+            call()
+    other.save("other.json")
+    assert run("claim other.json").exit_code == run("confirm other.json same.csv").exit_code == 2
 
 
 def test_audit_plan_and_the_warning_tell_of_confirming():

@@ -145,7 +145,7 @@ def test_a_share_changes_if_that_is_large_and_beyond_noise(judge, claimed, here,
     rows = around((0, count), (10, n_rows - count))
     result = judge(rows, summary=Summary((claimed, 1 - claimed), None))
     assert (result.verdict, result.population_changed) == ("confirmed", changed)
-    assert (f"cluster 0 went from {claimed:.1%} to {here:.1%}" in result.remarks[0]) == changed
+    assert (f"cluster 0 went from {claimed:.0%} to {here:.1%}" in result.remarks[0]) == changed
 
 
 def test_shares_are_noisier_in_groups_and_at_a_small_first_site(judge):

@@ -17,8 +17,7 @@ from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import InputError
-from samecluster.model.columns import ColumnNames
-from samecluster.model.ordering import match_centers
+from samecluster.model.ordering import match_centers, shared_columns
 from samecluster.model.placing import readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
@@ -120,26 +119,14 @@ class Comparison(Reportable):
     remarks: tuple[str, ...] = ()
 
 
-def column_order(a: FittedModel, b: FittedModel) -> Ints | None:
-    """Where each column of `b` is in `a`; None if they are not the same columns."""
-    if a.n_columns != b.n_columns:
-        return None
-    places: list[int] | None = list(range(a.n_columns))
-    if a.columns is not None and b.columns is not None:
-        places = ColumnNames(a.columns).places(b.columns)
-    if places is None or sorted(places[c] for c in b.model.layout.categorical) != list(
-        a.model.layout.categorical
-    ):
-        return None
-    return np.array(places)
-
-
 def _column_reasons(a: FittedModel, b: FittedModel, order: Ints | None) -> list[str]:
     if order is not None and (order == np.arange(len(order))).all():
         return []
     ours, theirs = (
         ", ".join(fitted.columns or [f"{fitted.n_columns} unnamed"]) for fitted in (a, b)
     )
+    if order is None and ours == theirs:
+        return ["Other columns are categories, so no rows or clusters can be compared."]
     if order is None:
         return [
             f"The columns differ, so no rows or clusters can be compared: {ours}; and {theirs}."
@@ -249,7 +236,7 @@ def _remarks(a: FittedModel, b: FittedModel, identical: bool) -> list[str]:
 
 def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None) -> Comparison:
     """`source` must have the columns of `a`."""
-    order = column_order(a, b)
+    order = shared_columns(a, b)
     ours, theirs = (asdict(each.model.settings) for each in (a, b))
     settings = {name: (ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]}
     reasons = _column_reasons(a, b, order)

@@ -16,14 +16,15 @@ from samecluster.reports.replication_page import (
 
 def _headlines(result: Confirmation) -> str:
     boxes = [(result.verdict.capitalize(), f"on {result.n_rows:,.0f} rows of the second site")]
+    if result.population_changed:
+        boxes.append(("Changed", "population, by the claim's summary"))
+    elif result.population_changed is not None:
+        boxes.append(("No clear change", "in the population, by the claim's summary"))
     if result.rank is not None:
         boxes.append((f"{result.rank:,}", "was the model's place in the list; 1 is a plain refit"))
         boxes.append((f"{result.cost:.3f} ×", "the cost of an ordinary fit to these rows"))
     if result.ari is not None:
         boxes.append((f"{result.ari:.2f}", "is its adjusted Rand index with an ordinary fit"))
-    if result.population_changed is not None:
-        change = "Changed" if result.population_changed else "No clear change"
-        boxes.append((change, "population" if result.population_changed else "in the population"))
     if result.rows_needed is not None:
         boxes.append((f"{result.rows_needed:,}", "rows at each site would probably tell"))
     return figures(*boxes)
@@ -48,7 +49,7 @@ def _methods(result: Confirmation) -> str:
 size,{summary} and the model's SHA-256 fingerprint, <code>{claim.fingerprint}</code>.
 From {sample_phrase(result.n_rows, result.n_groups)}, the second site listed the models that a
 sample of its population could have given, and looked for that fingerprint among them. The search,
-at effort {result.effort:g}, ended after {_count(result.n_listed, "candidate")} and
+allowed an effort of {result.effort:g}, ended after {_count(result.n_listed, "candidate")} and
 {_count(result.n_refits, "bootstrap refit")}. The fingerprint played no part in making the
 list.{tested}</p>"""
 

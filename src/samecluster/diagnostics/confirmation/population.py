@@ -40,7 +40,7 @@ def _share_changes(then: Summary, here: FittedModel, candidates: Candidates) -> 
             rows = pool.source_groups
         if high - low > critical * math.sqrt(pooled * (1 - pooled) / (rows * first_part)):
             changed.append(
-                (high - low, f"cluster {j} went from {old:.1%} to {new:.1%} of the rows")
+                (high - low, f"cluster {j} went from {100 * old:g}% to {new:.1%} of the rows")
             )
     return [text for _, text in sorted(changed, reverse=True)]
 

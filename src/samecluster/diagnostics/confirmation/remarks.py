@@ -3,16 +3,14 @@
 import numpy as np
 
 from samecluster.diagnostics.confirmation.search import Outcome, adopt_quietly
+from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
 from samecluster.model.claim import Claim, Summary
 from samecluster.model.sample import FittedModel
 from samecluster.protocols.outliers import tiny_clusters
 
 _MOST_CHANGES_TOLD = 4
 _OUTLIERS = "a cluster of a few outliers, which another sample would not share"
-ON_VERIFY = (
-    "The model may still hold: confirm() asks for the very same bits, and verify() only whether it "
-    "suits these rows about as well as a refit."
-)
+ON_VERIFY = f"Try verify() as well: {NOT_CONFIRMED}"
 
 
 def on_population(changes: list[str] | None) -> str:
@@ -31,7 +29,7 @@ def on_population(changes: list[str] | None) -> str:
 def on_agreement(ari: float) -> str:
     return (
         f"An ordinary fit groups these rows quite differently (adjusted Rand index {ari:.2f}), so "
-        "do not take that clustering as confirmed. Other cuts cost about as little as this one."
+        "do not take that clustering as confirmed."
     )
 
 
@@ -77,5 +75,5 @@ def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
         return on_population(changes)
     return (
         "Neither site's model has a tiny cluster, so that is evidence that the populations differ. "
-        "It is no proof: a few pairs in a hundred from one population end this way."
+        "It is no proof: up to one pair in ten from one population ends this way too."
     )
