@@ -6,27 +6,29 @@ BASE_EPSILON = 0.05
 # A start takes a share of the rows whose projection is within this many deviations of their
 # highest. More columns mean noisier means, which wider shares average out.
 START_COLUMNS = (3.0, 10.0, 50.0, 400.0)
-START_WIDTHS = (0.9, 1.2, 1.6, 2.4)
+START_WIDTHS = (0.9, 1.2, 1.6, 2.8)
 # With many clusters, such wide shares would cost more than the rest of the fit.
-MOST_START_WIDTH_CLUSTERS, MOST_START_WIDTHS = (128.0, 512.0), (2.4, 1.5)
+MOST_START_WIDTH_CLUSTERS, MOST_START_WIDTHS = (128.0, 512.0), (2.8, 1.5)
 # A direction along which the rows spread further starts further out. In few columns the starts
 # then fill the rows' volume, where directions alone would lay them on its rim.
-START_DEPTH = 0.6
+START_DEPTH = 0.45
 
 # Steps at these numbers of clusters. Many clusters reach their gain sooner.
-STEP_CLUSTERS, STEPS = (10.0, 100.0, 500.0), (4.6, 3.6, 3.3)
+STEP_CLUSTERS, STEPS = (10.0, 100.0, 500.0), (4.7, 3.6, 3.3)
+# They are this many times more at these numbers of columns, where a start knows less.
+STEP_COLUMNS, STEP_FACTORS = (10.0, 400.0), (0.93, 1.06)
 MOST_STEPS = 30.0
 MOMENTUM = 0.4
 # While growing, a centre's offset from the mean is turned this far towards its start's.
 TETHER = 0.15
 # A row is shared with any centre whose squared distance is within this share of the squared gap
 # between its nearest centre and that one's neighbour.
-EARLY_SOFTNESS, LATE_SOFTNESS = 0.9, 0.5
+EARLY_SOFTNESS, LATE_SOFTNESS = 1.0, 0.5
 
 # A centre moves if a split gains this many times what a merge costs, and on top of that this share
 # of an average cluster's cost, or of its gain if that is less.
 REPAIR_RATIO = (1.5, 2.5)
-REPAIR_COST, REPAIR_GAIN = (0.15, 0.3), (0.5, 0.8)
+REPAIR_COST, REPAIR_GAIN = (0.3, 0.5), (0.5, 0.8)
 STEPS_AFTER_REPAIR = 2
 # Steps go on while the last one saved this share of the cost.
 UNSETTLED = (0.01, 0.02)

@@ -72,6 +72,7 @@ class Search:
     def _grown(self, frame: Frame, starts: Floats) -> Progress:
         """Take a few soft Lloyd steps. Running to convergence would amplify the sample's noise."""
         usual = interpolated(len(starts), constants.STEP_CLUSTERS, constants.STEPS)
+        usual *= interpolated(self.width, constants.STEP_COLUMNS, constants.STEP_FACTORS)
         most = min(constants.MOST_STEPS, self.settings.max_iter or math.inf)
         steps = min(max(usual / math.sqrt(self._spending), 1.0), most)
         count = math.ceil(steps)
