@@ -36,6 +36,20 @@ def two_best(products: NDArray[Any], norms: Floats, labels: Labels, scores: Floa
 
 
 @compiled
+def _two_best_across(products: NDArray[Any], norms: Floats, labels: Labels, scores: Floats) -> None:
+    """`two_best` for products of shape (centres, rows), which lets rows share a vector."""
+    best, second, places = scores[0], scores[1], np.zeros(len(labels))
+    best[:] = second[:] = np.inf
+    for j in range(len(norms)):
+        for i in range(len(labels)):
+            score, least = norms[j] - 2.0 * products[j, i], best[i]
+            places[i] = max(places[i], np.float64(j) if score < least else 0.0)
+            second[i], best[i] = min(second[i], max(least, score)), min(least, score)
+    for i in range(len(labels)):
+        labels[i] = np.int32(places[i])
+
+
+@compiled
 def _sparse_products(
     values: Floats,
     columns: Labels,
@@ -75,11 +89,15 @@ class _Product:
         with np.errstate(all="ignore"):
             self.shift = None if shift is None else shift.astype(kind)
             moved = centers if self.shift is None else centers - self.shift
-            self.transposed: NDArray[Any] = np.ascontiguousarray(moved.T, dtype=kind)
+            self.centers: NDArray[Any] = np.ascontiguousarray(moved, dtype=kind)
             self.norms = squared_lengths(moved)
         self.longest = float(np.sqrt(self.norms.max()))
         self.roundoff, self.tiny = float(np.finfo(kind).eps) / 2, float(np.finfo(kind).tiny)
         self.largest = float(np.sqrt(np.finfo(kind).max)) / 4
+
+    @cached_property
+    def _transposed(self) -> Floats:
+        return np.ascontiguousarray(self.centers.T)
 
     def screen(self, rows: Matrix) -> tuple[Labels, Floats, NDArray[np.bool_]]:
         """Labels, approximate squared distances, and whether each label is certain."""
@@ -88,11 +106,12 @@ class _Product:
         with np.errstate(all="ignore"):
             rows = rows if self.shift is None else rows - self.shift
             if is_sparse(rows):
-                products, squared, lengths = _multiplied(rows, self.transposed)
+                products, squared, lengths = _multiplied(rows, self._transposed)
+                two_best(frozen(products), self.norms, labels, scores)
             else:
-                products, squared = rows @ self.transposed, squared_lengths(rows)
+                _two_best_across(self.centers @ rows.T, self.norms, labels, scores)
+                squared = squared_lengths(rows)
                 lengths = np.sqrt(squared + terms * self.tiny)
-            two_best(frozen(products), self.norms, labels, scores)
             reach = lengths + self.longest
             error = 2 * self.roundoff * lengths * self.longest + 2.0**-53 * reach * reach
             error = terms * (error + 4 * self.tiny * (1 + reach))  # the last part is underflow
@@ -125,12 +144,15 @@ class Screen:
     def _unshifted(self) -> _Product:
         return self._double if self._shift is None else _Product(self.centers, np.float64, None)
 
+    def _exactly(self, rows: Matrix) -> tuple[Labels, Floats]:
+        return nearest(dense(rows), self.centers)
+
     def nearest(self, rows: Matrix) -> tuple[Labels, Floats]:
         """Exact labels. The squared distances are approximate, but finite only if the exact are."""
         if is_sparse(rows):
             product = self._unshifted
         elif rows.shape[1] < LEAST_COLUMNS:
-            return nearest(dense(rows), self.centers)
+            return self._exactly(rows)
         else:
             product = self._single if rows.dtype == np.float32 else self._double
         count, size = rows.shape[0], max(256, _SCORES_AT_ONCE // len(self.centers))
@@ -140,6 +162,10 @@ class Screen:
             block = rows if size >= count else row_range(rows, part)
             labels[part], squared[part], certain[part] = product.screen(block)
         if len(doubtful := np.flatnonzero(~certain)):
+            # Float64 settles nearly all that float32 leaves open, and far sooner than the kernel.
+            settle = (
+                self.nearest if rows.dtype == np.float32 and not is_sparse(rows) else self._exactly
+            )
             for part, block in dense_slices(rows[doubtful]):
-                labels[doubtful[part]], squared[doubtful[part]] = nearest(block, self.centers)
+                labels[doubtful[part]], squared[doubtful[part]] = settle(block)
         return labels, squared

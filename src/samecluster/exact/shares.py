@@ -180,6 +180,6 @@ class SharedSums(ExactSums):
             self._settle()
 
     def totals(self) -> tuple[Floats, Floats, Floats]:
-        """The three sums, in fixed point: a share of 1 is `UNIT`, and an offset is times its gain."""
+        """The three sums, in fixed point: shares times `UNIT`, and offsets times their gains."""
         sums = self._settle()
         return sums[:, :-2], sums[:, -2], sums[:, -1]

@@ -13,7 +13,7 @@ from samecluster.passes.tally import Data, Tally
 from samecluster.sources.base import Chunk
 
 Split = Callable[[Matrix], tuple[Labels, Matrix]]
-"""From a chunk's rows to their clusters, and the values to add up."""
+"""From a chunk's rows, which may be float32, to their clusters and the values to add up."""
 
 _SQUARE_ERROR = 1 / (1 << 40)  # of a fixed-point square, relative to the largest one
 
@@ -25,7 +25,7 @@ class _SumKernel:
     origin: Floats
     gains: Floats
     squares: bool
-    takes_sparse = True
+    takes_sparse = takes_single = True
 
     def start(self) -> ExactSums:
         return ExactSums(self.n_clusters, len(self.origin), self.squares)

@@ -58,6 +58,8 @@ class _ShareKernel:
     def takes_sparse(self) -> bool:
         return self.scoring.points is None
 
+    takes_single = takes_sparse
+
     def start(self) -> SharedSums:
         n_slots = len(self.scoring.biases) * (1 if self.planes is None else 2)
         return SharedSums(n_slots, len(self.origin) * (1 if self.takes_sparse else 2))

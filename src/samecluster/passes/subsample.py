@@ -1,6 +1,6 @@
 """One pass that keeps the distinct rows whose hashes are least, each with all of its weight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,7 @@ from scipy import sparse
 from samecluster.arrays import Floats, Ints, Labels, Matrix, Words, is_sparse
 from samecluster.exact.compiled import compiled
 from samecluster.exact.randomness import GOLDEN_GAMMA, MIX_FIRST, MIX_SECOND
-from samecluster.exact.sparse import dense, flat
+from samecluster.exact.sparse import canonical, dense, flat
 from samecluster.sources.base import Chunk, Source
 
 _SPARSE_BELOW = 0.15  # the share of non-zeros; it changes the form of the rows, and no value
@@ -66,18 +66,19 @@ class SubsampleKernel:
     most_rows: int
     most_values: int
     key: int
+    takes_single: bool = False
     takes_sparse = True
 
     def start(self) -> _Kept:
         return _Kept([])
 
     def add(self, state: _Kept, chunk: Chunk) -> _Kept:
-        hashes, sizes = row_hashes(chunk.rows, self.key)
+        hashes, sizes = row_hashes(canonical(chunk.rows), self.key)
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
         kept = np.flatnonzero((hashes < state.limit) & (weights > 0))
         rows = chunk.rows[kept]
         if _is_mostly_zero(sizes[kept], rows.shape[1]):
-            rows = sparse.csr_array(rows)
+            rows = sparse.csr_array(rows, dtype=np.float64)
         return self.merge(state, _Kept([Subsample(rows, weights[kept], hashes[kept], sizes[kept])]))
 
     def merge(self, left: _Kept, right: _Kept) -> _Kept:
@@ -85,9 +86,10 @@ class SubsampleKernel:
         n_rows = sum(len(piece.sizes) for piece in state.pieces)
         n_values = sum(int(piece.sizes.sum()) for piece in state.pieces)
         is_full = n_rows > 1.5 * self.most_rows or n_values > 1.5 * self.most_values
-        return self.trimmed(state) if is_full else state
+        return self._thinned(state) if is_full else state
 
-    def trimmed(self, state: _Kept) -> _Kept:
+    def _chosen(self, state: _Kept) -> tuple[Subsample, np.uint64]:
+        """What to keep, with each row given by its place among the pieces', and the new limit."""
         pieces, limit = state.pieces, state.limit
         hashes, first, copies = np.unique(
             np.concatenate([p.hashes for p in pieces]), return_index=True, return_inverse=True
@@ -99,15 +101,42 @@ class SubsampleKernel:
         count = min(int(fits.sum()), self.most_rows)
         if count < len(hashes):
             limit = min(limit, hashes[count])
-        if _is_mostly_zero(sizes[:count], pieces[0].rows.shape[1]):
-            rows = sparse.csr_array(sparse.vstack([sparse.csr_array(p.rows) for p in pieces]))
+        return Subsample(first[:count], weights[:count], hashes[:count], sizes[:count]), limit
+
+    def _thinned(self, state: _Kept) -> _Kept:
+        """Each piece is cut down alone: joining them every time would take most of the pass."""
+        chosen, limit = self._chosen(state)
+        order = np.argsort(chosen.rows)
+        starts = np.cumsum([0] + [len(piece.sizes) for piece in state.pieces])
+        owned = np.split(order, np.searchsorted(chosen.rows[order], starts[1:-1]))
+        pieces = [
+            Subsample(
+                piece.rows[chosen.rows[own] - start],
+                *(each[own] for each in (chosen.weights, chosen.hashes, chosen.sizes)),
+            )
+            for piece, start, own in zip(state.pieces, starts, owned, strict=False)
+            if len(own) or piece is state.pieces[0]
+        ]
+        return _Kept(pieces, limit)
+
+    def trimmed(self, state: _Kept) -> _Kept:
+        """The result of a pass, in one piece."""
+        pieces, (chosen, limit) = state.pieces, self._chosen(state)
+        if _is_mostly_zero(chosen.sizes, pieces[0].rows.shape[1]):
+            rows = sparse.csr_array(
+                sparse.vstack([sparse.csr_array(p.rows, dtype=np.float64) for p in pieces])
+            )
         else:
             rows = np.concatenate([dense(p.rows) if is_sparse(p.rows) else p.rows for p in pieces])
-        kept = Subsample(rows[first[:count]], weights[:count], hashes[:count], sizes[:count])
-        return _Kept([kept], limit)
+        return _Kept([replace(chosen, rows=rows[chosen.rows])], limit)
 
 
-def subsample(source: Source, most_rows: int, most_values: int, key: int) -> Subsample:
-    """As many rows as fit both limits, of which the second counts non-zeros."""
-    kernel = SubsampleKernel(most_rows, most_values, key)
+def subsample(
+    source: Source, most_rows: int, most_values: int, key: int, *, as_stored: bool = False
+) -> Subsample:
+    """As many rows as fit both limits, of which the second counts non-zeros.
+
+    `as_stored` lets float32 rows stay so, in half the memory.
+    """
+    kernel = SubsampleKernel(most_rows, most_values, key, as_stored)
     return kernel.trimmed(source.reduce(kernel)).pieces[0]

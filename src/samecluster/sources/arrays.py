@@ -40,6 +40,9 @@ class ArraySource(Source):
         self._threads = max(1, min(thread_count(n_jobs), -(-self.n_rows // self._chunk_rows)))
 
     def _slices(self, size: int) -> list[slice]:
+        """At most `size` rows each, and as many for each thread."""
+        count = self._threads * -(-self.n_rows // (size * self._threads))
+        size = max(1, -(-self.n_rows // max(count, 1)))
         return [slice(start, start + size) for start in range(0, self.n_rows, size)]
 
     def _part(self, part: slice, as_stored: bool = False) -> Matrix:
@@ -49,13 +52,19 @@ class ArraySource(Source):
             return rows if as_stored and rows.dtype == np.float64 else canonical(rows)
         return np.ascontiguousarray(rows) if as_stored and rows.dtype == np.float32 else dense(rows)
 
-    def chunks(self) -> Iterator[Chunk]:
-        for part in self._slices(self._chunk_rows):
+    def _chunks(self, size: int, as_stored: bool) -> Iterator[Chunk]:
+        for part in self._slices(size):
             extras = (None if each is None else each[part] for each in (self.weights, self.groups))
-            yield Chunk(self._part(part), *extras)
+            yield Chunk(self._part(part, as_stored), *extras)
+
+    def chunks(self) -> Iterator[Chunk]:
+        return self._chunks(self._chunk_rows, as_stored=False)
 
     def reduce(self, kernel: Kernel[State]) -> State:
-        return reduce_chunks(kernel, self.chunks(), self._threads)
+        # Threads take chunks one at a time, so float32 rows are converted after that, if at all.
+        is_single = self.rows.dtype == np.float32 and not is_sparse(self.rows)
+        size = self._chunk_rows * (1 + (is_single and getattr(kernel, "takes_single", False)))
+        return reduce_chunks(kernel, self._chunks(size, is_single), self._threads)
 
     def map_rows(self, function: Callable[[Matrix], NDArray[Any]]) -> NDArray[Any]:
         """Apply `function` to each chunk of rows, as stored or as float64, in order."""
@@ -66,8 +75,7 @@ class ArraySource(Source):
             out[part] = function(self._part(part, as_stored=True))
 
         # One kernel reads each row once, so chunks need not stay in the cache.
-        each = -(-self.n_rows // self._threads)
-        parts = self._slices(max(1, min(_MAPPED_CHUNKS * self._chunk_rows, chunk_rows(1), each)))
+        parts = self._slices(min(_MAPPED_CHUNKS * self._chunk_rows, chunk_rows(1)))
         if self._threads == 1:
             for part in parts:
                 fill(part)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from samecluster.arrays import Floats, Ints, Matrix, is_sparse
-from samecluster.exact.sparse import dense_slices
+from samecluster.exact.sparse import dense, dense_slices
 from samecluster.sources.blas import one_blas_thread
 
 State = TypeVar("State")
@@ -22,7 +22,8 @@ CHUNK_VALUES = 1 << 18  # 2 MB of float64: large enough to hide Python's cost pe
 class Chunk(NamedTuple):
     """Some rows, C-contiguous float64 and possibly read-only, with their weights if any.
 
-    They are sparse only for a kernel whose `takes_sparse` is true.
+    They are sparse only for a kernel whose `takes_sparse` is true, and float32 only for one whose
+    `takes_single` is.
     `groups` holds a code for each row's subject. No model depends on it.
     """
 
@@ -119,6 +120,8 @@ def thread_count(n_jobs: int | None) -> int:
 def feed(kernel: Kernel[State], state: State, chunk: Chunk) -> State:
     """Add a chunk in a form that the kernel takes."""
     chunk = chunk.without_absent_blanks()
+    if chunk.rows.dtype == np.float32 and not getattr(kernel, "takes_single", False):
+        chunk = chunk._replace(rows=dense(chunk.rows))
     if chunk.n_rows:
         for piece in [chunk] if getattr(kernel, "takes_sparse", False) else chunk.dense_pieces():
             state = kernel.add(state, piece)

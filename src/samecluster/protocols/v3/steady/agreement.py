@@ -21,7 +21,8 @@ from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.views import MappedSource
 
-_MOST_ROWS, _MOST_VALUES = 100_000, 5_000_000  # held at once
+_MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
+_VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 _MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
 _LABELLED_ROWS = 2_000
 _WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
@@ -42,7 +43,8 @@ class _Resample:
 
 def _kept(source: Source, setup: Setup) -> Subsample:
     numbers = setup.settings.n_clusters * len(setup.data.low)
-    return subsample(source, _MOST_ROWS, max(_MOST_VALUES, 4 * numbers), key=0)
+    values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
+    return subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
 
 
 def _thirds_of_rows(setup: Setup) -> Iterator[_Resample]:
