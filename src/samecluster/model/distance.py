@@ -70,10 +70,6 @@ class Distance:
         fills = self.points[np.repeat(own, np.diff(placed.indptr)), placed.indices]
         return with_values(placed, np.where(np.isnan(placed.data), fills, placed.data))
 
-    def offsets(self, placed: Matrix, labels: Labels) -> Floats:
-        """Each row less its centre, as dense rows, with 0 for a blank."""
-        return np.asarray(dense(self.completed(placed, labels)) - self.points[labels])
-
     def means(self, placed: Matrix, weights: Floats, labels: Labels) -> Floats:
         """By cluster, the weighted mean of each column's known values, or else the centre's."""
         from scipy.sparse import csr_array

@@ -7,6 +7,10 @@ import pytest
 import samecluster as sc
 from samecluster import plots
 from samecluster.diagnostics.certification import certify as certification
+from samecluster.diagnostics.measures.costs import ordinary_fits
+from samecluster.diagnostics.resampling.gathering import gather_pool
+from samecluster.model.settings import Options, Settings
+from samecluster.sources.arrays import ArraySource
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
 SETTINGS = {
@@ -82,6 +86,21 @@ def test_certify(case, monkeypatch):
     best = sc.ReplicableKMeans(**model.get_params()).set_params(epsilon=0).fit(rows)
     least = -best.score(rows) / found.n_rows
     assert 0.2 * least < found.optimum_bound < 1.02 * least
+
+
+def test_rows_with_blanks_lower_the_certified_optimum():
+    rows = np.array([[0, 0], [0, 2], [10, 0], [10, 2], *[[0, np.nan]] * 12])
+    found = sc.certify(sc.ReplicableKMeans(2, missing="skip", rho=1).fit(rows), rows)
+    assert 0.9 * 4 / 16 < found.optimum_bound <= 4 / 16
+
+
+def test_the_ordinary_fit_that_costs_are_measured_against_is_weighed_too():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=400), rng.integers(2, size=400)])
+    settings = Settings(2, scale="std", column_weights={0: 9}).for_columns(2)
+    pool = gather_pool(ArraySource(rows), Options())
+    (ordinary,) = ordinary_fits(pool, settings, Options()).candidates
+    assert (np.ptp(ordinary.centers, axis=0) > 0.5).tolist() == [True, False]
 
 
 def test_profile_and_pictures(case, tmp_path):
