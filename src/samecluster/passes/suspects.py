@@ -22,7 +22,8 @@ class Ranges:
 
     low: Floats  # by suspect: of the other values in its column
     high: Floats
-    weights: Floats  # by cluster, of the rows that hold each suspect, and last of those with any
+    weights: Floats  # by cluster and suspect, of the rows that hold it
+    any_weights: Floats  # by cluster, of the rows that hold any
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class _RangeKernel:
 
     def start(self) -> Ranges:
         far = np.full(len(self.columns), np.inf)
-        return Ranges(far, -far, np.zeros((self.n_clusters, len(self.columns) + 1)))
+        weights = np.zeros((self.n_clusters, len(self.columns)))
+        return Ranges(far, -far, weights, np.zeros(self.n_clusters))
 
     def add(self, state: Ranges, chunk: Chunk) -> Ranges:
         chunk = chunk.present()
@@ -46,13 +48,19 @@ class _RangeKernel:
         found = self.start()
         found.low = np.fmin.reduce(others, axis=0, initial=np.inf)
         found.high = np.fmax.reduce(others, axis=0, initial=-np.inf)
-        marks = np.column_stack([is_suspect[held], np.ones(len(held))])
-        np.add.at(found.weights, self.label(chunk.rows[held]), marks * _weights(chunk)[held, None])
+        labels = self.label(chunk.rows[held])
+        weights = _weights(chunk)[held]
+        np.add.at(found.weights, labels, is_suspect[held] * weights[:, None])
+        np.add.at(found.any_weights, labels, weights)
         return self.merge(state, found)
 
     def merge(self, left: Ranges, right: Ranges) -> Ranges:
-        low = np.minimum(left.low, right.low)
-        return Ranges(low, np.maximum(left.high, right.high), left.weights + right.weights)
+        return Ranges(
+            np.minimum(left.low, right.low),
+            np.maximum(left.high, right.high),
+            left.weights + right.weights,
+            left.any_weights + right.any_weights,
+        )
 
 
 def ranges_beside(

@@ -57,8 +57,8 @@ def _coded_blank(fitted: FittedModel, rows: Rows, extents: Floats) -> str | None
     span = found.high - found.low
     gap = np.where(codes < 0, found.low - inner, inner - found.high)
     is_apart = (span > 0) & (gap >= np.maximum(_LEAST_GAP, _LEAST_GAP_SHARE * span))
-    held = found.weights[:, :-1] * is_apart
-    taken = np.minimum(held.sum(axis=1), found.weights[:, -1])
+    held = found.weights * is_apart
+    taken = np.minimum(held.sum(axis=1), found.any_weights)
     if not (is_taken := (taken >= _TAKEN * sizes) & (sizes > 0)).any():
         return None
     cluster = int(np.argmax(taken * is_taken))
