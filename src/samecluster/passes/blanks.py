@@ -95,7 +95,8 @@ class ByNearestKnown:
     centers: Floats
 
     def __call__(self, rows: Matrix) -> tuple[Labels, Matrix]:
-        return nearest_known(rows, self.centers)[0], rows
+        labels, _ = nearest_known(rows, self.centers)
+        return labels, rows
 
 
 def _complete(centers: Floats, chunk: Chunk) -> Chunk:

@@ -70,6 +70,12 @@ def ranges_beside(
     return source.reduce(_RangeKernel(label, n_clusters, columns, ends))
 
 
+@dataclass
+class Blanks:
+    weights: Floats  # by cluster and column
+    relabelled: float = 0.0  # the weight of the rows with blanks whose two labels differ
+
+
 @dataclass(frozen=True)
 class _BlankKernel:
     label: Labeller
@@ -77,28 +83,27 @@ class _BlankKernel:
     shape: tuple[int, int]
     takes_sparse = True
 
-    def start(self) -> tuple[Floats, float]:
-        return np.zeros(self.shape), 0.0
+    def start(self) -> Blanks:
+        return Blanks(np.zeros(self.shape))
 
-    def add(self, state: tuple[Floats, float], chunk: Chunk) -> tuple[Floats, float]:
+    def add(self, state: Blanks, chunk: Chunk) -> Blanks:
         rows = chunk.rows
         blanks = with_values(rows, np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
         places, columns = blanks.nonzero()
         held, own = np.unique(places, return_inverse=True)
         weights = _weights(chunk)[held]
         labels = self.label(rows[held])
-        np.add.at(state[0], (labels[own], columns), weights[own])
+        np.add.at(state.weights, (labels[own], columns), weights[own])
         others = labels if self.other_label is None else self.other_label(rows[held])
-        return state[0], state[1] + float(weights @ (labels != others))
+        state.relabelled += float(weights @ (labels != others))
+        return state
 
-    def merge(
-        self, left: tuple[Floats, float], right: tuple[Floats, float]
-    ) -> tuple[Floats, float]:
-        return left[0] + right[0], left[1] + right[1]
+    def merge(self, left: Blanks, right: Blanks) -> Blanks:
+        return Blanks(left.weights + right.weights, left.relabelled + right.relabelled)
 
 
 def weigh_blanks(
     source: Source, label: Labeller, other_label: Labeller | None, n_clusters: int
-) -> tuple[Floats, float]:
-    """The blanks' weight by cluster and column, and that of their rows whose labels differ."""
+) -> Blanks:
+    """Where the blanks lie under `label`, and how often `other_label` disagrees on their rows."""
     return source.reduce(_BlankKernel(label, other_label, (n_clusters, source.n_columns)))

@@ -103,9 +103,9 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
     source = readable(rows.source, model.space)
     can_skip = not model.space.is_spherical and model.projection is None
     by_known = partial(_label_by_known, model) if can_skip else None
-    weights, mislabelled = weigh_blanks(source, model.label_unchecked, by_known, len(sizes))
+    blanks = weigh_blanks(source, model.label_unchecked, by_known, len(sizes))
     shares = sizes[sizes > 0] / sizes.sum()
-    rates = weights[sizes > 0] / sizes[sizes > 0, None]
+    rates = blanks.weights[sizes > 0] / sizes[sizes > 0, None]
     overall = shares @ rates
     counted = (overall > _FEW_BLANKS) & (overall < 1 - _FEW_BLANKS)
     counted[model.space.ignored_columns] = False
@@ -119,7 +119,7 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
             f"column {rows.shown(column)} is blank in {rates[:, column].max():.0%} of one "
             f"cluster's rows, and in {rates[:, column].min():.0%} of another's"
         )
-    elif (share := mislabelled / sizes.sum()) >= _MISLABELLED:
+    elif (share := blanks.relabelled / sizes.sum()) >= _MISLABELLED:
         evidence = f"by their known values alone, {share:.0%} of the rows are nearer another centre"
     else:
         return None
