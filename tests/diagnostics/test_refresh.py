@@ -109,6 +109,7 @@ def test_far_rows_that_are_no_cluster_add_none(old, blobs):
     cases = {
         "wider": blobs(3000, 1, OLD, spread=1.7),
         "a long tail": np.vstack([rows, tail]),
+        "one moved a little": blobs(3000, 1, OLD + np.array([[0, 0], [1.2, 0], [0, 0]])),
         "under 1%": np.vstack([rows, blobs(20, 1, FOUR[3:])]),
         "under ten rows": np.vstack([rows[:100], blobs(9, 1, FOUR[3:], spread=0.1)]),
     }

@@ -27,6 +27,7 @@ _VALLEY_ERRORS = 2.5
 _BINS = np.arange(-1.625, 2.75, 0.25)  # along the line from an old centre, at 0, to a new one, at 1
 _OUTERMOST = 0.2  # the share of rows among which to seek a cluster that is not far
 _BALANCED = 0.35  # of its rows' offsets, the most that the other rows may balance
+_SLIGHT = 0.05  # of the other rows' cost
 _SPLITS_TRIED = 3
 
 
@@ -99,8 +100,11 @@ class Growth:
     def _donor(self, taken: Mask) -> int:
         return int(np.bincount(self._labels, self._pool.weights * taken).argmax())
 
-    def _with_cluster_at(self, point: Floats, squared: Floats) -> Floats | None:
-        """The centres with `point` among them, if its rows are compact and set apart."""
+    def _with_cluster_at(self, point: Floats, squared: Floats, is_apart: bool) -> Floats | None:
+        """The centres with `point` among them, if its rows are compact and set apart.
+
+        Unless it is known that it `is_apart`, that takes a valley.
+        """
         weights = self._pool.weights
         taken = squared < self._squared
         if (weights * taken) @ squared > (1 - _LEAST_GAIN) * ((weights * taken) @ self._squared):
@@ -111,8 +115,8 @@ class Growth:
             points = self.points.copy()
             points[donor] = point  # its own rows have moved, or have gone
             return points
-        has_valley = self._has_valley(point, squared, taken, donor)
-        return np.vstack([self.points, point]) if has_valley else None
+        is_apart = is_apart or self._has_valley(point, squared, taken, donor)
+        return np.vstack([self.points, point]) if is_apart else None
 
     def _take_up_far_rows(self, most: int) -> None:
         is_far = self._fitted.is_far(self._pool.rows)
@@ -127,26 +131,38 @@ class Growth:
                     continue
                 if np.average(is_far, weights=self._pool.weights * taken) < _FAR_PART:
                     continue
-                if (points := self._with_cluster_at(point, squared)) is not None:
+                if (points := self._with_cluster_at(point, squared, is_apart=False)) is not None:
                     self._move_to(points)
                     is_far &= squared > reach * reach
             if is_far.sum() == n_far:
                 break
 
-    def _were_not_there(self, point: Floats, taken: Mask) -> bool:
-        """At the fit, the rows' offsets from their means added up to zero in every direction.
-
-        So had these rows been there, the others would still balance them.
-        """
+    def _offsets_towards(self, point: Floats, taken: Mask) -> Floats:
+        """Each row's offset from its cluster's mean, along the way from the donor's to `point`."""
         means = self.points.copy()
         is_old = (means[: len(self._live)] == self._fitted.model.points[self._live]).all(axis=1)
         means[np.flatnonzero(is_old)] = self._fitted.mean_points[self._live[is_old]]
-        direction = point - means[self._donor(taken)]
-        offsets = self._whole @ direction - (means @ direction)[self._labels]
+        direction = unit_rows(point[None] - means[self._donor(taken)])[0]
+        return np.asarray(self._whole @ direction - (means @ direction)[self._labels])
+
+    def _with_unseen_cluster_at(self, point: Floats) -> Floats | None:
+        """At the fit, the rows' offsets from their means added up to zero in every direction.
+
+        So had the rows nearest to `point` been there, the others would still balance them.
+        """
         weights = self._pool.weights
-        allowed = _BALANCED * ((weights * taken) @ offsets)
+        squared = self._squared_to(point)
+        taken = squared < self._squared
+        if not self._are_many(taken):
+            return None
+        offsets = self._offsets_towards(point, taken)
         others = offsets * ~taken
-        return bool(abs(weights @ others) + 2 * self._pool.error_of_total(others) < allowed)
+        balanced = abs(weights @ others) + 2 * self._pool.error_of_total(others)
+        if balanced >= _BALANCED * ((weights * taken) @ offsets):
+            return None
+        # Where rows hardly vary in this direction, no mere cut along it gains enough.
+        is_apart = weights @ np.square(others) < _SLIGHT * ((weights * ~taken) @ self._squared)
+        return self._with_cluster_at(point, squared, bool(is_apart))
 
     def _outermost(self) -> Mask:
         limits = self._fitted.required_record().far_distances[self._live]
@@ -167,24 +183,17 @@ class Growth:
             half._move_to(self.points)
         for seed in finder._centers_among(finder._outermost(), _MOST_SEEDS):
             point = finder._settled(seed)
-            squared = judge._squared_to(point)
-            taken = squared < judge._squared
-            if not (judge._are_many(taken) and judge._were_not_there(point, taken)):
-                continue
-            points = judge._with_cluster_at(point, squared)
+            points = judge._with_unseen_cluster_at(point)
             if points is not None and len(self.points) < len(points) <= most:
                 points[-1] = self._settled(point)
                 for each in (self, finder, judge):
                     each._move_to(points)
 
-    def take_up_new_rows(self, most: int, has_changed: bool) -> bool:
-        """Grow to at most this many centres, and say whether any was added or moved.
-
-        Rows that are not far can be new only in a population that `has_changed`.
-        """
+    def take_up_new_rows(self, most: int) -> bool:
+        """Grow to at most this many centres, and say whether any was added or moved."""
         before = self.points
         self._take_up_far_rows(most)
-        if has_changed:
+        if len(self.points) < most:
             self._take_up_unseen_rows(most)
         return self.points is not before
 

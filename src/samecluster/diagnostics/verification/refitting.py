@@ -128,9 +128,7 @@ class Refitting:
         has_grown = False
         if self._old.record is not None and self._evidence.is_enough:
             room = limits.MAX_CLUSTERS - len(self._found.clusters) + len(live)
-            has_grown = growth.take_up_new_rows(
-                room if asked == "auto" else count, self._found.population_changed
-            )
+            has_grown = growth.take_up_new_rows(room if asked == "auto" else count)
         if asked == "auto":
             return (len(growth.points), growth.points) if must_refit or has_grown else None
         if self._starts_warm():
