@@ -10,6 +10,8 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 from samecluster import ReplicableKMeans, ReplicableKMedians, verify
+from samecluster.diagnostics.verification import structure
+from samecluster.model.record import Explained
 
 
 def table(seed, n=1500):
@@ -157,6 +159,11 @@ def test_few_rows_cannot_tell_whether_the_lead_is_lost(segments):
     found = verify(segments, cohort(1, 40), tolerance=5)
     assert (found.verdict, found.beats_shuffled) == ("too few rows to tell", False)
     assert "still beats shuffled rows" in found.reason
+
+
+def test_a_slight_lead_is_none_however_many_rows_show_it():
+    found = [structure._is_clear(Explained(0.5 + lead, 0.5, 0.0), 3.0) for lead in (0.004, 0.006)]
+    assert found == [False, True]
 
 
 def test_clusters_that_survive_shuffling_hold(blobs, without_record):

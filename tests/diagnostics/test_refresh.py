@@ -110,10 +110,24 @@ def test_far_rows_that_are_no_cluster_add_none(old, blobs):
         "wider": blobs(3000, 1, OLD, spread=1.7),
         "a long tail": np.vstack([rows, tail]),
         "one moved a little": blobs(3000, 1, OLD + np.array([[0, 0], [1.2, 0], [0, 0]])),
-        "under 1%": np.vstack([rows, blobs(20, 1, FOUR[3:])]),
+        "under 1%": np.vstack([rows, blobs(27, 1, FOUR[3:], spread=0.3)]),
         "under ten rows": np.vstack([rows[:100], blobs(9, 1, FOUR[3:], spread=0.1)]),
     }
     assert {name for name, X in cases.items() if refresh(old, X, n_clusters="auto").added} == set()
+
+
+def test_an_old_group_with_a_far_fringe_is_not_new(blobs):
+    pair = np.array([[0.0, 0.0], [6.0, 0.0]])
+    model = ReplicableKMeans(1, epsilon=0, rho=1).fit(blobs(1500, 0, pair))
+    result = refresh(model, blobs(1500, 1, pair) * [1, 2.2], n_clusters="auto")
+    assert (result.verification.far_share > 0.03, result.added) == (True, ())
+
+
+def test_a_refit_does_not_stay_stuck_at_the_old_centres(blobs):
+    line = np.array([[0.0, 0], [30, 0], [40, 0]])
+    stuck = ReplicableKMeans(3, init=[[-1, 0], [1, 0], [35, 0]], rho=1).fit(blobs(900, 0, line))
+    assert len(set(stuck.predict(line))) == 2
+    assert len(set(refresh(stuck, blobs(900, 1, line)).model.predict(line))) == 3
 
 
 def test_a_few_subjects_are_no_cluster(old, blobs):
@@ -170,7 +184,7 @@ def test_a_cluster_that_swallows_two_others_loses_its_name(blobs):
 
 @pytest.mark.parametrize("n_clusters", [None, "auto"])
 def test_a_cluster_that_moved_keeps_its_name(old, blobs, n_clusters):
-    centers = OLD + np.array([[0, 0], [4, 0], [0, 0]])
+    centers = OLD + np.array([[0, 0], [0, -4.3], [0, 0]])
     result = refresh(old, blobs(1500, 1, centers), n_clusters=n_clusters)
     assert (changes(result), result.moved) == (((), ()), (1,))
     assert result.model.predict_names(centers).tolist() == list(NAMES)
@@ -190,7 +204,7 @@ def test_a_new_cluster_is_not_taken_for_a_new_unit():
     def routes(seed, share):
         rng = np.random.default_rng(seed)
         length = np.where(
-            rng.random(1500) < share, rng.normal(7, 0.3, 1500), 3.5 * rng.random(1500)
+            rng.random(1500) < share, rng.normal(5.8, 0.2, 1500), 3.5 * rng.random(1500)
         )
         return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 3.5 * rng.random(1500)])
 

@@ -263,7 +263,7 @@ def test_a_change_of_shares_must_be_notable_and_clear(blobs, sizes, is_flagged):
 
 
 @pytest.mark.parametrize(
-    ("n", "n_far", "is_flagged"), [(9000, 110, False), (3000, 120, True), (40, 1, False)]
+    ("n", "n_far", "is_flagged"), [(9000, 110, False), (3000, 120, True), (40, 2, False)]
 )
 def test_far_rows_change_the_population_if_notably_and_clearly_more(
     model, blobs, n, n_far, is_flagged
