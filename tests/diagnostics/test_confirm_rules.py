@@ -34,7 +34,7 @@ def judge(monkeypatch):
     """Runs `confirm` with a list that has `model` at `rank`, or lacks it and has this coverage."""
     monkeypatch.setattr(forecasts, "N_SEEDS", 1)
 
-    def run(rows, model=TWO, rank=2, coverage=1.0, groups=None, **claimed):
+    def run(rows, model=TWO, rank=2, coverage=1.0, groups=None, effort=1, **claimed):
         class Listed(Candidates):
             def __iter__(self):
                 self.n_refits = 1
@@ -44,7 +44,7 @@ def judge(monkeypatch):
         Listed.coverage = coverage
         monkeypatch.setattr(search, "Candidates", Listed)
         claim = Claim(model.settings, None, model.n_columns, len(rows), model.fingerprint)
-        return confirm(replace(claim, **claimed), rows, groups=groups, n_jobs=1)
+        return confirm(replace(claim, **claimed), rows, groups=groups, effort=effort, n_jobs=1)
 
     return run
 
@@ -202,6 +202,12 @@ def test_a_miss_is_evidence_only_once_outliers_are_ruled_out(judge, shares, outl
     assert result.verdict == "not confirmed"
     assert said in result.remarks[0]
     assert ("evidence" in " ".join(result.remarks)) == ("evidence" in said)
+
+
+def test_a_miss_after_a_short_search_is_no_evidence(judge):
+    rows = around((0, 100), (10, 100))
+    result = judge(rows, rank=None, effort=0.9, summary=Summary((0.5, 0.5), None))
+    assert "the short search" in result.remarks[0]
 
 
 def test_a_cluster_is_tiny_with_few_rows_and_a_small_share():

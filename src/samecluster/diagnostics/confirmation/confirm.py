@@ -159,18 +159,22 @@ def _rows_needed(claim: Claim, outcome: Outcome) -> int:
     return max(rows, LEAST_ROWS_PER_CLUSTER * settings.n_clusters)
 
 
+def _some_rows(model: Model, source: Source, n_jobs: int | None) -> Source:
+    """Enough rows for an ordinary fit, and the same ones in any order or container."""
+    most_rows = max(_ORDINARY_ROWS, LEAST_ROWS_PER_CLUSTER * len(model.centers))
+    most_values = max(_ORDINARY_VALUES, LEAST_ROWS_PER_CLUSTER * model.centers.size)
+    kept = subsample(readable(source, model.space), most_rows, most_values, 0)
+    return ArraySource(kept.rows, kept.weights, n_jobs)
+
+
 def _ordinary_ari(model: Model, source: Source, options: Options) -> float:
     """The search's own unrounded fit will not do: its shared seed steers it to the same cut."""
     options = replace(options, weight_kind="importance", grouped=False)
-    most_rows = max(_ORDINARY_ROWS, LEAST_ROWS_PER_CLUSTER * len(model.centers))
-    most_values = max(_ORDINARY_VALUES, LEAST_ROWS_PER_CLUSTER * model.centers.size)
-    kept = subsample(source, most_rows, most_values, 0)
-    if len(kept.weights) <= len(model.centers):  # each distinct row is a cluster of any fit
+    pool = gather_pool(source, options, model.settings.allows_blanks)
+    if len(pool) <= len(model.centers):  # any fit gives each distinct row a cluster
         return 1.0
-    sample = ArraySource(kept.rows, kept.weights, options.n_jobs)
-    pool = gather_pool(sample, options, model.settings.allows_blanks)
     ordinary = ordinary_fits(pool, model.settings, options).candidates[0]
-    return adjusted_rand(migration_table(sample, model, ordinary))
+    return adjusted_rand(migration_table(source, model, ordinary))
 
 
 def _findings(claim: Claim, outcome: Outcome, effort: float) -> Confirmation:
@@ -220,8 +224,9 @@ def _with_model(
             DataWarning,
             stacklevel=3,
         )
-    source = readable(rows.source, listed.model.space)
-    ari = _ordinary_ari(listed.model, source, outcome.candidates.options)
+    options = outcome.candidates.options
+    source = _some_rows(listed.model, rows.source, options.n_jobs)
+    ari = _ordinary_ari(listed.model, source, options)
     is_low = ari < _LOW_ARI
     return replace(
         found,

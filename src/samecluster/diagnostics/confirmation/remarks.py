@@ -73,6 +73,8 @@ def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
         return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
     if changes:
         return on_population(changes)
+    if outcome.listed is None and here.effort < 1:
+        return "The cause may be another population, or the short search. Try effort=1."
     return (
         "Neither site's model has a tiny cluster, so that is evidence that the populations differ. "
         "It is no proof: up to one pair in ten from one population ends this way too."
