@@ -203,15 +203,14 @@ def test_a_new_cluster_is_not_taken_for_a_new_unit():
 
     def routes(seed, share):
         rng = np.random.default_rng(seed)
-        length = np.where(
-            rng.random(1500) < share, rng.normal(5.8, 0.2, 1500), 3.5 * rng.random(1500)
-        )
-        return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 3.5 * rng.random(1500)])
+        is_new = rng.random(1500) < share
+        length = np.where(is_new, rng.normal(5.5, 0.2, 1500), 3.5 * rng.random(1500))
+        return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 5 * rng.random(1500)])
 
-    result = refresh(
-        ReplicableKMeans(4, rho=1).fit(routes(0, 0)), routes(1, 0.16), n_clusters="auto"
-    )
+    model = ReplicableKMeans(4, rho=1).fit(routes(0, 0))
+    result = refresh(model, routes(1, 0.25), n_clusters="auto")
     assert changes(result) == ((4,), ())
+    assert result.model.cluster_centers_[:4].tolist() == model.cluster_centers_.tolist()
 
 
 def test_a_number_splits_clusters_or_retires_only_those_that_are_gone(old, blobs):

@@ -126,7 +126,8 @@ class FittedModel:
             return model.space.place(self.sample.cluster_means)
         if not model.space.is_spherical:
             return model.points
-        return model.points * (1 - self.sample.inertia / self.sample.cluster_sizes.sum() / 2)
+        mean_cosine = 1 - self.sample.inertia / float(self.sample.cluster_sizes.sum()) / 2
+        return model.points * mean_cosine
 
     @property
     def explained(self) -> float | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import rel_entr
 from scipy.stats import chi2, norm
 
 from samecluster.arrays import Floats, Labels
@@ -48,10 +49,13 @@ class Drift:
 
 
 def share_gap(then: Any, now: Any, n_then: float, n_now: float) -> Floats:
-    """How far shares rose, in standard errors. NaN where both are 0, or both 1."""
-    pooled = np.asarray((then * n_then + now * n_now) / (n_then + n_now))
-    with np.errstate(all="ignore"):
-        return np.asarray((now - then) / np.sqrt(pooled * (1 - pooled) * (1 / n_then + 1 / n_now)))
+    """How far shares rose, as a normal deviate. A likelihood ratio suits even a few rare rows."""
+    pooled = (then * n_then + now * n_now) / (n_then + n_now)
+    surprise = sum(
+        n_rows * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
+        for share, n_rows in ((then, n_then), (now, n_now))
+    )
+    return np.asarray(np.sign(now - then) * np.sqrt(2 * np.maximum(surprise, 0.0)))
 
 
 def far_rows(
