@@ -120,7 +120,7 @@ def _thins_out(
         near = cKDTree(points[counted]).count_neighbors(
             everyone, _HALF_WINDOW, weights=(weights, pair.weights)
         )
-        n_rows = pair.counts @ inside / pair.design_effect(inside)
+        n_rows = float(pair.counts @ inside) / pair.design_effect(inside)
         return (near - weights @ pair.importance[counted]) / weights.sum(), 1 / n_rows
 
     lighter, end_error = min(crowding(0.0), crowding(1.0))
