@@ -29,9 +29,9 @@ def table(seed, n=1500):
 @pytest.fixture(scope="module")
 def mixed():
     preparation = {"transforms": {"spend": "log"}, "categorical": ["<plan>"], "missing": "impute"}
-    return ReplicableKMeans(2, scale="std", missing_values=[-99], rho=1, **preparation).fit(
-        table(0)
-    )
+    return ReplicableKMeans(
+        2, n_init=1, scale="std", missing_values=[-99], rho=1, **preparation
+    ).fit(table(0))
 
 
 def first(share):
@@ -133,7 +133,7 @@ def shuffled(rows):
 
 @pytest.fixture(scope="module")
 def segments():
-    return ReplicableKMeans(4, rho=1).fit(cohort(0))
+    return ReplicableKMeans(4, n_init=1, rho=1).fit(cohort(0))
 
 
 def test_the_shares_explained_are_those_of_the_centres(segments):
@@ -189,7 +189,7 @@ def test_the_command_and_the_page_give_three_answers(mixed, run):
 
     mixed.save("mixed.json")
     assert (
-        "categorical=(<plan>), missing=impute, missing_values=(all: -99)"
+        "categorical=(<plan>), missing=impute, n_init=1, missing_values=(all: -99)"
         in run("show mixed.json").stdout
     )
     rows = table(1)

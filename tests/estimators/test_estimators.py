@@ -252,7 +252,7 @@ def test_centres_cannot_be_assigned(blobs):
 @pytest.mark.parametrize(
     "mistake",
     [
-        lambda: ReplicableKMeans(init="random"),
+        lambda: ReplicableKMeans(algorithm="elkan"),
         lambda: ReplicableKMeans().fit(ROWS, tol=1),
         lambda: ReplicableKMeans().transform(),
         lambda: ReplicableKMeans.load(),

@@ -9,7 +9,7 @@ from scipy.stats import t
 
 from samecluster.arrays import Floats, Mask
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.drift import SIGNIFICANCE, share_gap
+from samecluster.diagnostics.verification.drift import SIGNIFICANCE, independent_then, share_gap
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
@@ -236,7 +236,7 @@ def column_changes(
     if fitted.record is None or now is None:
         return tuple(ColumnChange(name, None, None, "cannot tell") for name in fitted.column_names)
     n_rows = min(pool.source_rows, pool.source_groups or np.inf)
-    counts = np.array([fitted.sample.independent_rows, n_rows])
+    counts = np.array([independent_then(fitted, pool), n_rows])
     without_far = None
     if (usual := usual_rows(fitted, pool)) is not None:
         without_far = summarise_columns(usual.source(1), fitted.model, fitted.sample)

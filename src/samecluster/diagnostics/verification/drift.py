@@ -58,6 +58,13 @@ def share_gap(then: Any, now: Any, n_then: float, n_now: float) -> Floats:
     return np.asarray(np.sign(now - then) * np.sqrt(2 * np.maximum(surprise, 0.0)))
 
 
+def independent_then(fitted: FittedModel, pool: Pool) -> float:
+    """The fit's independent rows. If only these are grouped, its own were probably as alike."""
+    if fitted.sample.n_groups is not None or pool.source_groups is None:
+        return fitted.sample.independent_rows
+    return max(fitted.sample.effective_rows * min(pool.source_groups / pool.source_rows, 1.0), 1.0)
+
+
 def far_rows(
     fitted: FittedModel, pool: Pool, labels: Labels, squared: Floats
 ) -> tuple[float | None, bool]:
@@ -68,8 +75,8 @@ def far_rows(
     share = float(np.average(is_far, weights=pool.weights))
     n_rows = max(min(pool.source_rows, pool.draws) / pool.design_effect(is_far), 1.0)
     # The limits were set at one of the fit's own rows, which says little of few.
-    usual = FAR_SHARE + 1 / fitted.record.n_rows
-    gap = share_gap(usual, share, fitted.record.n_rows, n_rows)
+    n_then = min(fitted.record.n_rows, independent_then(fitted, pool))
+    gap = share_gap(min(FAR_SHARE + 1 / n_then, 1.0), share, n_then, n_rows)
     return share, bool(share > _NOTABLE_FAR and gap > pool.critical(SIGNIFICANCE))
 
 
