@@ -133,7 +133,7 @@ def shuffled(rows):
 
 @pytest.fixture(scope="module")
 def segments():
-    return ReplicableKMeans(4, n_init=1, rho=1).fit(cohort(0))
+    return ReplicableKMeans(4, rho=1).fit(cohort(0))
 
 
 def test_the_shares_explained_are_those_of_the_centres(segments):

@@ -13,6 +13,7 @@ from samecluster.diagnostics.verification.drift import SIGNIFICANCE, independent
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
+from samecluster.model.space import Space
 from samecluster.numerals import readable
 from samecluster.protocols.recording.columns import listed_categories, summarise_columns
 
@@ -23,7 +24,7 @@ _NOTABLE_SHIFT = 0.2  # deviations
 _NOTABLE_FACTOR = 1.25
 _NOTABLE_SHARE = 0.05  # of blanks, of new categories, or of one category
 _LIGHT_TAILS = 10.0  # up to this kurtosis, no few rows decide a deviation
-_FROM_FAR_ROWS = 0.2  # the other rows then show under this share of a change
+_FROM_FAR_ROWS = 0.2  # what is left of a change, once its cause is taken away
 _LARGEST_SIZE = 1000.0  # stands for the infinite change of a constant column
 
 
@@ -106,7 +107,7 @@ class _Tests:
     fitted: FittedModel
     summaries: tuple[ColumnSummary, ColumnSummary]  # then, and now
     n_rows: Floats  # independent ones, likewise
-    without_far: ColumnSummary | None  # now, if most rows are not far
+    pool: Pool  # of the new rows
 
     def _both(self, name: str) -> Floats:
         return np.array([getattr(summary, name) for summary in self.summaries])
@@ -175,21 +176,39 @@ class _Tests:
         shares = self._both("blank_shares")[:, [column]]
         return "blanks", f"{shares[1, 0]:.0%} blank, against {shares[0, 0]:.0%} at the fit", shares
 
-    def _is_from_far_rows(self, column: int) -> bool:
-        """A new unit reaches every row, where a new cluster leaves the others as they were."""
-        if self.without_far is None:
+    @cached_property
+    def _without_far(self) -> ColumnSummary | None:
+        usual = usual_rows(self.fitted, self.pool)
+        if usual is None:
+            return None
+        return summarise_columns(usual.source(1), self.fitted.model, self.fitted.sample)
+
+    def _far_share(self, column: int, factor: float) -> float:
+        """With one column divided by `factor`."""
+        scales = np.where(np.arange(self.fitted.n_columns) == column, factor, 1.0)
+        is_far = self.fitted.is_far(Space(scales=scales).apply(self.pool.rows))
+        return float(np.average(is_far, weights=self.pool.weights))
+
+    def _is_from_far_rows(self, column: int, factor: float | None) -> bool:
+        """A new cluster leaves the other rows as they were, and no factor brings its own near."""
+        if self._without_far is None:
             return False
         then, now, rest = (
             np.array([each.means[column], each.deviations[column]])
-            for each in (*self.summaries, self.without_far)
+            for each in (*self.summaries, self._without_far)
         )
-        return bool(np.abs(rest - then).sum() < _FROM_FAR_ROWS * np.abs(now - then).sum())
+        if np.abs(rest - then).sum() >= _FROM_FAR_ROWS * np.abs(now - then).sum():
+            return False
+        if factor is None:
+            return True
+        return self._far_share(column, factor) > _FROM_FAR_ROWS * self._far_share(column, 1.0)
 
     def _of_number(self, column: int, is_shift: bool) -> tuple[Kind, str, Floats]:
         ranges = np.array([each[:, column] for each in self._ranges])
         before, after = ranges
-        is_from_far_rows = self._is_from_far_rows(column)
-        if (factor := unit_factor(before, after)) is not None and not is_from_far_rows:
+        factor = unit_factor(before, after)
+        is_from_far_rows = self._is_from_far_rows(column, factor)
+        if factor is not None and not is_from_far_rows:
             times = f"{factor:.3g} times" if factor > 1 else f"1/{1 / factor:.3g} of"
             words = f"its mean and spread are about {times} what they were, as with a new unit"
             return "unit", words, ranges
@@ -237,9 +256,6 @@ def column_changes(
         return tuple(ColumnChange(name, None, None, "cannot tell") for name in fitted.column_names)
     n_rows = min(pool.source_rows, pool.source_groups or np.inf)
     counts = np.array([independent_then(fitted, pool), n_rows])
-    without_far = None
-    if (usual := usual_rows(fitted, pool)) is not None:
-        without_far = summarise_columns(usual.source(1), fitted.model, fitted.sample)
     with np.errstate(all="ignore"):  # a constant or blank column gives NaN, which passes no test
-        found = _Tests(fitted, (fitted.record.columns, now), counts, without_far).changes()
+        found = _Tests(fitted, (fitted.record.columns, now), counts, pool).changes()
     return tuple(sorted(found, key=lambda each: (not each.changed, -each.size)))
