@@ -22,8 +22,6 @@ CHECKS = {
     "GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR03", "PR04", "PR07", "PR10", "RT01", "YD01",
     "EX01",
 }  # fmt: skip
-PENDING = {"Audit", "Trial", "audit", "Forecast", "Plan", "plan"}
-PENDING |= {"plot_match_rate", "plot_plan", "plot_sweep"}
 
 
 def is_ours(thing):
@@ -80,22 +78,17 @@ def faults_of(thing):
     return faults
 
 
-def cases(names):
-    unfinished = pytest.mark.xfail(reason="not written yet")
-    return [pytest.param(name, marks=[unfinished] * (name in PENDING)) for name in sorted(names)]
-
-
 def test_the_walk_finds_methods_and_records():
     assert len(PUBLIC) == len([*EXPORTED, *RECORDS, *METHODS]), "two things share a name"
     assert {"Trait", "Result.to_dict", "Claim.load", "mean", "Table.close"} <= set(PUBLIC)
 
 
-@pytest.mark.parametrize("name", cases(PUBLIC))
+@pytest.mark.parametrize("name", sorted(PUBLIC))
 def test_the_docstring_is_whole(name):
     assert faults_of(PUBLIC[name]) == []
 
 
-@pytest.mark.parametrize("name", cases(x for x in PUBLIC if ">>>" in (PUBLIC[x].__doc__ or "")))
+@pytest.mark.parametrize("name", sorted(x for x in PUBLIC if ">>>" in (PUBLIC[x].__doc__ or "")))
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, 0)

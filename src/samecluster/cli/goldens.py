@@ -52,6 +52,8 @@ class Golden:
 _CORESET = {"method": "coreset", "epsilon": 0.15}
 _PROVED = {"method": "coreset", "epsilon": 0.5, "rounding": "grid", "bounds": (-10, 10)}
 _TABLE = {"scale": "std", "transforms": {0: "asinh"}, "categorical": [2], "missing": "impute"}
+_SKIPPING = _TABLE | {"missing": "skip", "column_weights": {2: 3}}
+_STEADY = {"method": "steady"}
 GOLDENS = (
     Golden("k-means"),
     Golden("k-medians", {"power": 1}),
@@ -81,6 +83,13 @@ GOLDENS = (
     Golden("weights, unrounded", {"scale": "std", "epsilon": 0}, "weighted", protocol=2),
     Golden("offset, constant and outlier", kind="awkward", shape=(60, 3), protocol=2),
     Golden("table, coreset", _TABLE | _CORESET, "mixed", (120, 3), 2),
+    Golden("steady", _STEADY, protocol=3),
+    Golden("steady, overlapping", _STEADY | {"n_clusters": 7}, "weighted", (100, 11), 3),
+    Golden("steady, sparse cosine", _STEADY | {"metric": "cosine"}, "sparse", (20, 90), 3),
+    Golden("steady, offset and outlier", _STEADY, "awkward", (60, 3), 3),
+    Golden("steady, skipping", _STEADY | _SKIPPING, "mixed", (80, 3), 3),
+    Golden("skipping", _SKIPPING, "mixed", (80, 3), 3),
+    Golden("coded blanks", _TABLE | {"missing_values": {2: 0}}, "mixed", (80, 3), 3),
 )
 
 

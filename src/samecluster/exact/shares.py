@@ -156,7 +156,7 @@ def _add_shares(
                 rough[slot, width] += share * UNIT * weight
                 rough[slot, width + 1] += share * overlaps[i] * UNIT * weight
                 for c in range(size):
-                    column = np.uint64(columns[first + c]) if len(columns) else c
+                    column = np.uint64(columns[first + c]) if len(columns) else np.uint64(c)
                     rough[slot, column] += share * scaled[c] * weight
 
 

@@ -1,6 +1,7 @@
 """One pass that shares the rows among clusters, and finds their means and those of their halves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from samecluster.exact.linalg import total
 from samecluster.exact.shares import Planes, SharedSums, Shares
 from samecluster.exact.sparse import row_range
 from samecluster.exact.sums import UNIT, gains_for
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import Whole, row_dots
 from samecluster.passes.clusters import origin_and_reach
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Chunk
@@ -95,6 +96,12 @@ class Clusters:
     upper_shares: Floats  # of each cluster's mass, above its plane
     spans: Floats  # from the mean below the plane to the mean above it; 0 if a side is empty
     overlap: float  # 0 if no row lies near a boundary, and about 0.1 in featureless rows
+
+    @cached_property
+    def split_gains(self) -> Floats:
+        """What splitting each cluster at its plane would save."""
+        balance = self.upper_shares * (1 - self.upper_shares)
+        return np.asarray(self.masses * balance * row_dots(self.spans, self.spans))
 
 
 def share_rows(data: Data, scoring: Scoring, planes: Planes | None, fallback: Floats) -> Clusters:

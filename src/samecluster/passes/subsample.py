@@ -112,7 +112,9 @@ class SubsampleKernel:
         pieces = [
             Subsample(
                 piece.rows[chosen.rows[own] - start],
-                *(each[own] for each in (chosen.weights, chosen.hashes, chosen.sizes)),
+                chosen.weights[own],
+                chosen.hashes[own],
+                chosen.sizes[own],
             )
             for piece, start, own in zip(state.pieces, starts, owned, strict=False)
             if len(own) or piece is state.pieces[0]

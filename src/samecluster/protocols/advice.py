@@ -2,9 +2,10 @@
 
 import math
 
+from samecluster.model.objectives import K_MEANS
 from samecluster.protocols.engine import Fit
+from samecluster.protocols.outliers import tiny_clusters
 
-_FEW_ROWS = 30
 _WORTH_CONFIRMING = 0.7
 _LARGEST_USEFUL_EPSILON = 1.0
 
@@ -16,14 +17,12 @@ def two_digits_up(value: float) -> float:
 
 
 def _evident_cause(fit: Fit) -> str:
-    sizes = fit.sample.cluster_sizes
-    rows = sizes / sizes.sum() * fit.sample.effective_rows
-    smallest = min((size, j) for j, size in enumerate(rows) if size > 0)
-    if smallest[0] < _FEW_ROWS and smallest[0] < rows.mean() / 20:
-        count = max(1, round(smallest[0]))
+    shares = fit.sample.cluster_sizes / fit.sample.cluster_sizes.sum()
+    if tiny := tiny_clusters(shares, fit.sample.effective_rows):
+        count = max(1, round(shares[tiny[0]] * fit.sample.effective_rows))
         return (
-            f" Cluster {smallest[1]} holds only {count} row{'s' * (count > 1)}, probably outliers "
-            "that another sample would not share; bounds would clip them."
+            f" Cluster {tiny[0]} holds only {count} row{'s' * (count > 1)}, probably outliers "
+            "that another sample would not share; `bounds` would clip them."
         )
     is_direct = fit.model.settings.method == "direct"
     if is_direct and fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:
@@ -33,16 +32,20 @@ def _evident_cause(fit: Fit) -> str:
 
 def replicability_advice(fit: Fit, rho: float) -> str | None:
     """The text of the warning for a fit whose estimated ρ is above `rho`, or None."""
-    risk = fit.risk
-    if risk is None or risk.rho() <= rho:
+    risk, settings = fit.risk, fit.model.settings
+    # A fit from given centres is asked to follow them, and is no replication in any case.
+    if risk is None or risk.rho() <= rho or settings.init is not None:
         return None
-    if fit.model.settings.epsilon == 0:
+    steady = " With method='steady', most rows would still get the same cluster id."
+    steady *= settings.goal == K_MEANS
+    if settings.epsilon == 0:
         return (
             "With epsilon=0 nothing is rounded: the same rows always give this model, but new rows "
             "will not match it, nor confirm it. Use verify() on those, or rho=1 to silence this."
+            + steady
         )
     factor = risk.epsilon_factor_for(rho)
-    epsilon = None if factor is None else two_digits_up(fit.model.settings.epsilon * factor)
+    epsilon = None if factor is None else two_digits_up(settings.epsilon * factor)
     if epsilon is not None and epsilon <= _LARGEST_USEFUL_EPSILON:
         instead = f", or epsilon={epsilon:.2g} with these rows"
     else:
@@ -62,5 +65,5 @@ def replicability_advice(fit: Fit, rho: float) -> str | None:
         f"{differs}. confirm() would find this one from about "
         f"{two_digits_up(risk.rows_to_confirm()):,.0f} rows at each site. For rho={rho:g} with a "
         f"plain fit you need {to_match}.{_evident_cause(fit)} At any size, verify() tests whether "
-        "a model holds on new rows."
+        f"a model holds on new rows.{steady}"
     )

@@ -10,6 +10,7 @@ from samecluster.reports.page import (
     ANSWERS,
     SEPARATED,
     centers_table,
+    figures,
     picture,
     settings_table,
     table,
@@ -17,7 +18,30 @@ from samecluster.reports.page import (
 )
 
 
+def _steady_summary(audit: Audit) -> str:
+    low, high = audit.same_id_interval
+    boxes = figures(
+        (
+            f"{audit.same_id:.1%}",
+            f"of the rows got the same cluster id from both fits, in {audit.n_trials} pairs "
+            f"(95% interval {low:.0%} to {high:.0%})",
+        ),
+        (f"{audit.gain_kept:.0%}", "of an ordinary fit's gain was kept, on average"),
+        (f"{audit.cost:.3f} ×", "the cost of an ordinary fit"),
+    )
+    return f"""<h1>Do the cluster ids stay put?</h1>
+<p>Two samples of one population are fitted by steady k-means with {audit.settings.n_clusters}
+clusters and the same seed. Their centres differ, and this page measures how many rows get the same
+id from both. Each trial has a seed of its own. {escape(audit.note)}</p>
+{boxes}
+<p>Read these together. The gain is how much closer rows lie to their cluster's centre than to the
+mean of all. A model that ignored the data would keep every id, and gain little. Steady ids are no
+evidence of clusters: a featureless cloud is cut in a steady way too.</p>"""
+
+
 def _summary(audit: Audit) -> str:
+    if audit.settings.method == "steady":
+        return _steady_summary(audit)
     settings, (low, high) = audit.settings, audit.interval
     return f"""<h1>Does this clustering replicate?</h1>
 <p>A clustering replicates if two samples of one population, fitted with the same seed, give
@@ -78,9 +102,12 @@ def _model(audit: Audit) -> str:
         "Jaccard": [f"{score:.3f}" for score in audit.jaccard],
         "Separated": [ANSWERS[answer] for answer in audit.separated],
     }
+    who = "Another site has replicated it exactly if it gets"
+    if audit.settings.method == "steady":
+        who = "These rows always give"
     return f"""<h2>The model</h2>
-<p>Fitted to all of the data with seed {audit.settings.seed}. Another site has replicated it exactly
-if it gets the fingerprint <code>{audit.fingerprint}</code>. {SEPARATED} A high Jaccard index alone
+<p>Fitted to all of the data with seed {audit.settings.seed}. {who} the fingerprint
+<code>{audit.fingerprint}</code>. {SEPARATED} A high Jaccard index alone
 does not show that: a featureless cloud can be cut in a stable way.</p>
 {centers_table(audit.fitted, extra)}
 {settings_table(audit.settings)}"""
@@ -104,5 +131,5 @@ def _trials(audit: Audit) -> str:
 
 def write_report(audit: Audit, path: str | os.PathLike[str]) -> None:
     sections = [part(audit) for part in (_summary, _pairs, _mismatches, _model, _trials)]
-    note = "The intervals are Wilson's, and are conditional on the rows seen."
+    note = "The intervals are Wilson's or Student's, and are conditional on the rows seen."
     write_page(path, "Replicability audit", sections, note)

@@ -147,7 +147,7 @@ def plot_fits(
 
 
 def plot_audit(audit: Audit) -> "Figure":
-    """Each pair's cost and same-id share, and how well each cluster recurs.
+    """Each pair's same-id share against its cost or gain, and how well each cluster recurs.
 
     Parameters
     ----------
@@ -168,17 +168,22 @@ def plot_audit(audit: Audit) -> "Figure":
     2
     """
     figure, (pairs, clusters) = new_figure(2)
+    is_steady = audit.settings.method == "steady"
     for match, name, colour, marker in (
         (True, "identical", BLUE, "o"),
-        (False, "different", ORANGE, "x"),
+        (False, "pairs" if is_steady else "different", ORANGE, "x"),
     ):
         if trials := [trial for trial in audit.trials if trial.match == match]:
-            costs, shares = [trial.cost for trial in trials], [trial.same_id for trial in trials]
+            costs = [(trial.gain_kept or 0.0) if is_steady else trial.cost for trial in trials]
+            shares = [trial.same_id for trial in trials]
             pairs.plot(
                 costs, shares, marker, color=colour, alpha=0.7, label=f"{name} ({len(trials)})"
             )
     pairs.axvline(1, color=GREY, linestyle=":")
-    pairs.set(xlabel="cost × an ordinary fit's", title=f"{audit.n_trials} pairs of fits")
+    if audit.estimated_same_id is not None:
+        pairs.axhline(audit.estimated_same_id, color=BLUE, label="the fit's own estimate")
+    xlabel = "gain × an ordinary fit's" if is_steady else "cost × an ordinary fit's"
+    pairs.set(xlabel=xlabel, title=f"{audit.n_trials} pairs of fits")
     percent_axis(pairs, "rows with the same id")
     pairs.legend(fontsize="small")
     k = len(audit.jaccard)

@@ -1,10 +1,12 @@
-"""Pictures of a plan: match rate against rows and ε, and the sweep over k."""
+"""Pictures of a plan: its rate against rows and ε, and the sweep over k."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samecluster.diagnostics.replication.plan import EPSILON_RANGE, Forecast, Plan
+from samecluster.diagnostics.replication.forecast import EPSILON_RANGE, Forecast
+from samecluster.diagnostics.replication.plan import Plan
 from samecluster.errors import InputError
 from samecluster.reports.canvas import BLUE, GREY, ORANGE, new_figure, percent_axis, whole_ticks
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MATCH = "estimated match rate"
+_SAME_ID = "estimated share with the same id"
 
 
 def _forecasts(plan: Plan) -> list[tuple[Forecast, str]]:
@@ -26,8 +29,12 @@ def _against_rows(axes: "Axes", plan: Plan) -> None:
     least, most = sorted([plan.n_rows, plan.rows_needed])
     rows = np.geomspace(max(1, least / 100), most * 30, 80)
     for forecast, colour in _forecasts(plan):
-        label = f"ε = {forecast.epsilon:g}, cost {forecast.cost:.3f} × ordinary"
-        axes.plot(rows, [forecast.match_rate_at(n) for n in rows], color=colour, label=label)
+        rate_at: Callable[[float], float] = forecast.match_rate_at
+        price = f"cost {forecast.cost:.3f} × ordinary"
+        if forecast.same_id is not None:
+            rate_at, price = forecast.same_id_at, f"{forecast.gain_kept:.0%} of the gain kept"
+        label = f"ε = {forecast.epsilon:g}, {price}"
+        axes.plot(rows, [rate_at(n) for n in rows], color=colour, label=label)
     axes.axvline(plan.n_rows, color=GREY, linestyle="--", linewidth=1, label="rows at hand")
     axes.set(xscale="log", xlabel="rows at each site")
     axes.set_title(f"k = {plan.settings.n_clusters}, mean of {plan.n_seeds} seeds")
@@ -46,10 +53,10 @@ def _against_epsilon(axes: "Axes", plan: Plan) -> None:
 
 
 def _draw_match_rate(panels: list["Axes"], plan: Plan) -> None:
-    for draw, axes in zip((_against_rows, _against_epsilon), panels, strict=True):
+    for draw, axes in zip((_against_rows, _against_epsilon), panels, strict=False):
         draw(axes, plan)
         axes.axhline(1 - plan.rho, color=GREY, linestyle=":", label=f"goal, ρ = {plan.rho:g}")
-        percent_axis(axes, _MATCH)
+        percent_axis(axes, _MATCH if plan.same_id is None else _SAME_ID)
         axes.legend(loc="lower right", fontsize="small")
 
 
@@ -57,28 +64,69 @@ def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
     sweep = sorted(plan.sweep, key=lambda forecast: forecast.n_clusters)
     ks = [forecast.n_clusters for forecast in sweep]
     matches, costs = panels
-    matches.plot(ks, [forecast.match_rate for forecast in sweep], "o-", color=BLUE)
-    percent_axis(matches, _MATCH)
+    rates = [f.match_rate if f.same_id is None else f.same_id for f in sweep]
+    matches.plot(ks, rates, "o-", color=BLUE)
+    percent_axis(matches, _MATCH if plan.same_id is None else _SAME_ID)
     matches.set_title(f"{plan.n_rows:,.0f} rows, mean of {plan.n_seeds} seeds")
     costs.plot(ks, [f.mean_cost for f in sweep], "o-", color=BLUE, label="replicable")
     costs.plot(ks, [f.mean_cost / f.cost for f in sweep], "--", color=GREY, label="ordinary fit")
     costs.update_datalim([(ks[0], 0)])
     costs.autoscale_view()
-    costs.set(ylabel="cost per row", title="Choose k by cost, not by match rate")
+    costs.set(ylabel="cost per row", title="Choose k by cost, not by agreement")
     costs.legend(fontsize="small")
     for axes in panels:
         whole_ticks(axes, "clusters, k")
 
 
 def plot_match_rate(plan: Plan) -> "Figure":
-    """The estimated match rate against the rows, and against ε."""
-    figure, panels = new_figure(2)
+    """The estimated match rate against the rows and ε, or a steady same-id share against rows.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `samecluster.plan` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It needs no display; save it with `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import samecluster as sc
+    >>> rows = np.random.default_rng(0).random((200, 2))
+    >>> found = sc.plan(rows, 2, method="steady", n_seeds=1)
+    >>> len(sc.plots.plot_match_rate(found).axes)
+    1
+    """
+    figure, panels = new_figure(2 if plan.same_id is None else 1)
     _draw_match_rate(panels, plan)
     return figure
 
 
 def plot_sweep(plan: Plan) -> "Figure":
-    """The estimated match rate beside the cost, for each k of a plan's sweep."""
+    """The estimated match rate or same-id share beside the cost, for each k of a plan's sweep.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `samecluster.plan` returned, given a sweep.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It needs no display; save it with `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import samecluster as sc
+    >>> rows = np.random.default_rng(0).random((200, 2))
+    >>> found = sc.plan(rows, 2, method="steady", n_seeds=1, sweep=[2])
+    >>> len(sc.plots.plot_sweep(found).axes)
+    2
+    """
     if not plan.sweep:
         raise InputError("This plan has no sweep. Make it with sweep=range(2, 9), for example.")
     figure, panels = new_figure(2)
@@ -87,9 +135,30 @@ def plot_sweep(plan: Plan) -> "Figure":
 
 
 def plot_plan(plan: Plan) -> "Figure":
-    """`plot_match_rate`, with `plot_sweep` below it if the plan has a sweep."""
-    figure, panels = new_figure(2, 2 if plan.sweep else 1)
-    _draw_match_rate(panels[:2], plan)
-    if plan.sweep:
-        _draw_sweep(panels[2:], plan)
+    """`plot_match_rate`, with `plot_sweep` if the plan has a sweep.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `samecluster.plan` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It needs no display; save it with `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import samecluster as sc
+    >>> rows = np.random.default_rng(0).random((200, 2))
+    >>> found = sc.plan(rows, 2, method="steady", n_seeds=1)
+    >>> len(sc.plots.plot_plan(found).axes)
+    1
+    """
+    if not plan.sweep:
+        return plot_match_rate(plan)
+    figure, panels = new_figure(2, 2) if plan.same_id is None else new_figure(3)
+    _draw_match_rate(panels[:-2], plan)
+    _draw_sweep(panels[-2:], plan)
     return figure

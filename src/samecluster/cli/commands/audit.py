@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from samecluster.diagnostics.replication.audit import Audit
 
 
-def _say_audit(result: "Audit") -> None:
-    from samecluster.diagnostics.replication.stages import meaning_of
-
+def _say_matches(result: "Audit") -> None:
     low, high = result.interval
     say(
         f"Match        {result.match_rate:.0%}, {result.n_matches} of {result.n_trials} pairs "
@@ -33,8 +31,22 @@ def _say_audit(result: "Audit") -> None:
     )
     if result.rows_to_confirm is not None:
         say(f"             90% would take about {result.rows_to_confirm:,} rows at each site")
-    say(f"Cost         {result.cost:.3f} × an ordinary fit's")
-    say(f"Same id      {result.same_id:.1%} of the rows; adjusted Rand index {result.ari:.3f}")
+
+
+def _say_audit(result: "Audit") -> None:
+    from samecluster.diagnostics.replication.stages import meaning_of
+
+    if result.settings.method != "steady":
+        _say_matches(result)
+    gain = "" if result.gain_kept is None else f", with {result.gain_kept:.0%} of its gain"
+    say(f"Cost         {result.cost:.3f} × an ordinary fit's{gain}")
+    low, high = result.same_id_interval
+    say(
+        f"Same id      {result.same_id:.1%} of the rows in {result.n_trials} pairs (95% interval "
+        f"{low:.0%} to {high:.0%}); adjusted Rand index {result.ari:.3f}"
+    )
+    if result.estimated_same_id is not None:
+        say(f"             the fit to all rows estimates {result.estimated_same_id:.0%}")
     for position, (stage, count) in enumerate(result.stages.items()):
         meaning = meaning_of(stage, result.settings)
         say(f"{'' if position else 'Mismatches':13}{count} at {stage}: {meaning}")

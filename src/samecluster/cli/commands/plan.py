@@ -19,6 +19,7 @@ from samecluster.cli.settings_options import (
 )
 
 if TYPE_CHECKING:
+    from samecluster.diagnostics.replication.forecast import Forecast
     from samecluster.diagnostics.replication.plan import Plan
 
 
@@ -36,17 +37,24 @@ def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[
     return range(low, high + 1)
 
 
-def _say_plan(result: "Plan") -> None:
-    from samecluster.diagnostics.replication.plan import EPSILON_RANGE
-
-    settings, other = result.settings, result.alternative
+def _say_same_ids(result: "Plan") -> None:
     say(
-        f"Estimated for {settings.goal.name} with k={settings.n_clusters}, from a pilot of "
-        f"{result.pilot_rows:,.0f} rows and {result.n_seeds} seeds.\n"
+        f"Rows needed  {result.rows_needed:,} at each site for {1 - result.rho:.0%} of the rows to "
+        f"get the same id, at epsilon={result.settings.epsilon:g}"
     )
     say(
+        f"At hand      {result.n_rows:,.0f} rows give {result.same_id:.0%} the same id, and keep "
+        f"{result.gain_kept:.0%} of an ordinary fit's gain"
+    )
+
+
+def _say_matches(result: "Plan") -> None:
+    from samecluster.diagnostics.replication.forecast import EPSILON_RANGE
+
+    other = result.alternative
+    say(
         f"Rows needed  {result.rows_needed:,} at each site to match, {result.rows_to_confirm:,} to "
-        f"confirm, for rho={result.rho:g} at epsilon={settings.epsilon:g}"
+        f"confirm, for rho={result.rho:g} at epsilon={result.settings.epsilon:g}"
     )
     say(
         f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time and "
@@ -59,35 +67,34 @@ def _say_plan(result: "Plan") -> None:
             f"Epsilon      {other.epsilon:g} is the smallest for these rows: "
             f"{other.match_rate:.0%} match, at {other.cost:.3f} × an ordinary fit's cost"
         )
-    if result.sweep:
+
+
+def _sweep_line(forecast: "Forecast") -> dict[str, object]:
+    rates = {"match": forecast.match_rate, "confirm": forecast.confirmation_rate}
+    if forecast.same_id is not None and forecast.gain_kept is not None:
+        rates = {"same id": forecast.same_id, "gain kept": forecast.gain_kept}
+    return {
+        "k": forecast.n_clusters,
+        **{name: f"{rate:.0%}" for name, rate in rates.items()},
+        "cost × ordinary": f"{forecast.cost:.3f}",
+        "cost per row": f"{forecast.mean_cost:.4g}",
+        "rows needed": f"{forecast.rows_needed:,}",
+        "explained": f"{forecast.explained:.0%}",
+        "silhouette": "" if forecast.silhouette is None else f"{forecast.silhouette:.2f}",
+        "separated": f"{forecast.n_separated} of {forecast.n_clusters}",
+    }
+
+
+def _say_plan(result: "Plan") -> None:
+    settings = result.settings
+    say(
+        f"Estimated for {settings.goal.name} with k={settings.n_clusters}, from a pilot of "
+        f"{result.pilot_rows:,.0f} rows and {result.n_seeds} seeds.\n"
+    )
+    (_say_matches if result.same_id is None else _say_same_ids)(result)
+    if lines := [_sweep_line(forecast) for forecast in result.sweep]:
         say()
-        say_table(
-            [
-                "k",
-                "match",
-                "confirm",
-                "cost × ordinary",
-                "cost per row",
-                "rows needed",
-                "explained",
-                "silhouette",
-                "separated",
-            ],
-            (
-                (
-                    f.n_clusters,
-                    f"{f.match_rate:.0%}",
-                    f"{f.confirmation_rate:.0%}",
-                    f"{f.cost:.3f}",
-                    f"{f.mean_cost:.4g}",
-                    f"{f.rows_needed:,}",
-                    f"{f.explained:.0%}",
-                    "" if f.silhouette is None else f"{f.silhouette:.2f}",
-                    f"{f.n_separated} of {f.n_clusters}",
-                )
-                for f in result.sweep
-            ),
-        )
+        say_table(list(lines[0]), (list(line.values()) for line in lines))
         say(f"\n{result.note}")
 
 

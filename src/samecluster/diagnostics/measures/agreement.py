@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats, Ints, Labels
-from samecluster.exact.distances import pairwise
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.passes.extents import survey_any
@@ -78,13 +76,3 @@ def jaccard_table(table: Floats) -> Floats:
     """Intersection over union, for each pair of clusters. Two empty clusters count as equal."""
     union = table.sum(axis=1)[:, None] + table.sum(axis=0) - table
     return np.asarray(np.divide(table, union, out=np.ones_like(table), where=union > 0))
-
-
-def match_centers(first: Floats, second: Floats) -> tuple[Ints, Ints]:
-    """The pairing with the least total distance.
-
-    Squared distance would rather pass ids down a chain of clusters that stayed put than let one
-    move far. The exponent is a shade above 1 only to keep the order of centres on a line.
-    """
-    ours, theirs = linear_sum_assignment(pairwise(first, second) ** 0.5005)
-    return ours, theirs

@@ -1,25 +1,20 @@
 """Measure by resampling how often a fit replicates, at what cost, and why it fails to."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import t
 
-from samecluster.arrays import Floats, Labels
+from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import Progress, data_and_settings
-from samecluster.diagnostics.confirmation.confirm import confirm_source
-from samecluster.diagnostics.measures.agreement import (
-    adjusted_rand,
-    cross_table,
-    jaccard_table,
-    same_id_share,
-)
-from samecluster.diagnostics.measures.costs import OrdinaryFits, ordinary_fits
+from samecluster.diagnostics.confirmation.search import confirm_source
+from samecluster.diagnostics.measures.costs import ordinary_fits
+from samecluster.diagnostics.measures.gain import mean_gain
 from samecluster.diagnostics.measures.intervals import wilson
-from samecluster.diagnostics.replication.stages import parting_stage
-from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_halves
+from samecluster.diagnostics.replication.trials import Trial, draw_samples, judge_pair
+from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
 from samecluster.diagnostics.verification.recurrence import held_out_separation
@@ -32,90 +27,101 @@ from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.engine import Fit
 from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
 from samecluster.protocols.grouping import FEW_GROUPS
-from samecluster.sources.base import Source
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """Two fits that share a seed."""
-
-    seed: int
-    match: bool
-    confirmed: bool  # the second sample confirms the first one's claim
-    stage: str | None  # where they parted
-    cost: float  # their mean cost on the data, over that of an ordinary fit
-    same_id: float
-    ari: float
-    jaccard: Floats  # by cluster of the audited model
 
 
 @dataclass(frozen=True, eq=False)
 class Audit(Reportable):
-    """What `audit` measured. Cost, same id, ARI and Jaccard are means over the trials."""
+    """What `audit` measured. Costs and agreements are means over the trials.
+
+    Attributes
+    ----------
+    match_rate, confirmation_rate : float
+        The shares of pairs that were identical, and that `confirm` joined at `effort`. The steady
+        method promises neither.
+    interval, confirmation_interval : (float, float)
+        Wilson's 95% intervals for those.
+    n_matches, n_confirmed, n_trials : int
+        The counts behind them.
+    effort : float
+        That of `confirm`. More confirms more.
+    rows_to_confirm : int or None
+        An estimate of the rows at each site that confirm 90% of the time, at an effort of 1.
+    cost : float
+        On the data, over that of a well-restarted ordinary fit to all of it.
+    gain_kept : float or None
+        For k-means, the share of what that fit gains over one cluster.
+    same_id : float
+        The share of rows with one id from both fits. For steady fits to bootstrap samples, it is
+        of the rows that neither holds.
+    same_id_interval : (float, float)
+        Student's 95% interval for that mean.
+    estimated_same_id, rho : float or None
+        The `same_id_` and `rho_` of the fit to all rows.
+    ari : float
+        The adjusted Rand index, which ignores ids.
+    jaccard : ndarray of shape (n_clusters,)
+        For each cluster, how well the clusters that hold its rows recur.
+    separated : tuple of bool or None
+        For each cluster, whether a gap parts it from the others, on held-out rows.
+    n_groups : int or None
+        The subjects, if rows are grouped.
+    stages : dict
+        The mismatches, by the stage at which they arose.
+    scheme : str
+        How samples were drawn.
+    n_rows : float
+        The sample size that all this describes: half of the data for halves.
+    note : str
+        That, in words.
+    fingerprint : str
+        Of the fit to all rows, with the given seed.
+    settings : Settings
+        Of that fit.
+    trials : tuple of Trial
+        Every pair.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import audit
+    >>> rows = np.random.default_rng(0).normal(size=(300, 2)) + [[0], [9], [18]] * 100
+    >>> audit(rows, 3, method="steady", n_trials=2).to_dict()["same_id"]
+    1.0
+    """
 
     _page = "audit_page"
 
     match_rate: float
-    interval: tuple[float, float]  # 95%, Wilson
+    interval: tuple[float, float]
     n_matches: int
     n_trials: int
-    confirmation_rate: float  # at `effort`; more effort confirms more
+    confirmation_rate: float
     confirmation_interval: tuple[float, float]
     n_confirmed: int
     effort: float
-    rows_to_confirm: int | None  # at each site, for 90% at an effort of 1; an estimate
+    rows_to_confirm: int | None
     cost: float
+    gain_kept: float | None
     same_id: float
+    same_id_interval: tuple[float, float]
+    estimated_same_id: float | None
     ari: float
-    jaccard: Floats  # for each cluster: how well the clusters that hold its rows recur
-    separated: tuple[bool | None, ...]  # for each cluster, on held-out rows; None if too few
+    jaccard: Floats
+    separated: tuple[bool | None, ...]
     n_groups: int | None
-    stages: dict[str, int]  # the mismatches, by the stage at which they arose
+    stages: dict[str, int]
     scheme: str
-    n_rows: float  # the sample size that all this describes: half of the data for halves
+    n_rows: float
     note: str
-    fingerprint: str  # of the fit to all rows, with the given seed
-    rho: float | None  # that fit's own estimate
+    fingerprint: str
+    rho: float | None
     settings: Settings
     trials: tuple[Trial, ...]
     fitted: FittedModel = field(repr=False)
     example: tuple[FittedModel, FittedModel] = field(repr=False)  # the first trial's models
     preview: Floats = field(repr=False)  # a few rows to draw
-
-
-def _trial(a: Fit, b: Fit, confirmed: bool, ordinary: OrdinaryFits, audited: Labels) -> Trial:
-    pool, settings = ordinary.pool, a.model.settings
-    shape, match = (settings.n_clusters,) * 2, a.model.fingerprint == b.model.fingerprint
-    labels = a.model.label(pool.rows)
-    table = cross_table(labels, labels if match else b.model.label(pool.rows), pool.weights, shape)
-    # Ids mean nothing across seeds, so each row carries its cluster's score to the audited model.
-    members = cross_table(audited, labels, pool.weights, shape)
-    with np.errstate(invalid="ignore"):  # an empty cluster has no score
-        jaccard = members @ jaccard_table(table).max(axis=1) / members.sum(axis=1)
-    cost = ordinary.cost(a) if match else (ordinary.cost(a) + ordinary.cost(b)) / 2
-    agreement = same_id_share(table), adjusted_rand(table), jaccard
-    return Trial(settings.seed, match, confirmed, parting_stage(a, b), cost, *agreement)
-
-
-def _sampler(
-    source: Source, pool: Pool, scheme: str, options: Options
-) -> Callable[[int], list[Source]]:
-    """A function from a trial's seed to its two samples."""
-    if scheme == "halves" and not pool.is_complete and pool.groups is None:
-        return lambda seed: streamed_halves(source, pool.are_counts, seed + 1)
-
-    def samples(seed: int) -> list[Source]:
-        rng = np.random.default_rng(seed)
-        if scheme == "halves":
-            pools = [pool.with_counts(half) for half in pool.split(2, rng)]
-        else:
-            pools = [pool.resample(pool.source_draws, rng) for _ in range(2)]
-        return [sample.source(options.n_jobs) for sample in pools]
-
-    return samples
 
 
 def _note(pool: Pool, scheme: str) -> str:
@@ -126,7 +132,7 @@ def _note(pool: Pool, scheme: str) -> str:
     if scheme == "halves":
         return (
             f"Each trial split the data into disjoint halves, so the figures describe n/2 = "
-            f"{pool.source_rows / 2:,.0f} rows. All of the rows would match more often."
+            f"{pool.source_rows / 2:,.0f} rows. All of the rows would agree better."
         )
     origin = "the data" if pool.is_complete else f"{pool.draws:,} random rows of the data"
     return (
@@ -135,8 +141,12 @@ def _note(pool: Pool, scheme: str) -> str:
     )
 
 
-def _interval(successes: int, trials: int) -> tuple[float, float]:
-    return wilson(successes / trials, trials)
+def _interval_of_mean(shares: list[float]) -> tuple[float, float]:
+    if (count := len(shares)) == 1:
+        return 0.0, 1.0
+    margin = t.isf(0.025, count - 1) * np.std(shares, ddof=1) / np.sqrt(count)
+    low, high = np.clip(np.mean(shares) + margin * np.array([-1, 1]), 0, 1)
+    return float(low), float(high)
 
 
 def _audit_rows(
@@ -165,27 +175,28 @@ def _audit_rows(
     if pool.n_units < 2:
         raise InputError("There is only one group, which is too few to resample.")
     ordinary, audited = ordinary_fits(pool, settings, options), whole.model.label(pool.rows)
-    samples = _sampler(source, pool, scheme, options)
+    has_claim = settings.method != "steady" and settings.init is None
     trials: list[Trial] = []
     # One seed may sit near a rounding boundary or far from any, so every trial has its own.
     for seed in range(settings.seed, settings.seed + n_trials):
-        pair = samples(seed)
-        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in pair)
-        confirmed = a.model.fingerprint == b.model.fingerprint or (
-            confirm_source(Claim.of(with_names(a, rows)), pair[1], options, effort).confirmed
-        )
+        samples = draw_samples(source, pool, scheme, options, seed)
+        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples.pair)
+        confirmed = a.model.fingerprint == b.model.fingerprint
+        if has_claim and not confirmed:
+            claim = Claim.of(with_names(a, rows, warn=False))
+            confirmed = confirm_source(claim, samples.pair[1], options, effort).confirmed
         if not trials:
-            example = with_names(a, rows), with_names(b, rows)
-        trials.append(_trial(a, b, confirmed, ordinary, audited))
+            example = with_names(a, rows, warn=False), with_names(b, rows, warn=False)
+        trials.append(judge_pair(a, b, confirmed, ordinary, audited, samples.unseen))
         if progress is not None:
             progress(len(trials))
     n_matches = sum(trial.match for trial in trials)
     n_confirmed = sum(trial.confirmed for trial in trials)
     return Audit(
         match_rate=n_matches / n_trials,
-        interval=_interval(n_matches, n_trials),
+        interval=wilson(n_matches / n_trials, n_trials),
         confirmation_rate=n_confirmed / n_trials,
-        confirmation_interval=_interval(n_confirmed, n_trials),
+        confirmation_interval=wilson(n_confirmed / n_trials, n_trials),
         n_confirmed=n_confirmed,
         effort=effort,
         rows_to_confirm=int(two_digits_up(whole.risk.rows_to_confirm())) if whole.risk else None,
@@ -193,6 +204,9 @@ def _audit_rows(
         n_trials=n_trials,
         cost=float(np.mean([trial.cost for trial in trials])),
         same_id=float(np.mean([trial.same_id for trial in trials])),
+        gain_kept=mean_gain([trial.gain_kept for trial in trials]),
+        same_id_interval=_interval_of_mean([trial.same_id for trial in trials]),
+        estimated_same_id=whole.sample.same_id,
         ari=float(np.mean([trial.ari for trial in trials])),
         jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
         separated=held_out_separation(pool, audited, settings, options),
@@ -227,9 +241,13 @@ def audit(
 
     Parameters
     ----------
-    X, sample_weight, groups : as in `fit`
-    estimator : estimator, path of a model file, or a number of clusters; default=None
-        Gives the settings. It need not be fitted, is left unchanged, and may come before `X`.
+    X : array, sparse matrix, data frame or path
+        The rows, as in `fit`.
+    estimator : estimator, path of a model file or int, default=None
+        Gives the settings, or the number of clusters. It need not be fitted, is left unchanged,
+        and may come before `X`.
+    sample_weight, groups : array or str, default=None
+        As in `fit`. Groups are drawn whole.
     n_trials : int, default=50
         Pairs to fit. Their seeds count up from `random_state`.
     scheme : {"bootstrap", "halves"}, default="bootstrap"
@@ -241,6 +259,20 @@ def audit(
     **parameters
         Estimator parameters, such as `n_clusters=8`. Without an estimator, also `objective`:
         "kmeans", "kmedians" or "kcenters".
+
+    Returns
+    -------
+    Audit
+        The rates of matches, confirmations and same ids, with their cost.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from samecluster import audit
+    >>> rows = np.random.default_rng(0).normal(size=(2000, 8))
+    >>> found = audit(rows, 4, method="steady", n_trials=3)
+    >>> found.same_id > 0.5 and found.gain_kept > 0.8 and not any(found.separated)
+    True
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
     with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from samecluster.diagnostics.comparison import first_different_stage, same_space
-from samecluster.diagnostics.measures.agreement import match_centers
 from samecluster.diagnostics.measures.costs import recorded_distance
+from samecluster.model.ordering import match_centers
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
 from samecluster.protocols.engine import Fit
@@ -20,8 +20,8 @@ def meaning_of(stage: str, settings: Settings) -> str:
 
 
 def parting_stage(a: Fit, b: Fit) -> str | None:
-    """None for identical models. A different choice is blamed only if it moved the centres."""
-    if a.model.fingerprint == b.model.fingerprint:
+    """None for identical or steady models. A choice is blamed only if it moved the centres."""
+    if a.model.fingerprint == b.model.fingerprint or a.model.settings.method == "steady":
         return None
     ours, theirs, settings = a.sample.trace, b.sample.trace, a.model.settings
     for stage in _SPACE_STAGES:

@@ -70,12 +70,15 @@ class Pool:
 
     def resample(self, draws: int, rng: np.random.Generator) -> "Pool":
         """A sample with replacement, of any size; with groups, of about that size."""
+        return self.with_counts(self.resampled_counts(draws, rng))
+
+    def resampled_counts(self, draws: int, rng: np.random.Generator) -> Ints:
         if self.source_groups is None:
-            return self.with_counts(rng.multinomial(draws, self.counts / self.draws))
+            return rng.multinomial(draws, self.counts / self.draws)
         # The difference from the pool then has the variance of an unbiased estimate.
         wanted = max(1, round((self.source_groups - 1) * draws / self.source_draws))
         times = rng.multinomial(wanted, np.full(self.n_units, 1 / self.n_units))
-        return self.with_counts(self.counts * times[self._members])
+        return np.asarray(self.counts * times[self._members])
 
     def split(self, n_parts: int, rng: np.random.Generator) -> list[Ints]:
         """Counts of disjoint, equal parts. A group stays whole; the copies of a row need not."""

@@ -6,7 +6,7 @@ BASE_EPSILON = 0.05
 # A start takes a share of the rows whose projection is within this many deviations of their
 # highest. More columns mean noisier means, which wider shares average out.
 START_COLUMNS = (3.0, 10.0, 50.0, 400.0)
-START_WIDTHS = (0.9, 1.2, 1.6, 2.8)
+START_WIDTHS = (0.8, 1.1, 1.6, 2.8)
 # With many clusters, such wide shares would cost more than the rest of the fit.
 MOST_START_WIDTH_CLUSTERS, MOST_START_WIDTHS = (128.0, 512.0), (2.8, 1.5)
 # A direction along which the rows spread further starts further out. In few columns the starts
@@ -17,7 +17,7 @@ START_DEPTH = 0.45
 STEP_CLUSTERS, STEPS = (10.0, 100.0, 500.0), (4.7, 3.6, 3.3)
 # They are this many times more at these numbers of columns, where a start knows less.
 STEP_COLUMNS, STEP_FACTORS = (10.0, 400.0), (0.93, 1.06)
-MOST_STEPS = 30.0
+MOST_GROWING_STEPS, MOST_STEPS = 30.0, 300
 MOMENTUM = 0.4
 # While growing, a centre's offset from the mean is turned this far towards its start's.
 TETHER = 0.15
@@ -26,19 +26,18 @@ TETHER = 0.15
 EARLY_SOFTNESS, LATE_SOFTNESS = 1.0, 0.5
 
 # A centre moves if a split gains this many times what a merge costs, and on top of that this share
-# of an average cluster's cost, or of its gain if that is less.
+# of an average cluster's cost or, if that is less, this many times what the median split gains.
 REPAIR_RATIO = (1.5, 2.5)
-REPAIR_COST, REPAIR_GAIN = (0.3, 0.5), (0.5, 0.8)
+REPAIR_COST, REPAIR_SPLITS = (0.3, 0.5), (3.5, 5.5)
 STEPS_AFTER_REPAIR = 2
-# Steps go on while the last one saved this share of the cost.
-UNSETTLED = (0.01, 0.02)
-MOST_ROUNDS = 100
+PATIENT_TURNS, MOST_TURNS = 12, 60
+# If a step saved more than this share of the cost, so many more follow for each doubling of it.
+UNSETTLED, STEPS_PER_DOUBLING = 0.012, 2.0
 
 # Below this overlap the clusters lie apart, and have one optimum that any sample can find. The
 # search then looks for it, with thresholds this many times lower.
 APART = (0.018, 0.03)
 APART_REPAIR_RATIO, APART_FINENESS = 1.1, 0.1
-MOST_FINE_REPAIRS = 10  # rounds; so low a bar could let two moves undo each other forever
 LEAST_FINENESS = 1e-3
 MOST_ORDERED = 1024  # clusters; matching takes cubic time
 

@@ -19,7 +19,7 @@ from samecluster.protocols.v2.preparation import Setup
 from samecluster.protocols.v3.preparation import placed_start
 from samecluster.protocols.v3.reporting import described
 from samecluster.protocols.v3.steady import constants
-from samecluster.protocols.v3.steady.agreement import estimate_same_id
+from samecluster.protocols.v3.steady.estimates import estimate_same_id, excess_cost, held_rows
 from samecluster.protocols.v3.steady.frame import Frame
 from samecluster.protocols.v3.steady.search import Progress, Search
 from samecluster.sources.base import Source
@@ -71,7 +71,13 @@ def steady_fit(source: Source, setup: Setup) -> Fit:
             DataWarning,
             stacklevel=2,
         )
-    same_id = estimate_same_id(setup, search, model.points) if options.estimate_rho else None
-    sample = replace(sample, n_iter=found.n_steps, same_id=same_id)
+    sample = replace(sample, n_iter=found.n_steps)
+    if options.estimate_rho:
+        kept = held_rows(setup.data.source, setup)
+        sample = replace(
+            sample,
+            same_id=estimate_same_id(setup, kept, search, model.points),
+            rounding_cost=excess_cost(setup, kept, model.points),
+        )
     trace = {"moves": digest(found.n_moves), "apart": digest(found.is_apart)}
     return finish(setup, Fit(model, sample, None, model), trace)

@@ -17,7 +17,7 @@ from samecluster.passes.sharing import Clusters, Scoring, share_rows
 from samecluster.passes.tally import Data
 from samecluster.protocols.v3.steady import constants
 
-_LEAST_GAP = 1e-280
+_GAP_LIMITS = 1e-280, 1e280  # for centres that coincide, and for a lone one
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Trials:
 
     def improved(self, found: Clusters) -> "Trials":
         """A step of 2-means in each cluster. One with an empty side is tried again at its mean."""
-        is_split = found.spans.any(axis=1)
+        is_split = np.asarray(found.spans.any(axis=1))
         normals = (
             found.spans
             if is_split.all()
@@ -64,10 +64,12 @@ class Frame:
     def variance(self) -> float:
         return float(total(self.variances))
 
-    def gain(self, found: Clusters) -> float:
-        """The variance that lies between the clusters."""
+    def cost(self, found: Clusters) -> float:
+        """The variance within the clusters. Beside a far outlier only their splits can tell it."""
         offsets = found.means - self.mean
-        return dot(found.masses, row_dots(offsets, offsets))
+        between = dot(found.masses, row_dots(offsets, offsets))
+        splits = float(total(found.split_gains))
+        return min(max(self.variance - between, splits), 2 * len(self.mean) * splits)
 
     def labelling(self, means: Floats) -> Floats:
         """The centres that label rows."""
@@ -90,7 +92,7 @@ class Frame:
         scoring = Scoring(
             Whole(vectors.values, 2 * vectors.units),
             vectors.squares + 2 * vectors.dots(shift),
-            np.maximum(gaps, _LEAST_GAP),
+            np.clip(gaps, *_GAP_LIMITS),
             softness,
             points if self.settings.skips_blanks else None,
         )

@@ -3,14 +3,8 @@
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.exact.whole import Whole, row_dots
+from samecluster.exact.whole import Whole
 from samecluster.passes.sharing import Clusters
-
-
-def split_gains(found: Clusters) -> Floats:
-    """What each cluster's trial split would save."""
-    balance = found.upper_shares * (1 - found.upper_shares)
-    return np.asarray(found.masses * balance * row_dots(found.spans, found.spans))
 
 
 def _cheapest_merges(found: Clusters) -> tuple[Ints, Floats]:
@@ -29,7 +23,7 @@ def repaired(found: Clusters, ratio: float, least_saving: float) -> tuple[Floats
 
     The heavier of two merged clusters keeps its id, and so does the heavier half of a split one.
     """
-    gains, masses = split_gains(found), found.masses
+    gains, masses = found.split_gains, found.masses
     if gains.max() <= least_saving and masses.all():
         return found.means, []
     partners, costs = _cheapest_merges(found)

@@ -8,14 +8,15 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats
-from samecluster.exact.linalg import dot, total
+from samecluster.exact.elementary import log2
+from samecluster.exact.linalg import dot
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import Whole, row_dots
 from samecluster.model.settings import Settings
 from samecluster.passes.sharing import Clusters
 from samecluster.protocols.v3.steady import constants
 from samecluster.protocols.v3.steady.frame import Frame, Trials
-from samecluster.protocols.v3.steady.repair import repaired, split_gains
+from samecluster.protocols.v3.steady.repair import repaired
 from samecluster.protocols.v3.steady.starting import interpolated, soft_starts
 
 
@@ -69,12 +70,19 @@ class Search:
         """The share of the usual softness and tether, which both cost some gain."""
         return min(self.settings.epsilon / constants.BASE_EPSILON, 1.0)
 
+    @property
+    def _most_steps(self) -> int:
+        return self.settings.max_iter or constants.MOST_STEPS
+
     def _grown(self, frame: Frame, starts: Floats) -> Progress:
         """Take a few soft Lloyd steps. Running to convergence would amplify the sample's noise."""
         usual = interpolated(len(starts), constants.STEP_CLUSTERS, constants.STEPS)
         usual *= interpolated(self.width, constants.STEP_COLUMNS, constants.STEP_FACTORS)
-        most = min(constants.MOST_STEPS, self.settings.max_iter or math.inf)
-        steps = min(max(usual / math.sqrt(self._spending), 1.0), most)
+        steps = min(
+            max(usual / math.sqrt(self._spending), 1.0),
+            constants.MOST_GROWING_STEPS,
+            self._most_steps,
+        )
         count = math.ceil(steps)
         is_own = self.given is None
         tether = constants.TETHER * self._smoothing * is_own
@@ -82,17 +90,15 @@ class Search:
         anchors /= np.sqrt(np.maximum(row_dots(anchors, anchors), 1e-280))[:, None]
 
         centers = ahead = starts
-        normals = self._normals(0)
+        trials = Trials(self._normals(0), starts)
         for step in range(count):
             offsets = ahead - frame.mean
             pull = anchors * np.sqrt(row_dots(offsets, offsets))[:, None] - offsets
             before = ahead + tether / (1 + tether) * pull
             is_early = is_own and step < count - 2
             softness = constants.EARLY_SOFTNESS if is_early else constants.LATE_SOFTNESS
-            trials = Trials(normals, ahead)
             found = frame.step(before, softness * math.sqrt(self._smoothing), trials)
             trials = trials.improved(found)
-            normals = trials.normals
             move = found.means - centers
             centers = found.means if steps - step >= 1 else centers + (steps - step) * move
             ahead = centers + constants.MOMENTUM * move if step else centers
@@ -110,63 +116,67 @@ class Search:
             n_steps=state.n_steps + 1,
         )
 
-    def _repair_bar(self, cost: float, gain: float, is_apart: bool) -> tuple[float, float]:
-        """How many times a merge's cost a split must gain, and what it must save on top."""
-        ratio = constants.APART_REPAIR_RATIO
-        if not is_apart:
-            ratio += self._smoothing * (self._threshold("ratio", constants.REPAIR_RATIO) - ratio)
-        least = min(
-            cost * self._threshold("cost", constants.REPAIR_COST),
-            gain * self._threshold("gain", constants.REPAIR_GAIN),
-        )
-        fineness = max(self._fineness(is_apart), constants.APART_FINENESS)
-        return ratio, min(fineness, 1.0) * least / self.settings.n_clusters
+    def _fineness(self, state: Progress) -> float:
+        """The factor on every bar. Clusters that lie apart lose nothing by a longer search."""
+        return self._spending * (constants.APART_FINENESS if state.is_apart else 1.0)
 
-    def _fineness(self, is_apart: bool) -> float:
-        return self._spending * (constants.APART_FINENESS if is_apart else 1.0)
+    def _repair_ratio(self, state: Progress) -> float:
+        """How many times a merge's cost a split must gain."""
+        least = constants.APART_REPAIR_RATIO
+        usual = self._threshold("ratio", constants.REPAIR_RATIO)
+        return least if state.is_apart else least + self._smoothing * (usual - least)
+
+    def _repaired(self, frame: Frame, state: Progress, turn: int) -> Progress | None:
+        """None if no centre is plainly misplaced."""
+        found = state.clusters
+        n_steps = constants.STEPS_AFTER_REPAIR + state.is_apart
+        if self.given is not None or state.n_steps + n_steps > self._most_steps:
+            return None
+        k = len(found.means)
+        saving = min(
+            frame.cost(found) / k * self._threshold("cost", constants.REPAIR_COST),
+            np.sort(found.split_gains)[(k - 1) // 2]
+            * self._threshold("splits", constants.REPAIR_SPLITS),
+        )
+        saving *= min(max(self._fineness(state), constants.APART_FINENESS), 1.0)
+        # At a low bar two moves could undo each other forever, so it rises in the later turns.
+        ratio = self._repair_ratio(state) * max(1.0, turn / constants.PATIENT_TURNS)
+        centers, halved = repaired(found, ratio, saving)
+        if not halved:
+            return None
+        normals, middles = state.trials.normals.copy(), state.trials.middles.copy()
+        normals[halved] = self._normals(turn)[halved]
+        middles[halved] = centers[halved]
+        n_moves = state.n_moves + len(halved) // 2
+        state = replace(state, centers=centers, trials=Trials(normals, middles), n_moves=n_moves)
+        for _ in range(n_steps):
+            state = self._stepped(frame, state)
+        return state
+
+    def _steps_worth_taking(self, frame: Frame, state: Progress) -> float:
+        """A smooth function of what the last step saved: stop or go would part two samples."""
+        found = state.clusters
+        move = frame.labelling(found.means) - frame.labelling(state.before)
+        saved = dot(found.masses, row_dots(move, move))
+        bar = constants.UNSETTLED * self._fineness(state) * frame.cost(found)
+        worth = constants.STEPS_PER_DOUBLING * float(log2(saved) - log2(bar))
+        return min(worth, self._most_steps - state.n_steps)
 
     def _settled(self, frame: Frame, state: Progress) -> Progress:
         """Move centres that are plainly misplaced, and step on while that plainly pays."""
-        most_steps = self.settings.max_iter or math.inf
-        fine_repairs = 0
-        for turn in range(1, constants.MOST_ROUNDS + 1):
-            found = state.clusters
-            state = replace(
-                state, is_apart=found.overlap < self._threshold("apart", constants.APART)
-            )
-            gain = frame.gain(found)
-            # Beside a far outlier the variance is too coarse, but the trial splits bound the cost.
-            splits = float(total(split_gains(found)))
-            cost = min(max(frame.variance - gain, splits), 2 * self.width * splits)
-            ratio, least = self._repair_bar(cost, gain, state.is_apart)
-
-            halved: list[int] = []
-            steps = constants.STEPS_AFTER_REPAIR + state.is_apart
-            is_free = self.given is None and fine_repairs < constants.MOST_FINE_REPAIRS
-            if is_free and state.n_steps + steps <= most_steps:
-                centers, halved = repaired(found, ratio, least)
-            if halved:
-                fine_repairs += ratio < constants.REPAIR_RATIO[0] and found.masses.all()
-                normals, middles = state.trials.normals.copy(), state.trials.middles.copy()
-                normals[halved], middles[halved] = self._normals(turn)[halved], centers[halved]
-                moves = state.n_moves + len(halved) // 2
-                state = replace(
-                    state, centers=centers, trials=Trials(normals, middles), n_moves=moves
-                )
-            else:
-                move = frame.labelling(found.means) - frame.labelling(state.before)
-                bar = self._threshold("settled", constants.UNSETTLED) * self._fineness(
-                    state.is_apart
-                )
-                if (
-                    dot(found.masses, row_dots(move, move)) <= bar * cost
-                    or state.n_steps >= most_steps
-                ):
-                    break
-                steps = 1
-            for _ in range(steps):
-                state = self._stepped(frame, state)
-        return state
+        turn, steps_left = 1, math.inf
+        while True:
+            is_apart = state.clusters.overlap < self._threshold("apart", constants.APART)
+            state = replace(state, is_apart=is_apart)
+            if turn <= constants.MOST_TURNS and (moved := self._repaired(frame, state, turn)):
+                state, turn, steps_left = moved, turn + 1, math.inf
+                continue
+            steps_left = min(steps_left - 1, self._steps_worth_taking(frame, state))
+            if steps_left <= 0:
+                return state
+            centers, state = state.centers, self._stepped(frame, state)
+            if steps_left < 1:
+                return replace(state, centers=centers + steps_left * (state.centers - centers))
 
     def _ordered(self, state: Progress) -> Progress:
         """Clusters that lie apart get ids from their centres alone, whatever path led to them.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.arrays import Floats, Labels, Matrix
-from samecluster.exact.linalg import mean
+from samecluster.exact.linalg import dot, mean
 from samecluster.exact.sparse import dense
 from samecluster.exact.whole import Whole
 from samecluster.passes.clusters import all_together, sums_by
@@ -48,12 +48,12 @@ def soft_starts(frame: Frame, directions: Floats) -> Floats:
     k, width = directions.shape
     data, origin = frame.data, frame.origin
     fills = frame.mean[None] if frame.settings.skips_blanks else None
-    stretched = directions * np.sqrt(frame.variances)
+    stretched = directions * np.sqrt(frame.variances / max(frame.variances.max(), 1e-280))
     vectors = Whole.of(stretched, mean(stretched), is_fine=False)
     middles = vectors.dots(np.broadcast_to(frame.mean - origin, (k, width)))
 
     extents = np.maximum(data.high, origin) - np.minimum(data.low, origin)
-    reach = 2 * np.sqrt(vectors.squares * float(np.add.accumulate(extents * extents)[-1]))
+    reach = 2 * np.sqrt(vectors.squares * dot(extents, extents))
     projected = _Projected(vectors, origin, middles, fills)
     variances = sums_by(Data(data.source, -reach, reach), projected, 1)[2][0]
     deviation = max(float(np.sqrt(mean(variances))), 1e-280)

@@ -1,7 +1,7 @@
-"""Estimate the share of rows to which a fit to another sample would give the same id.
+"""What a steady fit estimates of itself, from rows held in bounded memory. It decides no model.
 
 A fit to a third of the rows differs from the fit to all as much as an independent sample's does:
-the variances are 3/n − 1/n and 1/n + 1/n. It costs a third as much. This decides no model.
+the variances are 3/n − 1/n and 1/n + 1/n. So such fits show how many rows would keep their id.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,9 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix
+from samecluster.exact.sparse import unit_rows
 from samecluster.model.distance import Distance
+from samecluster.model.steadiness import same_id_with
 from samecluster.passes.groups import group_noise
 from samecluster.passes.subsample import Subsample, subsample
 from samecluster.protocols.v2.preparation import Setup
@@ -25,11 +27,8 @@ _MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
 _VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 _MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
 _LABELLED_ROWS = 2_000
+_STEPPED_ROWS, _STEPPED_PER_CLUSTER, _FURTHER_STEPS = 3_000, 10, 3
 _WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
-# The disagreement grows as this power of the noise's variance. Theory gives ½ while it is small.
-_GROWTH = 0.4
-# A third's own noise blurs its clusters, which makes it look this much less steady than it is.
-_PESSIMISM = 1.0
 
 
 @dataclass(frozen=True)
@@ -41,15 +40,16 @@ class _Resample:
     noise: float = 1.0  # its variance, over that between two independent samples
 
 
-def _kept(source: Source, setup: Setup) -> Subsample:
+def held_rows(source: Source, setup: Setup) -> Subsample:
+    """Distinct rows of `source`, in an order that is random and depends on their values alone."""
     numbers = setup.settings.n_clusters * len(setup.data.low)
     values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
     return subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
 
 
-def _thirds_of_rows(setup: Setup) -> Iterator[_Resample]:
+def _thirds_of_rows(setup: Setup, kept: Subsample) -> Iterator[_Resample]:
     """Thirds of all rows, or as near as memory allows. Counts are drawn copy by copy."""
-    facts, kept = setup.facts, _kept(setup.data.source, setup)
+    facts = setup.facts
     weights = np.ldexp(kept.weights, -facts.weight_exponent)
     held = min(float(weights.sum()) / float(facts.weight), 1.0)
     drawn = min(1 / (3 * held), _MOST_DRAWN)
@@ -82,7 +82,7 @@ def _thirds_of_groups(setup: Setup) -> Iterator[_Resample]:
     """Each third of the groups. Where memory thins one, the estimate errs low."""
     data = setup.data
     thirds = [
-        _kept(
+        held_rows(
             MappedSource(data.source, partial(_third_of_groups, third), len(data.low), True), setup
         )
         for third in range(3)
@@ -94,9 +94,9 @@ def _thirds_of_groups(setup: Setup) -> Iterator[_Resample]:
             yield _Resample(own.rows, own.weights, other.rows[few], other.weights[few])
 
 
-def estimate_same_id(setup: Setup, search: Search, points: Floats) -> float | None:
+def estimate_same_id(setup: Setup, kept: Subsample, search: Search, points: Floats) -> float | None:
     """None if the rows or groups are too few to part."""
-    resamples = _thirds_of_groups(setup) if setup.options.grouped else _thirds_of_rows(setup)
+    resamples = _thirds_of_groups(setup) if setup.options.grouped else _thirds_of_rows(setup, kept)
     fitted = Distance(setup.space, points)
     shares, noise = [], 1.0
     for part in resamples:
@@ -111,4 +111,23 @@ def estimate_same_id(setup: Setup, search: Search, points: Floats) -> float | No
         noise = part.noise
     if not shares:
         return None
-    return round(float(np.mean(shares)) ** (1 / _PESSIMISM / noise**_GROWTH), 3)
+    return round(same_id_with(float(np.mean(shares)), noise), 3)
+
+
+def excess_cost(setup: Setup, kept: Subsample, points: Floats) -> float:
+    """The cost of these centres, over what a few more Lloyd steps would reach.
+
+    Stopping early is this method's price, as rounding is the direct one's. `verify` allows for it.
+    """
+    few = slice(max(_STEPPED_ROWS, _STEPPED_PER_CLUSTER * len(points)))
+    rows, weights = kept.rows[few], kept.weights[few]
+    distance = Distance(setup.space, points)
+    labels, first = distance.roughly_nearest(rows)
+    for _ in range(_FURTHER_STEPS):
+        means = distance.means(rows, weights, labels)
+        distance = Distance(setup.space, unit_rows(means) if setup.space.is_spherical else means)
+        labels, last = distance.roughly_nearest(rows)
+    if not weights @ last > 0:
+        return 1.0
+    flattery = 2 * len(points) / len(weights)  # centres fit a few rows better than they would all
+    return round(max(float(weights @ first / (weights @ last)) * (1 - flattery), 1.0), 3)

@@ -1,0 +1,231 @@
+"""What fits to a pilot sample forecast for one k and ε."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sklearn.metrics import silhouette_score
+
+from samecluster.arrays import is_sparse
+from samecluster.diagnostics.measures import forecasts
+from samecluster.diagnostics.measures.costs import OrdinaryFits
+from samecluster.diagnostics.measures.gain import cost_and_gain, mean_gain
+from samecluster.diagnostics.resampling.pool import Pool
+from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
+from samecluster.errors import InputError
+from samecluster.exact.screening import squared_lengths
+from samecluster.model.sample import Risk, SampleReport
+from samecluster.model.settings import Options, Settings
+from samecluster.model.steadiness import same_id_with
+from samecluster.protocols.advice import two_digits_up
+from samecluster.protocols.fitting import fit_quietly
+
+EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
+_SILHOUETTE_ROWS = 2_000
+_LEAST_PILOT_SHARE = 0.1  # with fewer rows, clusters that the pilot sees apart may blur
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What to expect of one k and ε, on average over seeds.
+
+    Attributes
+    ----------
+    n_clusters, epsilon : int, float
+        The settings that it is for.
+    match_rate, confirmation_rate : float
+        Estimates, with the rows at hand. They are 0 for the steady method.
+    rows_needed : int
+        At each site, for a match rate of 1 − ρ, or for the steady method a `same_id` of that.
+    rows_to_confirm : int or None
+        Likewise for confirmations. None for the steady method.
+    cost : float
+        On the pilot, over that of an ordinary fit with this k.
+    mean_cost : float
+        On the pilot, per row. For k-centers, the radius.
+    explained, silhouette : float or None
+        In a sweep, for the first seed's fit: the share of the variance that lies between the
+        clusters, and the silhouette of a sample.
+    n_separated : int or None
+        In a sweep, the clusters that a gap parts from the others, on held-out rows.
+    gain_kept : float or None
+        For k-means, the share of what the ordinary fit gains over one cluster.
+    same_id : float or None
+        For the steady method, the share of rows with the same id at two sites of this size.
+    """
+
+    n_clusters: int
+    epsilon: float
+    match_rate: float
+    rows_needed: int
+    confirmation_rate: float
+    rows_to_confirm: int | None
+    cost: float
+    mean_cost: float
+    risks: tuple[Risk, ...] = field(repr=False)
+    explained: float | None = None
+    silhouette: float | None = None
+    n_separated: int | None = None
+    gain_kept: float | None = None
+    same_id: float | None = None
+    n_rows: float = field(default=1.0, repr=False)
+
+    def match_rate_at(self, rows: float, epsilon: float | None = None) -> float:
+        """The estimated match rate for another sample size, and more roughly for another ε.
+
+        Parameters
+        ----------
+        rows : float
+            At each site.
+        epsilon : float, default=None
+            By default, that of the forecast.
+
+        Returns
+        -------
+        float
+            It is 0 for the steady method.
+        """
+        factor = epsilon / self.epsilon if epsilon and self.epsilon else 1.0
+        wider = (
+            replace(risk, rounding=risk.rounding / factor**risk.epsilon_exponent)
+            for risk in self.risks
+        )
+        return 1 - float(np.mean([risk.rho(rows) for risk in wider] or 1))
+
+    def same_id_at(self, rows: float) -> float:
+        """The steady method's estimated `same_id` for another sample size.
+
+        Parameters
+        ----------
+        rows : float
+            At each site. Far from the pilot's size, the estimate is rough.
+
+        Returns
+        -------
+        float
+            The share of rows to which two sites give the same id.
+        """
+        if self.same_id is None:
+            raise InputError("Only a plan with method='steady' forecasts the same-id share.")
+        return same_id_with(self.same_id, rows / self.n_rows)
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    options: Options
+    n_rows: float
+    n_seeds: int
+    on_fit: Callable[[], None]
+
+    def forecast(self, settings: Settings, ordinary: OrdinaryFits) -> Forecast:
+        """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
+        pool = ordinary.pool
+        source = pool.source(self.options.n_jobs)
+        fits = []
+        for seed in range(settings.seed, settings.seed + self.n_seeds):
+            fit = fit_quietly(source, replace(settings, seed=seed), self.options)
+            if fit.risk is None and fit.sample.same_id is None:
+                raise InputError("These settings and rows give no estimate. Use audit() instead.")
+            fits.append(
+                (fit.risk, fit.sample, ordinary.own_distance(fit), *cost_and_gain(ordinary, fit))
+            )
+            self.on_fit()
+        risks, samples, distances, costs, gains = zip(*fits, strict=True)
+        with np.errstate(over="ignore"):
+            mean_cost = float(np.mean(np.array(distances) ** settings.goal.exponent))
+        forecast = Forecast(
+            n_clusters=settings.n_clusters,
+            epsilon=settings.epsilon,
+            match_rate=0.0,
+            rows_needed=int(forecasts.MAX_ROWS),
+            confirmation_rate=0.0,
+            rows_to_confirm=None,
+            cost=float(np.mean(costs)),
+            mean_cost=mean_cost,
+            risks=(),
+            gain_kept=mean_gain(list(gains)),
+            n_rows=self.n_rows,
+        )
+        if settings.method == "steady":
+            return self._with_same_id(forecast, samples)
+        return self._with_risks(forecast, risks)
+
+    def _rows_needed(self, rate_at: Callable[[float], float], n_clusters: int) -> int:
+        ends = n_clusters, forecasts.MAX_ROWS
+        rows = forecasts.least(lambda rows: 1 - rate_at(rows), self.options.rho, *ends)
+        return int(two_digits_up(rows or forecasts.MAX_ROWS))
+
+    def _with_same_id(self, forecast: Forecast, samples: Sequence[SampleReport]) -> Forecast:
+        share = float(np.mean([sample.same_id or 0.0 for sample in samples]))
+        # No pilot shows that every row would keep its id, or that none would.
+        pilot_rows = samples[0].effective_rows
+        share = float(np.clip(share, 1 / (2 + pilot_rows), 1 - 1 / (2 + pilot_rows)))
+        forecast = replace(forecast, same_id=same_id_with(share, self.n_rows / pilot_rows))
+        needed = self._rows_needed(forecast.same_id_at, forecast.n_clusters)
+        return replace(
+            forecast, rows_needed=max(needed, int(two_digits_up(_LEAST_PILOT_SHARE * pilot_rows)))
+        )
+
+    def _with_risks(self, forecast: Forecast, risks: tuple[Risk, ...]) -> Forecast:
+        forecast, k = replace(forecast, risks=risks), forecast.n_clusters
+        return replace(
+            forecast,
+            match_rate=forecast.match_rate_at(self.n_rows),
+            rows_needed=self._rows_needed(forecast.match_rate_at, k),
+            confirmation_rate=forecasts.confirmation_rate(risks, self.n_rows),
+            rows_to_confirm=forecasts.rows_to_confirm(risks, self.options.rho, k),
+        )
+
+    def cheapest(
+        self, given: Forecast, settings: Settings, ordinary: OrdinaryFits
+    ) -> Forecast | None:
+        """The forecast for the smallest ε that reaches ρ.
+
+        ε shapes the search as well as the rounding, so the first guess is corrected by fits at it.
+        """
+
+        def solve(known: Forecast) -> float | None:
+            def rho_at(epsilon: float) -> float:
+                return 1 - known.match_rate_at(self.n_rows, epsilon)
+
+            epsilon = forecasts.least(rho_at, self.options.rho, *EPSILON_RANGE)
+            return None if epsilon is None else two_digits_up(epsilon)
+
+        def at(epsilon: float, known: Forecast) -> Forecast:
+            if epsilon == known.epsilon:
+                return known
+            return self.forecast(replace(settings, epsilon=epsilon), ordinary)
+
+        guess = at(solve(given) or EPSILON_RANGE[1], given)
+        epsilon = solve(guess)
+        if given.match_rate >= 1 - self.options.rho:
+            return at(min(epsilon or given.epsilon, given.epsilon), given)
+        return None if epsilon is None else at(epsilon, guess)
+
+
+def with_structure(
+    forecast: Forecast, pool: Pool, settings: Settings, options: Options
+) -> Forecast:
+    """Add the usual aids to choosing k."""
+    options = replace(options, estimate_rho=False, grouped=False)
+    model = fit_quietly(pool.source(options.n_jobs), settings, options).model
+    placed, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
+    placed = model.distance.completed(placed, labels)  # skipped blanks lie on their own centre
+    if not is_sparse(placed):
+        placed = placed - placed[0]  # large offsets would cancel below
+    shares, k = pool.weights / pool.weights.sum(), settings.n_clusters
+    middle = squared_lengths((shares @ placed)[None])[0]
+    whole = float(shares @ squared_lengths(placed) - middle)
+    between = np.bincount(labels, shares, k) @ squared_lengths(means_by(placed, labels, shares, k))
+    size = min(len(pool), _SILHOUETTE_ROWS)
+    is_even = np.ptp(shares) == 0  # then no row need be drawn twice
+    picked = np.random.default_rng(0).choice(len(pool), size, replace=not is_even, p=shares)
+    has_silhouette = 1 < len(np.unique(labels[picked])) < size
+    return replace(
+        forecast,
+        explained=float(np.clip((between - middle) / whole, 0, 1)) if whole > 0 else 0.0,
+        silhouette=float(silhouette_score(placed[picked], labels[picked]))
+        if has_silhouette
+        else None,
+        n_separated=held_out_separation(pool, labels, settings, options).count(True),
+    )
