@@ -30,6 +30,8 @@ arm: $(BIN)/pip
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.replication
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.steady
+	$(BIN)/python -m benchmarks.steady_speed
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("samecluster needs Python 3.11 or later: set PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

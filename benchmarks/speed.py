@@ -36,10 +36,11 @@ def status(name):
     return 1024 * int(re.search(name + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
 warnings.simplefilter("ignore")
 rows = (load_npz if sys.argv[1].endswith("z") else np.load)(sys.argv[1])
-ReplicableKMeans(3).fit(rows[:200])
+method = sys.argv[3] if sys.argv[3:] else "direct"
+ReplicableKMeans(3, method=method).fit(rows[:200])
 Path("/proc/self/clear_refs").write_text("5")
 before = status("VmRSS")
-model = ReplicableKMeans(int(sys.argv[2])).fit(rows)
+model = ReplicableKMeans(int(sys.argv[2]), method=method).fit(rows)
 print((status("VmHWM") - before - model.labels_.nbytes) / 1e6)
 """
 

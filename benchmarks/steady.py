@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 
 from benchmarks.populations import population
 from benchmarks.reporting import print_header, print_row
-from benchmarks.wide_data import embeddings, images, tf_idf
+from benchmarks.wide_data import embeddings, images, tf_idf, variance
 from samecluster import ReplicableKMeans
 
 LABELLED = 8_000
@@ -97,13 +97,9 @@ def cost(fits: list[Any], others: Any) -> float:
     return -float(np.mean([fit.score(others) for fit in fits])) / others.shape[0]
 
 
-def variance(rows: Any) -> float:
-    return cost([KMeans(1).fit(rows)], rows)
-
-
 def measure_pair(case: Case, seed: int, rivals: dict[str, Any], epsilon: float) -> dict[str, float]:
     *samples, others = case.split(seed)
-    found = {"variance": variance(others)}
+    found = {"variance": variance(others) / others.shape[0]}
     for name, make in {"own": partial(steady, epsilon=epsilon), **rivals}.items():
         fits = [make(case.k, seed).fit(sample) for sample in samples]
         found[name], found[f"{name} paired"] = agreement(fits, others)
@@ -152,10 +148,10 @@ def print_warm_start(name: str, seeds: range) -> None:
         centers = model.cluster_centers_.astype(second.dtype)
         followers = [
             steady(case.k, seed, init=model),
-            ReplicableKMeans(case.k, init=model, method="direct", epsilon=0, rho=1),
+            ReplicableKMeans(case.k, init=model, random_state=seed),
             KMeans(case.k, init=centers),
         ]
-        whole = variance(others)
+        whole = variance(others) / others.shape[0]
         found.append(
             [
                 (agreement([model, fit.fit(second)], others)[0], whole - cost([fit], others))
@@ -179,7 +175,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.pairs)
     if arguments.init:
-        print_header("Case", "k", "Pairs", "Steady", "Direct, ε = 0", "`KMeans`")
+        print_header("Case", "k", "Pairs", "Steady", "Direct", "`KMeans`")
         for name in arguments.cases:
             print_warm_start(name, seeds)
         return

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from benchmarks.reporting import print_header, print_row
 from benchmarks.speed import MEMORY_PROBE, against, ordinary, ours, seconds, with_faiss
-from benchmarks.wide_data import embeddings, images, tf_idf
+from benchmarks.wide_data import embeddings, images, tf_idf, variance
 from samecluster import limits
 
 
@@ -52,19 +52,13 @@ AT_LIMITS = {
 }
 
 
-def variance(rows: Any) -> float:
-    if sparse.issparse(rows):
-        return float(rows.multiply(rows).sum() - np.square(rows.sum(axis=0)).sum() / rows.shape[0])
-    return float(rows.var(axis=0, dtype=np.float64).sum() * len(rows))
-
-
-def alone(rows: Any, k: int) -> tuple[float, float]:
+def alone(rows: Any, k: int, method: str = "direct") -> tuple[float, float]:
     """A fit's seconds, with start-up, and its megabytes beyond the input, in a new process."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.npz" if sparse.issparse(rows) else "rows.npy")
         (sparse.save_npz if sparse.issparse(rows) else np.save)(path, rows)
         start = time.perf_counter()
-        used = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE, path, str(k)])
+        used = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE, path, str(k), method])
     return time.perf_counter() - start, float(used)
 
 

@@ -6,10 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 CACHE = Path.home() / ".cache" / "samecluster-benchmarks"
 ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+
+def variance(rows: Any) -> float:
+    """The cost of one cluster."""
+    if sparse.issparse(rows):
+        return float(rows.multiply(rows).sum() - np.square(rows.sum(axis=0)).sum() / rows.shape[0])
+    return float(rows.var(axis=0, dtype=np.float64).sum() * len(rows))
 
 
 def images() -> Any:

@@ -61,8 +61,10 @@ def test_repeated_measures(output_of):
 
 def test_text_topics(output_of):
     output = output_of("text_topics")
-    assert "exception" in output
-    assert "in reverse: True" in output
+    ours, theirs, estimate = map(int, re.findall(r"(\d+)%", output))
+    assert "distribution" in output
+    assert ours > 55 > theirs
+    assert abs(estimate - ours) < 15  # few pairs, of a text that changes with SciPy's version
 
 
 def test_two_batches(output_of):

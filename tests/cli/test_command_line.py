@@ -138,3 +138,6 @@ def test_demo(command):
     assert theirs[:2] == ["scikit-learn", "0"]
     assert int(few[1]) < 14 < 17 < int(few[4])  # plain matches, and confirmations
     assert float(few[-1]) < 1.07
+    steady, ordinary = re.findall(r"(\S+)% +(\S+)", shown.partition("stay put")[2])
+    assert float(steady[0]) > 75 > 30 > float(ordinary[0])
+    assert float(steady[1]) < 1.15

@@ -7,17 +7,20 @@ from pathlib import Path
 import pytest
 
 import samecluster
+from samecluster.protocols import TERMS
 from tests.frozen.recording import pinned
 
 ROOT = Path(samecluster.__file__).parent
 FROZEN = [
     "exact/**/*.py",
     "passes/*.py",
+    "model/blank_codes.py",
     "model/categories.py",
+    "model/distance.py",
     "model/encoding.py",
     "model/placing.py",
     "model/space.py",
-    "protocols/v[12]/**/*.py",
+    "protocols/v*/**/*.py",
     "protocols/sampling.py",
 ]
 # Definitions whose name has changed since they were pinned.
@@ -51,7 +54,7 @@ RENAMED = {
 FREE = {"PROTOCOLS", "require_finite", "require_usable_weights"}
 # A later protocol's file holds the names that it added, or added definitions to, in full.
 PINS = {
-    name: versions for p in (1, 2) for name, versions in pinned(f"protocol-{p}-constants").items()
+    name: versions for p in TERMS for name, versions in pinned(f"protocol-{p}-constants").items()
 }
 
 
@@ -77,7 +80,7 @@ def frozen_sources():
         path: path.read_text("utf-8")
         for glob in FROZEN
         for path in sorted(ROOT.glob(glob))
-        if path.name not in ("targets.py", "cost.py", "groups.py")
+        if path.name not in ("targets.py", "cost.py", "groups.py", "estimates.py", "suspects.py")
     }
 
 
@@ -117,7 +120,8 @@ def test_a_change_to_any_pinned_number_is_noticed():
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("_SQUEEZE", "6.0"), ("WIDE_MOVE", "0.45"), ("_SPLIT_REACH", "0.05")]
+    ("name", "value"),
+    [("_SQUEEZE", "6.0"), ("WIDE_MOVE", "0.45"), ("_SPLIT_REACH", "0.05"), ("TETHER", "0.15")],
 )
 def test_a_changed_source_is_noticed(name, value):
     sources = (

@@ -45,13 +45,20 @@ class Case:
                 rows[random.at("blanks").uniform(self.shape) < 0.06] = np.nan
         elif self.kind == "sparse":
             rows = sparse.csr_array(np.maximum(rows - 2.5, 0))
+        elif self.kind == "apart":
+            places = random.at("places").normal((self.k, d))
+            rows = 0.5 * random.normal(self.shape) + 9 * places[np.arange(n) % self.k]
+        elif self.kind == "blanks":
+            rows[random.at("blanks").uniform(self.shape) < 0.2] = np.nan
         elif self.kind == "tight":
             rows = 1e-3 * rows + 1e4 * random.at("apart").normal((5, d))[np.arange(n) % 5]
         return rows, 3 * random.at("weights").uniform(n) if self.kind == "weighted" else None
 
     def outcome(self, seed, protocol):
         settings = Settings(self.k, seed=seed, protocol=protocol, **self.settings)
-        fit = fit_source(ArraySource(*self.sample(seed)), settings, Options(estimate_rho=False))
+        start = SharedRandom(seed, "start").normal((self.k, self.shape[1]))
+        options = Options(estimate_rho=False, start=start if settings.init else None)
+        fit = fit_source(ArraySource(*self.sample(seed)), settings, options)
         return {
             "fingerprint": fit.model.centers_fingerprint[:16],
             "unrounded": bits(fit.unrounded.points),
@@ -129,6 +136,40 @@ CASES |= {
     "sparse": Case(7, (700, 300), 3, kind="sparse"),
     "sparse cosine": Case(7, (700, 300), 3, COSINE, "sparse"),
 }
+
+STEADY = {"method": "steady"}
+GIVEN = {"init": "given"}
+SKIP = {"missing": "skip"}
+WEIGHED = {"column_weights": {1: 0, 2: 0.5, 3: 4}, "missing_values": {1: 2}}
+# Protocol 3 runs these alone.
+THIRD = {
+    "steady": Case(5, (1500, 3), 8, STEADY),
+    "steady, one column": Case(4, (800, 1), 3, STEADY),
+    "steady, twenty columns": Case(12, (900, 20), 3, STEADY, "weighted"),
+    "steady, wide": Case(30, (600, 200), 2, STEADY),
+    "steady, large k": Case(150, (1500, 60), 1, STEADY),
+    "steady, skewed": Case(14, (1200, 4), 10, STEADY, "skewed"),
+    "steady, nested": Case(9, (1000, 2), 8, STEADY, "nested"),
+    "steady, apart": Case(30, (1500, 2), 8, STEADY, "apart"),
+    "steady, apart and wide": Case(12, (600, 40), 3, STEADY, "apart"),
+    "steady, tight": Case(9, (300, 30), 2, STEADY, "tight"),
+    "steady, tied": Case(12, (500, 2), 4, STEADY, "tied"),
+    "steady, sparse cosine": Case(7, (700, 300), 2, STEADY | COSINE, "sparse"),
+    "steady, table": Case(5, (900, 5), 3, STEADY | TABLE | WEIGHED, "table"),
+    "steady, projected": Case(4, (800, 40), 2, STEADY | {"n_components": 6}),
+    "steady, skipping": Case(6, (800, 6), 3, STEADY | SKIP | STD, "blanks"),
+    "steady, given": Case(5, (800, 3), 3, STEADY | GIVEN),
+    "steady, no epsilon": Case(6, (800, 3), 3, STEADY | {"epsilon": 0}, "skewed"),
+    "steady, small epsilon": Case(6, (800, 3), 3, STEADY | {"epsilon": 0.01}, "skewed"),
+    "steady, large epsilon": Case(6, (800, 3), 3, STEADY | {"epsilon": 0.4}, "skewed"),
+    "given": Case(5, (800, 3), 3, GIVEN),
+    "given, wide": Case(8, (400, 150), 2, GIVEN),
+    "skipping": Case(5, (800, 4), 3, SKIP | STD, "blanks"),
+    "skipping, wide": Case(8, (300, 140), 1, SKIP, "blanks"),
+    "skipping, table": Case(4, (900, 5), 2, TABLE | SKIP | WEIGHED, "table"),
+    "weighed table": Case(4, (900, 5), 3, TABLE | WEIGHED, "table"),
+}
+CASES |= THIRD
 
 
 def outcomes(name, protocol):

@@ -7,12 +7,15 @@ import pytest
 from scipy import sparse
 
 from samecluster.exact import distances, elementary, linalg
+from samecluster.exact.blanks import pairwise_known
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding import grid, ladder, tree, trellis
 from samecluster.exact.screening import Screen
+from samecluster.exact.shares import Planes
 from samecluster.exact.sparse import dense, unit_rows
 from samecluster.exact.sums import ExactSums, gains_for
 from samecluster.exact.transforms import TRANSFORMS, transform_named
+from samecluster.exact.whole import Whole
 from samecluster.model.categories import BLANK, BLANK_SPELLINGS, OTHER, codes_of
 from samecluster.model.encoding import Encoding
 from samecluster.passes.branches import Clumps, gather_branches
@@ -21,6 +24,7 @@ from samecluster.passes.cells import gather_cells
 from samecluster.passes.clusters import ByNearest, sums_by
 from samecluster.passes.covariance import covariance_times
 from samecluster.passes.radius import covering_radius
+from samecluster.passes.sharing import Scoring, share_rows
 from samecluster.passes.subsample import subsample
 from samecluster.passes.survey import survey
 from samecluster.passes.tally import Data, moments, tally
@@ -147,7 +151,28 @@ KERNELS |= {
     "category weights": lambda: weigh_categories(ArraySource(np.rint(WIDE), COUNTS[:300]), (0, 7)),
     "encoding": encoded,
 }
-PINS = pinned("kernels") | pinned("protocol-2-kernels")
+
+
+def as_whole(rows):
+    found = [Whole.of(rows, np.zeros(40), is_fine) for is_fine in (False, True)]
+    return [(dense(each.values), each.units) for each in found]
+
+
+def shared(rows):
+    data = Data(ArraySource(rows, COUNTS[:300]), WIDE.min(axis=0), WIDE.max(axis=0))
+    vectors = Whole.of(WIDE[:6], np.zeros(40), is_fine=False)
+    planes = Planes(np.rint(9 * WIDE[6:12]).astype(np.int32), np.ones(6))
+    scoring = Scoring(vectors, vectors.squares / 2, 1 + WIDE[:6, 0], 0.7)
+    return share_rows(data, scoring, planes, WIDE[:6])
+
+
+KERNELS |= {
+    "bell": lambda: RANDOM.bell((50, 3)),
+    "whole rows": lambda: [as_whole(rows) for rows in (WIDE, sparse.csr_array(WIDE))],
+    "shared rows": lambda: [shared(rows) for rows in (WIDE, sparse.csr_array(WIDE))],
+    "known distances": lambda: pairwise_known(np.where(WIDE > 1, np.nan, WIDE), WIDE[:6]),
+}
+PINS = pinned("kernels") | pinned("protocol-2-kernels") | pinned("protocol-3-kernels")
 
 
 @pytest.mark.parametrize("name", PINS)

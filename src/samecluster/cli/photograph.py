@@ -14,6 +14,7 @@ from samecluster.estimators import ReplicableKMeans
 from samecluster.exact.distances import nearest
 
 _FEW_PIXELS = 5_000
+_MANY_COLOURS = 24
 Palette = tuple[str, Floats]  # a fingerprint and its centres
 
 
@@ -36,12 +37,26 @@ class Confirmed:
 
 
 @dataclass(frozen=True)
+class SameIds:
+    same_id: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class ManyColours:
+    n_clusters: int
+    steady: SameIds
+    scikit_learn: SameIds
+
+
+@dataclass(frozen=True)
 class PhotographResult:
     n_rows: int  # in each half
     n_pairs: int
     samecluster: Outcome
     scikit_learn: Outcome
     few_pixels: Confirmed
+    many_colours: ManyColours  # with those few pixels
 
 
 def _fitted(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
@@ -50,6 +65,11 @@ def _fitted(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
 
 def _replicable(rows: Floats, k: int, seed: int) -> Palette:
     model = _fitted(rows, k, seed)
+    return model.fingerprint_, model.cluster_centers_
+
+
+def _steady(rows: Floats, k: int, seed: int) -> Palette:
+    model = ReplicableKMeans(k, method="steady", random_state=seed).fit(rows)
     return model.fingerprint_, model.cluster_centers_
 
 
@@ -70,6 +90,25 @@ def _outcome(pairs: list[tuple[Palette, Palette]], pixels: Floats, best_cost: fl
     return Outcome((a[0], b[0]), (a[1], b[1]), matches, matches / len(pairs), same_id, cost)
 
 
+def _many_colours(pixels: Floats, n_pairs: int) -> ManyColours:
+    """Both tools on two small samples a seed, judged on every tenth pixel."""
+    judged = pixels[::10].copy()
+    best_cost = KMeans(_MANY_COLOURS, n_init=10, random_state=0).fit(judged).inertia_
+    samples = [
+        np.random.default_rng(seed).choice(pixels, (2, _FEW_PIXELS), replace=False)
+        for seed in range(n_pairs)
+    ]
+    found = []
+    for fit in (_steady, _ordinary):
+        pairs = [
+            (fit(a, _MANY_COLOURS, seed), fit(b, _MANY_COLOURS, seed))
+            for seed, (a, b) in enumerate(samples)
+        ]
+        outcome = _outcome(pairs, judged, best_cost)
+        found.append(SameIds(outcome.same_id, outcome.cost))
+    return ManyColours(_MANY_COLOURS, *found)
+
+
 def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> PhotographResult:
     """Fit both tools to both halves, for seeds 0 to `n_pairs` − 1."""
     pixels = load_sample_image("china.jpg").reshape(-1, 3).astype(np.float64)
@@ -86,4 +125,6 @@ def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> P
     replicable, ordinary = (_outcome(pairs, pixels, best_cost) for pairs in (ours, theirs))
     counts = sum(each.rank == 1 for each in small), sum(each.confirmed for each in small)
     few = Confirmed(_FEW_PIXELS, *counts, float(np.mean(costs)))
-    return PhotographResult(len(pixels) // 2, n_pairs, replicable, ordinary, few)
+    return PhotographResult(
+        len(pixels) // 2, n_pairs, replicable, ordinary, few, _many_colours(pixels, n_pairs)
+    )

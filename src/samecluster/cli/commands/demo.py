@@ -77,5 +77,13 @@ def demo(clusters: int, seeds: int, as_json: bool) -> None:
             ]
         ],
     )
-    say("\nSame id is the share of all pixels that the two palettes label alike.")
-    say("Cost is the squared error on all pixels over that of KMeans(n_init=10) fitted on all.")
+    many = found.many_colours
+    say(f"\nWith {many.n_clusters} colours from those few pixels, the bits seldom match. Most")
+    say(f"steady ids still stay put, over {seeds} pairs. That is no evidence of clusters:\n")
+    tried = {"samecluster, steady": many.steady, "scikit-learn": many.scikit_learn}
+    say_table(
+        ["", "same id", "cost"],
+        [[name, f"{tool.same_id:.1%}", f"{tool.cost:.3f}"] for name, tool in tried.items()],
+    )
+    say("\nSame id is the share of the photograph's pixels that the two palettes label alike.")
+    say("Cost is the squared error on them, over that of KMeans(n_init=10) fitted to them.")
