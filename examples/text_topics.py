@@ -31,7 +31,7 @@ theirs = [[KMeans(6, random_state=seed).fit(rows) for rows in sites] for seed in
 counts = Counter(words.build_analyzer()(" ".join(paragraphs)))
 vocabulary = sorted(counts, key=counts.get)  # where words share a column, the commonest names it
 word_in = dict(zip(words.transform(vocabulary).indices, vocabulary, strict=True))
-print("The top words of each id, at either site:")
+print("The top words of each id at either site, with the first seed:")
 for j in range(6):
     tops = (model.cluster_centers_[j].argsort()[:-4:-1] for model in ours[0])
     print(j, *(" ".join(word_in[column] for column in top).ljust(40) for top in tops))

@@ -86,7 +86,7 @@ GOLDENS = (
     Golden("steady", _STEADY, protocol=3),
     Golden("steady, overlapping", _STEADY | {"n_clusters": 7}, "weighted", (100, 11), 3),
     Golden("steady, sparse cosine", _STEADY | {"metric": "cosine"}, "sparse", (20, 90), 3),
-    Golden("steady, offset and outlier", _STEADY, "awkward", (60, 3), 3),
+    Golden("steady, offset and outlier", _STEADY | {"bounds": (None, 2e9)}, "awkward", (60, 3), 3),
     Golden("steady, skipping", _STEADY | _SKIPPING, "mixed", (80, 3), 3),
     Golden("skipping", _SKIPPING, "mixed", (80, 3), 3),
     Golden("coded blanks", _TABLE | {"missing_values": {2: 0}}, "mixed", (80, 3), 3),
