@@ -57,10 +57,21 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
+def test_the_files_named_for_contributors_exist():
+    text = PAGES[ROOT / "docs/architecture.md"] + PAGES[ROOT / "CONTRIBUTING.md"]
+    named = set(re.findall(r"`((?:[a-z0-9_]+/)+\w+\.py)`", text))
+    assert len(named) > 15
+    homes = ROOT, ROOT / "src/samecluster"
+    assert not [name for name in named if not any((home / name).exists() for home in homes)]
+
+
 def test_the_reference_covers_the_interface():
     api = PAGES[ROOT / "docs/api.md"]
     estimators = [samecluster.ReplicableClustering(), samecluster.ReplicableKCenters()]
     names = {name for estimator in estimators for name in estimator.get_params()}
+    attributes = re.findall(r"^ *(\w+_) : ", samecluster.ReplicableKMeans.__doc__, re.MULTILINE)
+    assert "same_id_" in attributes
+    names |= set(attributes) - {"fitted_model_"}  # which is internal
     assert not [
         name for name in names | set(samecluster.__all__) - {"__version__"} if f"`{name}" not in api
     ]
