@@ -10,7 +10,7 @@ def path_of(package: str, name: str) -> str:
         # Importing these packages would be slow, and only their files are needed.
         return str(distribution(package).locate_file(f"{package}/data/{name}"))
     except PackageNotFoundError:
-        raise SystemExit(f"{package} is missing: pip install 'samecluster[data]'") from None
+        raise SystemExit(f"{package} is missing: pip install '.[data]'") from None
 
 
 def _read(package: str, name: str, columns: list[str]) -> pd.DataFrame:

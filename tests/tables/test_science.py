@@ -127,7 +127,7 @@ def test_the_content_tells_the_format_and_a_cut_file_is_refused(written, save):
 def test_without_its_library_a_format_names_the_extra(name, library, monkeypatch):
     WRITERS[name](name)
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(InputError, match=rf"needs {library}.*pip install .*\[science\]"):
+    with pytest.raises(InputError, match=rf"needs {library}.*pip install '\.\[science\]'"):
         open_table(name)
 
 

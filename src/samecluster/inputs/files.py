@@ -163,7 +163,7 @@ def _connected(address: str, listener: Listener) -> Iterator["Workers"]:
         from samecluster.sources.dask.workers import connect
     except ImportError as error:
         raise InputError(
-            f"--scheduler needs Dask ({error}). Install it with: pip install 'samecluster[dask]'"
+            f"--scheduler needs Dask ({error}). In samecluster's clone, run: pip install '.[dask]'"
         ) from error
     with connect(address) as workers:
         if workers.n_threads == 0:

@@ -25,7 +25,7 @@ def new_figure(
         from matplotlib.figure import Figure
     except ImportError as error:
         raise ImportError(
-            "Pictures need Matplotlib. Install it with: pip install 'samecluster[plot]'"
+            "Pictures need Matplotlib. In samecluster's clone, run: pip install '.[plot]'"
         ) from error
     figure = Figure((4.8 * n_across, height * n_down), dpi=120, layout="constrained")
     panels = list(figure.subplots(n_down, n_across, squeeze=False, **sharing).ravel())

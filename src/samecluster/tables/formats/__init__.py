@@ -90,7 +90,7 @@ def open_reader(file: Input, context: Context) -> Reader:
         if (library := _FORMATS[kind].extra_library) and find_spec(library) is None:
             raise InputError(
                 f"Reading {file.name} needs {library}. "
-                "Install it with: pip install 'samecluster[science]'"
+                "In samecluster's clone, run: pip install '.[science]'"
             )
         place = f"{__name__}.{_FORMATS[kind].reader}"
         read: Callable[[Input, Context], Reader] = resolve_name(place)
