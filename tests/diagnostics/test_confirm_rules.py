@@ -212,7 +212,8 @@ def test_a_miss_after_a_short_search_is_no_evidence(judge):
 
 def test_a_cluster_is_tiny_with_few_rows_and_a_small_share():
     assert tiny_clusters(np.array([0.9941, 0.0031, 0.0028, 0.0]), 10_000) == [2]
-    assert tiny_clusters(np.array([0.953, 0.014, 0.011, 0.022]), 500) == [2]
+    assert tiny_clusters(np.array([0.953, 0.014, 0.011, 0.022]), 1000) == [2]
+    assert tiny_clusters(np.array([0.932, 0.027, 0.023, 0.018]), 300) == [3, 2]
 
 
 @pytest.mark.filterwarnings("ignore::samecluster.DataWarning")

@@ -52,7 +52,8 @@ def test_blanks_that_decide_the_clusters_are_named():
 def test_clusters_of_outliers_are_named_whatever_rho_is(blobs):
     assert warned(blobs, 3)[1] == ""
     text = warned(np.vstack([blobs, 900 * np.eye(3)[:2]]), 5)[1]
-    assert "holds only 1 row, and 1 more holds under 10: probably outliers" in text
+    assert "holds only 1 row, and 1 more is tiny: probably outliers" in text
+    assert "holds only 4 rows: probably" in warned(np.vstack([blobs[:200], blobs[:4] + 900]), 4)[1]
 
 
 def test_a_centre_beyond_the_rows_is_named():

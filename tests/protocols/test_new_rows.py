@@ -102,5 +102,5 @@ def test_no_warning_with_enough_rows():
 def test_the_warning_names_a_cluster_of_outliers():
     rows = np.random.default_rng(0).normal(size=(200_000, 2))
     rows[:3] = [[900, 900], [950, 880], [870, 940]]
-    with pytest.warns(ReplicabilityWarning, match="holds only 3 rows, probably outliers"):
+    with pytest.warns(UserWarning, match="holds only 3 rows. probably outliers"):
         assert ReplicableKMeans(3).fit(rows).rho_ > 0.3

@@ -17,6 +17,8 @@ from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.passes.suspects import ranges_beside, weigh_blanks
 from samecluster.protocols.engine import Fit
+from samecluster.protocols.outliers import tiny_clusters
+from samecluster.tables.messages import counted
 
 _ALONE = 0.99  # of the variance between clusters, in one column
 # What codebooks use for "no answer": −1 to −9, 9, and runs such as 77, −88, 98, 999 and −9999.
@@ -29,7 +31,6 @@ _TAKEN = 0.9  # of a cluster's rows
 _EXPLAINED = 0.5  # by the clusters, of the variance of being blank in a column
 _MISLABELLED = 0.15  # the share of all rows whose fills outweigh their known values
 _FEW_BLANKS = 0.01
-_OUTLIER_ROWS, _OUTLIER_SHARE = 10, 0.1  # the share is of the average cluster
 
 
 def _suspects(model: Model, extents: Floats) -> list[tuple[int, float]]:
@@ -107,12 +108,14 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
     shares = sizes[sizes > 0] / sizes.sum()
     rates = blanks.weights[sizes > 0] / sizes[sizes > 0, None]
     overall = shares @ rates
-    counted = (overall > _FEW_BLANKS) & (overall < 1 - _FEW_BLANKS)
-    counted[model.space.ignored_columns] = False
-    if not counted.any():
+    is_counted = (overall > _FEW_BLANKS) & (overall < 1 - _FEW_BLANKS)
+    is_counted[model.space.ignored_columns] = False
+    if not is_counted.any():
         return None
     between = shares @ np.square(rates - overall)
-    explained = np.where(counted, between / np.where(counted, overall * (1 - overall), 1.0), 0.0)
+    explained = np.where(
+        is_counted, between / np.where(is_counted, overall * (1 - overall), 1.0), 0.0
+    )
     column = int(explained.argmax())
     if explained[column] >= _EXPLAINED:
         evidence = (
@@ -130,16 +133,16 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
 
 
 def _outlying_clusters(model: Model, sample: SampleReport) -> str | None:
-    rows = sample.cluster_sizes / sample.cluster_sizes.sum() * sample.effective_rows
-    is_tiny = (rows > 0) & (rows < min(_OUTLIER_ROWS - 0.5, _OUTLIER_SHARE * rows.mean()))
-    if not (model.settings.goal.is_mean and is_tiny.any()):
+    shares = sample.cluster_sizes / sample.cluster_sizes.sum()
+    tiny = tiny_clusters(shares, sample.effective_rows)
+    if not (model.settings.goal.is_mean and tiny):
         return None
-    smallest = int(np.where(is_tiny, rows, np.inf).argmin())
-    count = max(1, round(rows[smallest]))
-    others = int(is_tiny.sum()) - 1
-    more = f", and {others} more hold{'s' * (others == 1)} under {_OUTLIER_ROWS}" if others else ""
+    count = max(1, round(shares[tiny[0]] * sample.effective_rows))
+    more = (
+        f", and {len(tiny) - 1} more {'is' if len(tiny) == 2 else 'are'} tiny" if tiny[1:] else ""
+    )
     return (
-        f"Cluster {smallest} holds only {count} row{'s' * (count > 1)}{more}: probably outliers, "
+        f"Cluster {tiny[0]} holds only {counted(count, 'row')}{more}: probably outliers, "
         "which another sample would not share. Remove them, or clip them with `bounds`."
     )
 
@@ -151,8 +154,8 @@ def _center_out_of_range(fitted: FittedModel, rows: Rows, extents: Floats) -> st
     low, high = extents[:, layout.sources]
     with np.errstate(all="ignore"):
         beyond = np.maximum(low - model.centers, model.centers - high) / (high - low)
-    counted = layout.is_numeric & (high > low) & (fitted.sample.cluster_sizes > 0)[:, None]
-    beyond = np.where(counted, beyond, 0.0)
+    is_counted = layout.is_numeric & (high > low) & (fitted.sample.cluster_sizes > 0)[:, None]
+    beyond = np.where(is_counted, beyond, 0.0)
     cluster, place = np.unravel_index(beyond.argmax(), beyond.shape)
     if beyond[cluster, place] < 1e-6:
         return None

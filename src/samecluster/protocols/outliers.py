@@ -18,6 +18,7 @@ from samecluster.sources.base import Chunk, Source
 
 _FEW_ROWS = 30
 _TINY_SHARE = 0.05  # of an equal share
+_HANDFUL = 9.5  # rows; so few are tiny at twice that share
 # Errors of a cluster's mean, squared, over the mean squared distance of all rows to their centres.
 _HALF_FOUND_ERROR = 1.5  # fitted to measured confirmations
 _LONE_ROW_ERROR = 10.0  # one row shows no spread, and is seldom confirmed
@@ -25,7 +26,9 @@ _LONE_ROW_ERROR = 10.0  # one row shows no spread, and is seldom confirmed
 
 def tiny_clusters(shares: Floats, n_rows: float) -> list[int]:
     """Those that hold some rows, but few, and far fewer than the others. The smallest is first."""
-    is_tiny = (shares > 0) & (shares * n_rows < _FEW_ROWS) & (shares * len(shares) < _TINY_SHARE)
+    rows = shares * n_rows
+    limit = np.where(rows < _HANDFUL, 2 * _TINY_SHARE, _TINY_SHARE)
+    is_tiny = (shares > 0) & (rows < _FEW_ROWS) & (shares * len(shares) < limit)
     return sorted(np.flatnonzero(is_tiny).tolist(), key=lambda j: shares[j])
 
 
