@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer
 
 from samecluster import InputError, ReplicableKCenters, ReplicableKMeans, load
+from samecluster.tables import ReadOptions, open_table
 
 FORMAT_2 = Path(__file__).parents[1] / "fixtures" / "format-2.json"
 
@@ -37,13 +39,33 @@ def test_every_form_of_a_start_gives_one_model(model, frame, run):
     centers.to_csv("centres.csv", index=False)
     starts = model, "model.json", Path("model.json"), centers, "centres.csv"
     swapped = frame[["y", "x"]].assign(other=1.0)
-    fits = [ReplicableKMeans(3, init=start, rho=1).fit(swapped) for start in starts]
+    fits = [ReplicableKMeans(3, init=start, rho=1).fit(swapped) for start in starts[:3]]
+    fits += [ReplicableKMeans(3, init=start, rho=1).fit(frame) for start in starts[3:]]
     fits.append(ReplicableKMeans(3, init=centers.to_numpy().tolist(), rho=1).fit(frame))
     swapped.to_csv("rows.csv", index=False)
     shown = json.loads(run("fit rows.csv --init model.json --json").stdout)
     assert {fit.fingerprint_ for fit in fits} == {shown["fingerprint"]}
     assert [len(fit.ancestors_) for fit in fits] == [1, 1, 1, 0, 0, 0]
     assert shown["ancestors"] == [model.fingerprint_]
+
+
+def test_a_table_of_centres_leaves_the_columns_in_the_order_of_the_data(blobs, frame, run):
+    def fingerprint(start, rows):
+        return ReplicableKMeans(3, init=start, scale=[1, 2], rho=1).fit(rows).fingerprint_
+
+    expected = fingerprint(blobs.centers, frame)
+    swapped = pd.DataFrame(blobs.centers[:, ::-1], columns=["y", "x"])
+    swapped.to_csv("centres.csv", index=False)
+    wider = frame.assign(other=1.0)
+    wider.to_csv("rows.csv", index=False)
+    with open_table("rows.csv", ReadOptions(columns=["x", "y"])) as table:
+        holders = wider, dd.from_pandas(wider, npartitions=2), "rows.csv", table
+        assert {fingerprint(swapped, rows) for rows in holders} == {expected}
+    for flags in ("", "--columns x,y"):
+        shown = json.loads(
+            run(f"fit rows.csv --init centres.csv --scale 1,2 --json {flags}").stdout
+        )
+        assert (shown["columns"], shown["fingerprint"]) == (["x", "y"], expected)
 
 
 def test_scikit_learns_names_mean_the_own_start(frame):
@@ -88,7 +110,6 @@ def test_a_model_brings_its_preparation(frame):
         ({"init": KMeans(3)}, "no cluster_centers_"),
         ({"init": ReplicableKMeans(3)}, "no cluster_centers_"),
         ({"init": pd.DataFrame(np.eye(3, 2), columns=["x", "z"])}, "Missing columns: 'z'"),
-        ({"init": pd.DataFrame(np.eye(3, 2), columns=["y", "x"]), "scale": [1, 9]}, "one order"),
         ({"init": np.eye(3, 2), "categorical": ["x"]}, "must be a model"),
         ({"init": np.eye(3, 2), "protocol": 2}, "protocol=3"),
     ],

@@ -14,7 +14,6 @@ from sklearn.base import BaseEstimator
 
 from samecluster.errors import InputError, ReplicabilityWarning
 from samecluster.estimators.fitted import FittedEstimator, unqualified
-from samecluster.inputs.frames import column_names
 from samecluster.inputs.opening import open_rows, require_column_order
 from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
@@ -126,7 +125,6 @@ class ReplicableEstimator(FittedEstimator):
         start = self._start()
         settings = self._settings_from(start)
         options = self._own_options()
-        start.require_same_order(column_names(X), settings)
         wanted = start.wanted(settings)
         with open_rows(X, sample_weight, options.n_jobs, wanted, "init", groups) as rows:
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)

@@ -29,6 +29,7 @@ def anndata_rows(
     if not (data.isbacked or (request.others and are_names)):
         matrix, own = chosen_matrix(IN_MEMORY, data, layer_named(data, request.names or ()))
         names = tuple(distinct(own))
+        request = request.among(names)
         if (places := ColumnNames(names).places(request.names or names)) is not None:
             matrix = matrix if places == list(range(len(names))) else matrix[:, places]
             return _rows(matrix, request.names or names, data.obs, weights, groups, n_jobs, request)

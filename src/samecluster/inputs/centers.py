@@ -10,7 +10,6 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.sparse import dense
 from samecluster.inputs.opening import open_rows
-from samecluster.sources.checks import require_finite
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npy")
 
@@ -30,6 +29,7 @@ def read_centers(given: Any) -> tuple[Floats, tuple[str, ...] | None]:
         )
     with open_rows(getattr(given, "cluster_centers_", given)) as rows:
         centers = np.array(rows.map(dense), np.float64)
-    require_finite(centers)
+    if not np.isfinite(centers).all():
+        raise InputError("A centre holds NaN or an infinity.")
     names = getattr(given, "feature_names_in_", rows.columns)
     return centers, None if names is None else tuple(names)

@@ -140,6 +140,7 @@ def table_rows(
         raise InputError(
             "A table takes its weights and groups from ReadOptions(weights=, groups=)."
         )
+    request = request.among(table.columns)
     in_order = list(range(len(table.columns)))
     if (
         table.named
@@ -205,6 +206,7 @@ def open_files(
                 model_groups=request.groups,
                 categorical=request.categorical,
                 others=request.others and request.names is not None,
+                keep_order=request.keeps_order,
                 missing_values=request.missing_values,
                 progress=on_rows,
                 run=run_here if workers is None else workers.run,

@@ -149,6 +149,7 @@ class FrameColumns:
     ) -> Self:
         """`X` need only have the frame's names and types, since `tallier` looks at its values."""
         names = column_names(X) or ()
+        request = request.among(names)
         weights = column_for("weights", names, sample_weight, request.weights)
         subjects = column_for("groups", names, groups, request.groups)
         clustered = tuple(name for name in names if name not in (weights, subjects))

@@ -129,8 +129,10 @@ def open_rows(
             )
         if not (_is_dask(X) and request.columns):  # scoring on Dask stays lazy
             warn_of_doubts(rows, request.fitted)
+        if request.names and not (request.keeps_order and rows.columns):
+            rows = replace(rows, columns=request.names + others)
         try:
-            yield replace(rows, columns=request.names + others if request.names else rows.columns)
+            yield rows
         except ColumnError as error:
             placed = ColumnError(error.column, error.before, _row_of(error, rows) + error.after)
             names = rows.shown_names

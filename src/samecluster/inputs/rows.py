@@ -12,6 +12,7 @@ from samecluster.errors import InputError
 from samecluster.model.blank_codes import BlankCodes, MissingValues, placed_missing_values
 from samecluster.model.categories import code_of, names_by_code
 from samecluster.model.coding import Coding, Tally
+from samecluster.model.columns import ColumnNames
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -33,6 +34,7 @@ class ColumnRequest:
     others: bool = False
     fitted: FittedModel | None = None  # the model whose categories the rows are to have
     missing_values: MissingValues | None = None
+    keeps_order: bool = False  # the names only choose the columns, which stay in the data's order
 
     @classmethod
     def of(
@@ -60,6 +62,12 @@ class ColumnRequest:
     @property
     def count(self) -> int | None:
         return len(self.columns) if isinstance(self.columns, tuple) else self.columns
+
+    def among(self, offered: Sequence[str]) -> Self:
+        """This request, for data with these columns."""
+        if not (self.keeps_order and self.names):
+            return self
+        return replace(self, columns=ColumnNames(offered).in_order(self.names))
 
     def blank_texts(self, width: int, names: Sequence[str] | None) -> dict[int, set[str]]:
         """By column, the codes for a blank that are text. The model's space sees to the rest."""
@@ -129,7 +137,13 @@ class Rows:
         )
 
     def options(self, options: Options) -> Options:
-        return replace(options, grouped=self.is_grouped)
+        """The options for these rows, with any start laid out like them."""
+        options = replace(options, grouped=self.is_grouped)
+        if options.start is None or not (options.start_columns and self.columns):
+            return options
+        places = ColumnNames(options.start_columns).places(self.columns)
+        start = options.start if places is None else options.start[:, places]
+        return replace(options, start=start, start_columns=None)
 
     def _tally(self, column: int) -> Tally:
         return self.tallies().get(column, Tally())

@@ -40,6 +40,11 @@ class ColumnNames:
         places = [indices[0] for indices in found if len(indices) == 1]
         return places if len(set(places)) == len(wanted) else None
 
+    def in_order(self, wanted: Sequence[str]) -> tuple[str, ...]:
+        """The wanted names in the order of their columns, or as they are if any has none."""
+        places = self.places(wanted) or range(len(wanted))
+        return tuple(name for _, name in sorted(zip(places, wanted, strict=True)))
+
 
 def lacking(role: str, name: str) -> str:
     """The warning for data without the column that held a model's "weights" or "groups"."""

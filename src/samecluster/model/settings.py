@@ -350,6 +350,7 @@ class Options:
     grouped: bool = False  # whether the source's chunks carry groups
     # With init="given": centres in the user's units, laid out like those of the fit's space.
     start: Floats | None = field(default=None, compare=False)
+    start_columns: tuple[str, ...] | None = None  # if they may be in another order than the rows'
     start_space: Space | None = field(default=None, compare=False)  # of its model; the fit keeps it
 
     def __post_init__(self) -> None:

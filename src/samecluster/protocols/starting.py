@@ -7,7 +7,6 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError, ModelFileError
 from samecluster.inputs.centers import is_model_path, read_centers
 from samecluster.inputs.rows import ColumnRequest
-from samecluster.model.columns import ColumnNames
 from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -66,28 +65,16 @@ class Start:
         return asked
 
     def options(self, options: Options) -> Options:
-        space = None if self.fitted is None else self.fitted.model.space
-        return replace(options, start=self.centers, start_space=space)
-
-    def require_same_order(self, names: tuple[str, ...] | None, settings: Settings) -> None:
-        """Values for each column go by position, which would be in doubt between two orders."""
-        if self.fitted is not None or not (names and self.columns):
-            return
-        places = ColumnNames(names).places(self.columns) or []
-        parts = [settings.scale, *(settings.bounds or ())]
-        is_by_position = any(isinstance(part, tuple) and len(set(part)) > 1 for part in parts)
-        if is_by_position and places != sorted(places):
-            raise InputError(
-                "init has its columns in another order than X, so `scale` or `bounds` could mean "
-                "either. Put them in one order."
-            )
+        if self.fitted is None:
+            return replace(options, start=self.centers, start_columns=self.columns)
+        return replace(options, start=self.centers, start_space=self.fitted.model.space)
 
     def wanted(self, settings: Settings) -> ColumnRequest:
-        """The start's columns, in its order. Weights and groups are the new fit's own affair."""
+        """The start's columns. Only a model sets their order, since its preparation goes by it."""
         if self.fitted is not None:
             return ColumnRequest.by(self.fitted, weighted=False)
         width = None if self.centers is None else self.centers.shape[1]
-        return ColumnRequest.of(settings, self.columns or width)
+        return replace(ColumnRequest.of(settings, self.columns or width), keeps_order=True)
 
 
 def _with_preparation(asked: Settings, fitted: FittedModel) -> Settings:

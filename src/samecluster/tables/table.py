@@ -151,6 +151,7 @@ def open_table(
     categorical: str | Sequence[Column] | None = None,
     missing_values: Any = None,
     others: bool = False,
+    keep_order: bool = False,
     progress: Progress | None = None,
     run: Runner = run_here,
 ) -> Table:
@@ -173,6 +174,8 @@ def open_table(
         Codes that stand for a blank, for all columns or as {column: list}.
     others : bool, default=False
         Also take the other columns of numbers or of few values, after the model's.
+    keep_order : bool, default=False
+        Take the model's columns in the order of the first file, not in the model's.
     progress : callable, optional
         Called with the number of rows read so far.
     run : callable, optional
@@ -203,6 +206,8 @@ def open_table(
     context = Context(options, tuple(named), progress)
     try:
         readers = _open_readers(paths, context)
+        if keep_order and readers and isinstance(model_columns, tuple):
+            model_columns = readers[0].matcher.in_order(model_columns)
         for role, name in (("weights", model_weights), ("groups", model_groups)):
             if getattr(options, role) is None and name is not None:
                 _take_model_column(context, readers, role, name)

@@ -55,7 +55,7 @@ def fit(
     start = request.start
     wanted = start.wanted(settings)
     if like is not None:
-        if like.columns and start.columns not in (None, like.columns):
+        if start.fitted and like.columns and start.columns not in (None, like.columns):
             raise InputError("The files of --like and --init must have the same columns, in order.")
         wanted = ColumnRequest.by(like)
     with open_rows(reading.files(data, "Fitting", output), None, reading.jobs, wanted) as rows:
