@@ -103,6 +103,18 @@ def test_names_that_are_partly_numbers_match_by_name(hold):
         model.predict(hold(table.rename(columns={0: 1})))
 
 
+@pytest.mark.parametrize("hold", [pd.DataFrame, lambda frame: dd.from_pandas(frame, npartitions=2)])
+def test_the_labels_of_the_fit_match_in_any_order_even_if_none_is_text(hold, tmp_path):
+    table = pd.DataFrame({2020: TABLE.x, 2021: -TABLE.y})
+    fit = ReplicableKMeans(2).fit(hold(table))
+    fit.save(tmp_path / "model.json")
+    model = ReplicableKMeans.load(tmp_path / "model.json")
+    assert not hasattr(model, "feature_names_in_")
+    by_position = table.set_axis([2022, 2021], axis=1)
+    for rows in (hold(table[[2021, 2020]]), hold(by_position), table.to_numpy()):
+        assert np.array_equal(model.predict(rows), fit.labels_)
+
+
 @pytest.mark.parametrize("holder", ["polars", "lazy polars"])
 def test_a_name_is_never_a_pattern(holder):
     table = TABLE.assign(plan=np.array(["a", None])[SIDE], who=np.arange(60) // 2, w=SIDE + 1)

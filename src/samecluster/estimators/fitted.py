@@ -78,8 +78,8 @@ class FittedEstimator(
         self.n_iter_ = sample.n_iter or released_steps(model.settings)
         self._n_features_out = len(model.centers)
         self.n_features_in_ = len(fitted.offered) if fitted.offered else model.n_columns
-        if (names := fitted.offered or fitted.columns) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if fitted.columns is not None:
+            self.feature_names_in_ = np.array(fitted.offered or fitted.columns, dtype=object)
 
     @property
     def cluster_centers_(self) -> Floats:
@@ -103,8 +103,9 @@ class FittedEstimator(
     def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         check_is_fitted(self)
         fitted = self.fitted_model_
-        if fitted.offered and isinstance(X, np.ndarray) and X.shape[1:] == (len(fitted.offered),):
-            X = X[:, [fitted.offered.index(name) for name in fitted.column_names]]
+        offered = fitted.columns and fitted.offered
+        if offered and isinstance(X, np.ndarray) and X.shape[1:] == (len(offered),):
+            X = X[:, [offered.index(name) for name in fitted.column_names]]
         wanted = ColumnRequest.by(fitted, weighted=False)
         return open_rows(X, sample_weight, self.n_jobs, wanted, type(self).__name__)
 

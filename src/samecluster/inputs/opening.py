@@ -15,6 +15,7 @@ from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
 from samecluster.inputs.doubts import warn_of_doubts
 from samecluster.inputs.rows import ColumnRequest, Rows
+from samecluster.model.sample import FittedModel
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
 from samecluster.sources.checks import NotFiniteError
@@ -39,6 +40,25 @@ def _is_paths(X: Any) -> bool:
 
 def _is_dask(X: Any) -> bool:
     return type(X).__module__.partition(".")[0] == "dask"
+
+
+def _labels_of(X: Any) -> tuple[str, ...] | None:
+    """The labels of a pandas or Dask frame that names no column by text, such as years."""
+    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
+        return None
+    return None if any(isinstance(each, str) for each in X.columns) else tuple(map(str, X.columns))
+
+
+def _in_fitted_order(X: Any, fitted: FittedModel | None) -> Any:
+    """Such labels are no names, but where they are the fit's own, they tell the columns apart."""
+    labels = _labels_of(X)
+    if labels is None or fitted is None or fitted.columns or fitted.offered in (None, labels):
+        return X
+    places = {label: place for place, label in enumerate(labels)}
+    known = fitted.offered or ()
+    if sorted(labels) != sorted(known) or len(places) < len(labels):
+        return X
+    return X.iloc[:, [places[label] for label in known]]
 
 
 def _array_rows(
@@ -119,7 +139,10 @@ def open_rows(
 ) -> Iterator[Rows]:
     """Open an array, data frame, Dask collection, table or path, with the columns of `request`."""
     with ExitStack() as stack:
+        X = _in_fitted_order(X, request.fitted)
         rows = _open(X, sample_weight, groups, n_jobs, request, stack)
+        if not request.names:
+            rows = replace(rows, offered=rows.offered or _labels_of(X))
         has_others = request.others and request.names
         others = (rows.columns or ())[request.count :] if has_others else ()
         if request.count not in (None, rows.source.n_columns - len(others)):

@@ -108,6 +108,7 @@ class Rows:
     # With `ColumnRequest.others`: whoever reads the source must drop the incomplete rows.
     drops_blanks: bool = False
     # If "auto" left out columns of a frame: those and the clustered ones, in the frame's order.
+    # If no label of a frame is text: those, written as text.
     offered: tuple[str, ...] | None = None
     chunks: Callable[[], Iterable[Chunk]] | None = None  # if this process can read the rows
 

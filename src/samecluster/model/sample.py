@@ -110,7 +110,8 @@ class FittedModel:
     retired: tuple[int, ...] = ()
     # Categorical columns that held numbers or moments, in which text counts by its value.
     by_value: tuple[int, ...] = ()
-    offered: tuple[str, ...] | None = None  # a frame's columns, if "auto" left some of them out
+    # A frame's columns, if "auto" left some of them out. Without `columns`, its labels as text.
+    offered: tuple[str, ...] | None = None
     rho_limit: float | None = None  # the fit's `rho`, unless it was the default
     record: Record | None = None  # formats 1 and 2 have none
 
