@@ -130,3 +130,12 @@ def test_far_rows_and_another_order(answer):
     for flag, order in (("size", "size"), ("2,0,1", [2, 0, 1]), ("model.json", "model.json")):
         printed = answer(f"name w.json --order {flag} -o new.json")
         assert printed["fingerprint"] == model.reordered(order).fingerprint_
+
+
+def test_a_fit_like_a_steady_model_gives_the_same_id_share_of_compare(run):
+    run("fit moved.csv -k 5 --method steady -o first.json")
+    shown = json.loads(run("fit same.csv --like first.json -o second.json --json").stdout)
+    share = json.loads(run("compare first.json second.json same.csv --json").stdout)["same_id"]
+    assert shown["same_id_as_like"] == share < 1
+    assert f"gives {share:.1%} of these rows" in run("fit same.csv --like first.json").stdout
+    assert "identical to" in run("fit moved.csv --like first.json").stdout

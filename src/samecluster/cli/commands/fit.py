@@ -1,6 +1,7 @@
 """`samecluster fit`."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,6 +17,17 @@ from samecluster.cli.settings_options import (
 )
 from samecluster.cli.summaries import model_summary, say_model
 from samecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from samecluster.model.replicable import Model
+    from samecluster.sources.base import Source
+
+
+def _same_id(first: "Model", second: "Model", source: "Source") -> float:
+    from samecluster.diagnostics.measures.agreement import migration_table, same_id_share
+    from samecluster.model.placing import readable
+
+    return same_id_share(migration_table(readable(source, second.space), first, second))
 
 
 @click.command()
@@ -61,6 +73,9 @@ def fit(
     with open_rows(reading.files(data, "Fitting", output), None, reading.jobs, wanted) as rows:
         assert isinstance(rows, FileRows)
         result, fitted = fit_rows(rows, settings, options, start)
+        same_id = None
+        if like is not None and settings.method == "steady":
+            same_id = _same_id(like.model, result.model, rows.source)
     if output is not None:
         write_model(fitted, output)
     if advice := replicability_advice(result, rho):
@@ -68,9 +83,18 @@ def fit(
     matches = None if like is None else like.model.fingerprint == result.model.fingerprint
     fitted = replace(fitted, columns=rows.shown_names)
     if as_json:
-        extras = {"n_dropped": rows.table.n_dropped, "matches_like": matches}
+        extras = {
+            "n_dropped": rows.table.n_dropped,
+            "matches_like": matches,
+            "same_id_as_like": same_id,
+        }
         say_json(model_summary(fitted) | extras)
         return
     say_model(fitted)
-    if matches is not None:
+    if same_id is not None and not matches:
+        say(
+            f"\nThe --like model gives {same_id:.1%} of these rows the same id. Its bits differ, "
+            "as those of steady fits to two samples do."
+        )
+    elif matches is not None:
         say(f"\nThis model is {'identical to' if matches else 'different from'} the --like model.")
