@@ -118,8 +118,9 @@ def say_model(fitted: "FittedModel") -> None:
 
 def say_verification(result: "Verification") -> None:
     from samecluster.diagnostics.verification import answers
+    from samecluster.tables.messages import counted
 
-    groups = "" if result.n_groups is None else f" in {result.n_groups:,} groups"
+    groups = "" if result.n_groups is None else f" in {counted(result.n_groups, 'group')}"
     say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}")
     say(f"             {result.reason}")
     if result.ancestors:

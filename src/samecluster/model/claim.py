@@ -99,8 +99,8 @@ class Claim:
             )
         if self.settings.init is not None:
             raise InputError(
-                "This model grew from given centres, by init, so no other site could find it from "
-                "its own rows. Fit afresh and claim that model, or use verify()."
+                "This model grew from given centres, by init or a refresh, so no other site could "
+                "find it from its own rows. Fit afresh and claim that model, or use verify()."
             )
 
     @classmethod
