@@ -32,3 +32,7 @@ def to_spread(value: float, spread: float) -> str:
     if decimals <= 8 and abs(value) < 1e15:
         return f"{value:z.{max(decimals, 0)}f}"  # commas would blur "[Q1, Q3]"
     return f"{round(value, decimals):z.15g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from samecluster.cli.output import say, say_table, yes_or_no
+from samecluster.numerals import counted
 
 if TYPE_CHECKING:
     from samecluster.arrays import Floats
@@ -118,7 +119,6 @@ def say_model(fitted: "FittedModel") -> None:
 
 def say_verification(result: "Verification") -> None:
     from samecluster.diagnostics.verification import answers
-    from samecluster.tables.messages import counted
 
     groups = "" if result.n_groups is None else f" in {counted(result.n_groups, 'group')}"
     say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}")

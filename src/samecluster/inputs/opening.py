@@ -15,6 +15,7 @@ from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
 from samecluster.inputs.doubts import warn_of_doubts
 from samecluster.inputs.rows import ColumnRequest, Rows
+from samecluster.model.columns import ColumnNames
 from samecluster.model.sample import FittedModel
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
@@ -52,13 +53,11 @@ def _labels_of(X: Any) -> tuple[str, ...] | None:
 def _in_fitted_order(X: Any, fitted: FittedModel | None) -> Any:
     """Such labels are no names, but where they are the fit's own, they tell the columns apart."""
     labels = _labels_of(X)
-    if labels is None or fitted is None or fitted.columns or fitted.offered in (None, labels):
+    known = None if fitted is None or fitted.columns else fitted.offered
+    if not (labels and known) or labels == known or len(labels) != len(known):
         return X
-    places = {label: place for place, label in enumerate(labels)}
-    known = fitted.offered or ()
-    if sorted(labels) != sorted(known) or len(places) < len(labels):
-        return X
-    return X.iloc[:, [places[label] for label in known]]
+    places = ColumnNames(labels).places(known)
+    return X if places is None else X.iloc[:, places]
 
 
 def _array_rows(

@@ -15,10 +15,10 @@ from samecluster.model.distance import Distance
 from samecluster.model.placing import is_empty, readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
+from samecluster.numerals import counted
 from samecluster.passes.suspects import ranges_beside, weigh_blanks
 from samecluster.protocols.engine import Fit
 from samecluster.protocols.outliers import tiny_clusters
-from samecluster.tables.messages import counted
 
 _ALONE = 0.99  # of the variance between clusters, in one column
 # What codebooks use for "no answer": −1 to −9, 9, and runs such as 77, −88, 98, 999 and −9999.

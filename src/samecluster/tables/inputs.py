@@ -16,8 +16,9 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from samecluster.errors import InputError
+from samecluster.numerals import counted
 from samecluster.tables.context import Context
-from samecluster.tables.messages import counted, listing, reading
+from samecluster.tables.messages import listing, reading
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson", ".arff"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}

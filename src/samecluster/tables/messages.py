@@ -25,10 +25,6 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @contextmanager
 def reading(name: str, *also: type[Exception]) -> Iterator[None]:
     """Report a file that is missing, locked or damaged as the user's input."""

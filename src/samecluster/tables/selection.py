@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from samecluster.errors import InputError
 from samecluster.model.columns import Column, ColumnNames, name_key
+from samecluster.numerals import counted
 from samecluster.tables.cells import is_string
 from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
-from samecluster.tables.messages import counted, listing, quoted
+from samecluster.tables.messages import listing, quoted
 from samecluster.tables.reader import Batch, Reader, without_item
 from samecluster.tables.spelling import advice_on_flags, flag_of, is_label_name
 from samecluster.tables.tidying import without_flags

@@ -12,13 +12,14 @@ from samecluster.arrays import is_anndata
 from samecluster.errors import InputError
 from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
 from samecluster.model.columns import Column, lacking, name_key, places_of
+from samecluster.numerals import counted
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.contents import Census
 from samecluster.tables.context import Context, Progress
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import find_inputs, identity
 from samecluster.tables.matrix_scan import ScannedMatrix
-from samecluster.tables.messages import counted, listing, quoted, reading
+from samecluster.tables.messages import listing, quoted, reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import EmptyFileError, Reader

@@ -6,6 +6,7 @@ from samecluster.cli.destinations import Output
 from samecluster.cli.file_kinds import CLAIM
 from samecluster.cli.output import json_option, say, say_json
 from samecluster.cli.summaries import settings_line
+from samecluster.numerals import counted
 
 
 @click.command()
@@ -31,7 +32,7 @@ def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
     say(f"Fingerprint  {found.fingerprint}")
     say(f"Model        {settings_line(found.settings)}")
     say(f"Columns      {', '.join(found.columns or [f'{found.n_columns} unnamed'])}")
-    groups = "" if found.n_groups is None else f" in {found.n_groups:,} groups"
+    groups = "" if found.n_groups is None else f" in {counted(found.n_groups, 'group')}"
     say(f"Sample       {found.n_rows:,} rows{groups}")
     if found.summary is not None:
         shares = ", ".join(f"{100 * share:g}%" for share in found.summary.shares)

@@ -210,7 +210,7 @@ class Refitting:
             ancestors=old.lineage,
             names=ids.names(old.names),
             retired=ids.vacant,
-            offered=old.offered,
+            offered=old.offered if old.columns or not self._rows.columns else None,
             rho_limit=rho_limit(self._options),
         )
 

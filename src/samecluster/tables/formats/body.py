@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from samecluster.numerals import counted
 from samecluster.tables.cells import matches
 from samecluster.tables.context import Context
-from samecluster.tables.messages import counted
 from samecluster.tables.reader import Batch
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from samecluster.errors import InputError
 from samecluster.model.columns import ColumnNames
+from samecluster.numerals import counted
 from samecluster.tables.context import Context
-from samecluster.tables.messages import counted, listing
+from samecluster.tables.messages import listing
 from samecluster.tables.reader import EmptyFileError, check_width, distinct
 from samecluster.tables.sniffing.dialect import usual_width
 from samecluster.tables.sniffing.top_rows import Row, TopRows
