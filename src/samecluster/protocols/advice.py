@@ -18,12 +18,8 @@ def two_digits_up(value: float) -> float:
 
 def _evident_cause(fit: Fit) -> str:
     shares = fit.sample.cluster_sizes / fit.sample.cluster_sizes.sum()
-    if tiny := tiny_clusters(shares, fit.sample.effective_rows):
-        count = max(1, round(shares[tiny[0]] * fit.sample.effective_rows))
-        return (
-            f" Cluster {tiny[0]} holds only {count} row{'s' * (count > 1)}, probably outliers "
-            "that another sample would not share; `bounds` would clip them."
-        )
+    if tiny_clusters(shares, fit.sample.effective_rows):
+        return ""  # a DataWarning has named them, and they are no near tie
     is_direct = fit.model.settings.method == "direct"
     if is_direct and fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:
         return " Most of the risk is a near tie between clusterings; try another k."

@@ -10,7 +10,6 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.sums import MAX_TOTAL_WEIGHT
 from samecluster.sources.base import Chunk, chunk_rows
-from samecluster.sources.checks import require_finite
 
 Draw = Callable[[int], Any]
 """Given n, returns n draws, or a pair (values, counts) whose counts add up to n."""
@@ -92,7 +91,8 @@ def as_rows(values: Any, n_columns: int | None = None) -> Floats:
         raise InputError(
             f"The sampler returned shape {rows.shape}, not (n, {n_columns or 'columns'})."
         )
-    require_finite(rows)
+    if not np.isfinite(rows).all():
+        raise InputError("The sampler returned NaN or infinity. Draws may hold no blanks.")
     return rows
 
 

@@ -69,6 +69,15 @@ def test_two_samples_give_most_rows_the_same_id(draw, k, least):
     assert pairs(draw, k, 4000, 2, seed_gap=100)[0] < 0.4  # the seed is all that sites share
 
 
+def test_an_outlier_at_each_site_moves_no_other_id():
+    def draw(rng, n):
+        rows = mixture(6 * WIDE[:5, :8])(rng, n)
+        rows[rng.integers(n)] *= 100
+        return rows
+
+    assert pairs(draw, 6, 1000, 8)[0] > 0.95
+
+
 def test_epsilon_trades_gain_for_steadiness():
     ids, _, gains = np.transpose(
         [pairs(overlapping, 8, 2000, 4, epsilon=e) for e in (0, 0.05, 0.5)]

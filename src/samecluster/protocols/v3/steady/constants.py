@@ -39,6 +39,7 @@ UNSETTLED, STEPS_PER_DOUBLING = 0.012, 2.0
 APART = (0.018, 0.03)
 APART_REPAIR_RATIO, APART_FINENESS = 1.1, 0.1
 LEAST_FINENESS = 1e-3
+TINY = (0.01, 0.03)  # of an equal share; a smaller cluster takes whichever id is left
 MOST_ORDERED = 1024  # clusters; matching takes cubic time
 
 # Coarse products serve while every gap is at least this share of its centres' distance from the

@@ -21,14 +21,14 @@ from samecluster.protocols.v3.reporting import described
 from samecluster.protocols.v3.steady import constants
 from samecluster.protocols.v3.steady.estimates import estimate_same_id, excess_cost, held_rows
 from samecluster.protocols.v3.steady.frame import Frame
-from samecluster.protocols.v3.steady.search import Progress, Search
+from samecluster.protocols.v3.steady.search import Found, Search
 from samecluster.sources.base import Source
 
 
-def _require_resolved(setup: Setup, found: Progress) -> None:
+def _require_resolved(setup: Setup, found: Found) -> None:
     """Sums keep 40 bits of a column's range, which one absurd value can use up."""
     reach = origin_and_reach(setup.data)[1]
-    centers, masses = found.centers, found.clusters.masses
+    centers, masses = found.centers, found.masses
     heaviest = int(masses.argmax())
     gaps = Whole.of(centers, centers[heaviest], is_fine=True).squares
     gaps[heaviest] = np.inf
@@ -39,10 +39,10 @@ def _require_resolved(setup: Setup, found: Progress) -> None:
         )
 
 
-def _model(setup: Setup, centers: Floats, is_filled: Floats) -> Model:
+def _model(setup: Setup, centers: Floats, masses: Floats) -> Model:
     """Rounding errors may not carry a mean past the rows. An empty cluster keeps a given start."""
     data, layout = setup.data, setup.layout
-    is_kept = ((is_filled == 0) & (setup.settings.init is not None))[:, None]
+    is_kept = ((masses == 0) & (setup.settings.init is not None))[:, None]
     centers = np.where(is_kept, centers, np.clip(centers, data.low, data.high))
     model = setup.model(centers[:, setup.varies])
     if setup.space.is_spherical:
@@ -63,7 +63,7 @@ def steady_fit(source: Source, setup: Setup) -> Fit:
     if given is None:
         _require_resolved(setup, found)
 
-    model, sample = described(source, setup, _model(setup, found.centers, found.clusters.masses))
+    model, sample = described(source, setup, _model(setup, found.centers, found.masses))
     if given is None and (empty := int(np.count_nonzero(sample.cluster_sizes == 0))):
         warnings.warn(
             f"{empty} of the {settings.n_clusters} clusters hold no rows. Check for weights that "

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats
 from samecluster.exact.elementary import log2
-from samecluster.exact.linalg import dot
+from samecluster.exact.linalg import dot, mean
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import Whole, row_dots
 from samecluster.model.settings import Settings
@@ -34,6 +34,15 @@ class Progress:
 
 
 @dataclass(frozen=True, eq=False)
+class Found:
+    centers: Floats
+    masses: Floats
+    n_steps: int
+    n_moves: int
+    is_apart: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Search:
     """One seed's search, which can be run on any rows of this width."""
 
@@ -41,7 +50,7 @@ class Search:
     width: int
     given: Floats | None = None  # centres to start from
 
-    def run(self, frame: Frame) -> Progress:
+    def run(self, frame: Frame) -> Found:
         starts = soft_starts(frame, self._directions) if self.given is None else self.given
         return self._ordered(self._settled(frame, self._grown(frame, starts)))
 
@@ -178,15 +187,18 @@ class Search:
             if steps_left < 1:
                 return replace(state, centers=centers + steps_left * (state.centers - centers))
 
-    def _ordered(self, state: Progress) -> Progress:
+    def _ordered(self, state: Progress) -> Found:
         """Clusters that lie apart get ids from their centres alone, whatever path led to them.
 
         Others keep the id of the direction that they grew from, which is steadier for them.
         """
-        centers = state.centers
+        centers, masses = state.centers, state.clusters.masses
+        found = Found(centers, masses, state.n_steps, state.n_moves, state.is_apart)
         if not state.is_apart or self.given is not None or len(centers) > constants.MOST_ORDERED:
-            return state
+            return found
+        # An outlier's own cluster would score highest, and displace the others in a chain.
+        has_say = masses * len(centers) > self._threshold("tiny", constants.TINY)
         directions = Whole.of(self._directions, np.zeros(self.width), is_fine=True)
-        heaviest = centers[state.clusters.masses.argmax()]
-        scores = directions.products(Whole.of(centers, heaviest, is_fine=True))
-        return replace(state, centers=centers[linear_sum_assignment(-scores)[1]])
+        scores = directions.products(Whole.of(centers, mean(centers[has_say]), is_fine=True))
+        order = linear_sum_assignment(-scores * has_say)[1]
+        return replace(found, centers=centers[order], masses=masses[order])
