@@ -80,7 +80,7 @@ def test_a_report_without_matplotlib_says_what_to_install(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     result = run("audit same.csv -k 3 --report out.html")
     assert result.exit_code == 2
-    assert "samecluster[plot]" in result.stderr
+    assert "pip install '.[plot]'" in result.stderr
 
 
 @pytest.mark.parametrize(("data", "status"), [("same", 0), ("moved", 1), ("few", 3)])

@@ -140,4 +140,4 @@ def test_without_dask_the_error_names_the_extra(table, reserved, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     address = f"127.0.0.1:{reserved.getsockname()[1]}"
     result = run("fit", "parts", "-k", 3, "--scheduler", address, status=2)
-    assert "samecluster[dask]" in result.stderr
+    assert "pip install '.[dask]'" in result.stderr
