@@ -49,6 +49,14 @@ def test_blanks_that_decide_the_clusters_are_named():
     assert "blank" not in warned(customers(1000, 0, 0.1), 3, **PREPARED)[1]
 
 
+def test_the_advice_on_a_deciding_column_suits_it_and_its_container(tmp_path):
+    table = answers().assign(q1=np.arange(400) % 2 * 1000)
+    table.to_csv(tmp_path / "answers.csv", index=False)
+    assert "leave it out. If its unit" in warned(table, 2)[1]
+    assert "leave it out (ReadOptions.columns)." in warned(tmp_path / "answers.csv", 2)[1]
+    assert "or column_weights" in warned(table / 1000, 2, categorical=["q1"])[1]
+
+
 def test_clusters_of_outliers_are_named_whatever_rho_is(blobs):
     assert warned(blobs, 3)[1] == ""
     text = warned(np.vstack([blobs, 900 * np.eye(3)[:2]]), 5)[1]

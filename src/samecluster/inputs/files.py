@@ -124,6 +124,7 @@ def _rows_of(
         codings,
         tallies.copy,
         is_sparse=table.is_sparse,
+        is_table=True,
         is_grouped=table.groups_column is not None,
         groups_column=table.groups_column,
         chunks=source.chunks,

@@ -103,6 +103,7 @@ class Rows:
     # What each categorical column holds. For Dask input this takes a pass.
     tallies: Callable[[], Mapping[int, Tally]] = dict
     is_sparse: bool = False
+    is_table: bool = False  # whether `ReadOptions` apply
     is_grouped: bool = False
     groups_column: str | None = None
     # With `ColumnRequest.others`: whoever reads the source must drop the incomplete rows.

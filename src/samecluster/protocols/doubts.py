@@ -83,10 +83,13 @@ def _deciding_column(fitted: FittedModel, rows: Rows) -> str | None:
         by_column = np.bincount(model.layout.sources, shares @ (means - shares @ means) ** 2)
         if not by_column.max() > _ALONE * by_column.sum():
             return None
+    column = int(by_column.argmax())
+    remedy = "If its unit is just larger than the others', use scale='std'."
+    if column in model.layout.categorical:
+        remedy = "To make the other columns count for more, use scale='std' or column_weights."
     return (
-        f"Column {rows.shown(int(by_column.argmax()))} decides the clusters alone. If it is an id "
-        "or a date, leave it out (--columns). If its unit is just larger than the others', use "
-        "scale='std'."
+        f"Column {rows.shown(column)} decides the clusters alone. If it is an id or a date, "
+        f"leave it out{' (--columns)' if rows.is_table else ''}. {remedy}"
     )
 
 
