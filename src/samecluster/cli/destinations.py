@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.atomic import open_descriptor
-from samecluster.cli.file_kinds import REPORT, OutputKind
+from samecluster.cli.file_kinds import MODEL, REPORT, OutputKind
 from samecluster.cli.output import note
 from samecluster.errors import InputError
 
@@ -31,6 +31,13 @@ class Output(click.types.StringParamType):
 
 report_option = click.option(
     "--report", type=Output(REPORT), help="Write a self-contained HTML page."
+)
+updated_model_option = click.option(
+    "-o",
+    "--output",
+    type=Output(MODEL, updates="model"),
+    metavar="NEW",
+    help="Write here.  [default: update MODEL]",
 )
 
 

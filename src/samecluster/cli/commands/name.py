@@ -4,8 +4,7 @@ import re
 
 import click
 
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import MODEL
+from samecluster.cli.destinations import updated_model_option
 from samecluster.cli.output import json_option, say_json
 from samecluster.cli.summaries import model_summary, say_model
 
@@ -18,13 +17,7 @@ from samecluster.cli.summaries import model_summary, say_model
     metavar="size|OTHER|2,0,1",
     help="Renumber first: the largest first, lined up with a model, or these ids first.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=Output(MODEL, updates="model"),
-    metavar="NEW",
-    help="Write here.  [default: update MODEL]",
-)
+@updated_model_option
 @json_option
 def name(
     model: str, names: tuple[str, ...], order: str | None, output: str | None, as_json: bool

@@ -3,8 +3,7 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import MODEL
+from samecluster.cli.destinations import updated_model_option
 from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_changes, say_model, say_verification
@@ -13,13 +12,7 @@ from samecluster.cli.summaries import say_changes, say_model, say_verification
 @click.command()
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Output(MODEL, updates="model"),
-    metavar="NEW",
-    help="Write here.  [default: update MODEL]",
-)
+@updated_model_option
 @click.option(
     "-k",
     "--clusters",
