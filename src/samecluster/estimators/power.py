@@ -157,11 +157,11 @@ class ReplicableKMeans(PowerEstimator):
     cluster_sizes_ : ndarray of shape (n_clusters,)
         The weight of each cluster's rows.
     rounding_cost_ : float
-        The cost over that of the unrounded centres.
+        The cost over that of the unrounded centres or, if steady, after three more Lloyd steps.
     partition_cost_ : float or None
         With a projection, the labels' cost in the unprojected columns, over an ordinary fit's.
     rho_ : float or None
-        The estimated chance that another sample of this size gives another model.
+        The estimated chance that another sample of this size gives another model. None if steady.
     rho_bound_ : float or None
         A proved upper bound on that chance, when every step is a proved one.
     confirmation_rate_ : float or None

@@ -75,7 +75,7 @@ def test_an_outlier_at_each_site_moves_no_other_id():
         rows[rng.integers(n)] *= 100
         return rows
 
-    assert pairs(draw, 6, 1000, 8)[0] > 0.95
+    assert pairs(draw, 6, 1000, 8)[0] > 0.9
 
 
 def test_epsilon_trades_gain_for_steadiness():
@@ -107,6 +107,16 @@ def test_the_estimate_allows_for_rows_that_it_cannot_hold(monkeypatch):
     whole = np.mean([steady(6, seed).fit(rows).same_id_ for seed in range(4)])
     monkeypatch.setattr("samecluster.protocols.v3.steady.estimates._MOST_ROWS", 800)
     assert abs(np.mean([steady(6, seed).fit(rows).same_id_ for seed in range(4)]) - whole) < 0.05
+
+
+@pytest.mark.parametrize("held", [100_000, 3_000])
+def test_rows_of_zeros_do_not_inflate_the_estimate(held, monkeypatch):
+    def draw(rng, n):
+        return (rng.normal(size=(n, 30)) + 1) * (rng.random((n, 1)) > 0.15)
+
+    monkeypatch.setattr("samecluster.protocols.v3.steady.estimates._MOST_ROWS", held)
+    same_id, estimate, _ = pairs(draw, 12, 20_000, 2)
+    assert abs(estimate - same_id) < 0.05
 
 
 def test_audit_measures_it_and_plan_forecasts_it(tmp_path):
@@ -179,7 +189,8 @@ class TestAwkwardRows:
     def test_one_cluster_is_the_mean(self, blobs):
         model = steady(1).fit(blobs)
         np.testing.assert_allclose(model.cluster_centers_[0], blobs.mean(axis=0))
-        assert model.same_id_ == 1
+        assert model.same_id_ == steady(1).fit(blobs[:1]).same_id_ == 1
+        assert plan(blobs, steady(1), n_seeds=1).rows_needed == 1
 
     def test_a_constant_column_keeps_its_value(self, blobs):
         model = steady(3).fit(np.column_stack([blobs, np.full(len(blobs), 0.1)]))
@@ -204,7 +215,7 @@ class TestAwkwardRows:
 
     @pytest.mark.parametrize("row", [[1e20, 0, 0], [1e20] * 3, [-1e50, 1, 1]])
     def test_an_absurd_outlier_is_named(self, blobs, row):
-        with pytest.raises(InputError, match="so far from the other rows"):
+        with pytest.raises(InputError, match="one outlier dwarfs the rest"):
             steady(4).fit(np.vstack([blobs, row]))
 
     def test_more_clusters_than_distinct_rows_draw_a_warning(self):

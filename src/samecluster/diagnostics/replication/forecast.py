@@ -156,6 +156,8 @@ class Forecaster:
         return int(two_digits_up(rows or forecasts.MAX_ROWS))
 
     def _with_same_id(self, forecast: Forecast, samples: Sequence[SampleReport]) -> Forecast:
+        if forecast.n_clusters == 1:
+            return replace(forecast, same_id=1.0, rows_needed=1)
         share = float(np.mean([sample.same_id or 0.0 for sample in samples]))
         # No pilot shows that every row would keep its id, or that none would.
         pilot_rows = samples[0].effective_rows

@@ -69,7 +69,8 @@ def _literal_fit(source: Source, setup: Setup) -> Fit:
         return literal
     assert literal.risk is not None
     # Every id stays if another sample holds the same rows, and none is counted on if not.
-    sample = replace(literal.sample, rho=None, same_id=round(1 - literal.risk.rho(), 3))
+    same_id = round(1 - literal.risk.rho(), 3) if setup.settings.n_clusters > 1 else 1.0
+    sample = replace(literal.sample, rho=None, same_id=same_id)
     return replace(literal, sample=sample, risk=None)
 
 

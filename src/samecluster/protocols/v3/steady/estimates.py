@@ -14,7 +14,7 @@ from samecluster.arrays import Floats, Matrix
 from samecluster.exact.sparse import unit_rows
 from samecluster.model.distance import Distance
 from samecluster.model.steadiness import same_id_with
-from samecluster.passes.groups import group_noise
+from samecluster.passes.groups import count_groups, group_noise
 from samecluster.passes.subsample import Subsample, subsample
 from samecluster.protocols.v2.preparation import Setup
 from samecluster.protocols.v3.steady.frame import Frame
@@ -28,6 +28,9 @@ _VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 _MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
 _LABELLED_ROWS = 2_000
 _STEPPED_ROWS, _STEPPED_PER_CLUSTER, _FURTHER_STEPS = 3_000, 10, 3
+# With few rows or groups a cluster, noise decides both fits, and a third shares its noise with the
+# whole. So the share is raised to a power, which is fitted to measured pairs.
+_SHARED_NOISE_UNITS, _MOST_SHARED_NOISE = 8.0, 0.35
 _WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
 
 
@@ -40,11 +43,26 @@ class _Resample:
     noise: float = 1.0  # its variance, over that between two independent samples
 
 
-def held_rows(source: Source, setup: Setup) -> Subsample:
-    """Distinct rows of `source`, in an order that is random and depends on their values alone."""
+def held_rows(source: Source, setup: Setup, share: float = 1.0) -> Subsample:
+    """Random distinct rows of `source`, which has about this share of the setup's weight."""
     numbers = setup.settings.n_clusters * len(setup.data.low)
     values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
-    return subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
+    kept = subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
+    if len(kept.sizes) > 1 and kept.sizes[0] == 0:
+        # A row of zeros has the least hash, so it alone is never left out. Thin it like the rest.
+        zeros, others = kept.weights[0], kept.weights[1:].sum()
+        whole = share * np.ldexp(float(setup.facts.weight), setup.facts.weight_exponent)
+        kept.weights[0] = np.ceil(zeros * others / max(whole - zeros, others))
+    return kept
+
+
+def _few(rows: Matrix, weights: Floats, most: int) -> tuple[Matrix, Floats]:
+    """At most so many of the rows, drawn by weight."""
+    if np.count_nonzero(weights) > most:
+        marks = (np.arange(most) + 0.5) * (weights.sum() / most)
+        weights = np.bincount(np.searchsorted(np.cumsum(weights), marks)).astype(np.float64)
+    chosen = np.flatnonzero(weights)
+    return rows[chosen], weights[chosen]
 
 
 def _thirds_of_rows(setup: Setup, kept: Subsample) -> Iterator[_Resample]:
@@ -53,23 +71,23 @@ def _thirds_of_rows(setup: Setup, kept: Subsample) -> Iterator[_Resample]:
     weights = np.ldexp(kept.weights, -facts.weight_exponent)
     held = min(float(weights.sum()) / float(facts.weight), 1.0)
     drawn = min(1 / (3 * held), _MOST_DRAWN)
-    # A row is kept with all of its copies, so one that is common adds more noise than its count.
-    lumps = float(np.square(weights / weights.sum()).sum()) * setup.effective_rows
-    noise = (lumps * (1 - held) + (1 / drawn - 1) / held) / 2
+    # A row is held with all of its copies, so the noise of holding follows the distinct rows.
+    noise = ((1 - held) * setup.effective_rows / len(weights) + (1 / drawn - 1) / held) / 2
     is_counted = facts.are_counts(setup.options.weight_kind) or facts.squared_weight == facts.weight
     copies = (
         np.clip(np.rint(weights), 1, 1e15).astype(np.int64)
         if is_counted
         else np.ones(len(weights), np.int64)
     )
-    work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (setup.settings.n_clusters + 10)
+    k = setup.settings.n_clusters
+    work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (k + 10)
+    work += 10 * k * (k + kept.rows.shape[1])
     for refit in range(int(np.clip(_WORK // work, 1, _MOST_REFITS))):
         taken = np.random.default_rng(refit).binomial(copies, drawn)
         inside = np.flatnonzero(taken)
-        outside = np.flatnonzero(copies - taken)[:_LABELLED_ROWS]
         shares = np.rint(kept.weights * (taken / copies))
-        rest = (kept.weights - shares)[outside]
-        yield _Resample(kept.rows[inside], shares[inside], kept.rows[outside], rest, noise)
+        others = _few(kept.rows, kept.weights - shares, _LABELLED_ROWS)
+        yield _Resample(kept.rows[inside], shares[inside], *others, noise)
 
 
 def _third_of_groups(third: int, chunk: Chunk) -> Chunk:
@@ -81,17 +99,15 @@ def _third_of_groups(third: int, chunk: Chunk) -> Chunk:
 def _thirds_of_groups(setup: Setup) -> Iterator[_Resample]:
     """Each third of the groups. Where memory thins one, the estimate errs low."""
     data = setup.data
-    thirds = [
-        held_rows(
-            MappedSource(data.source, partial(_third_of_groups, third), len(data.low), True), setup
-        )
+    sources = (
+        MappedSource(data.source, partial(_third_of_groups, third), len(data.low), True)
         for third in range(3)
-    ]
+    )
+    thirds = [held_rows(source, setup, 1 / 3) for source in sources]
     thirds = [third for third in thirds if len(third.weights)]
     for own, other in zip(thirds, thirds[1:] + thirds[:1], strict=True):
         if own is not other:
-            few = slice(_LABELLED_ROWS)
-            yield _Resample(own.rows, own.weights, other.rows[few], other.weights[few])
+            yield _Resample(own.rows, own.weights, *_few(other.rows, other.weights, _LABELLED_ROWS))
 
 
 def estimate_same_id(setup: Setup, kept: Subsample, search: Search, points: Floats) -> float | None:
@@ -111,7 +127,9 @@ def estimate_same_id(setup: Setup, kept: Subsample, search: Search, points: Floa
         noise = part.noise
     if not shares:
         return None
-    return round(same_id_with(float(np.mean(shares)), noise), 3)
+    units = count_groups(setup.data.source) if setup.options.grouped else setup.effective_rows
+    exponent = 1 + min(_SHARED_NOISE_UNITS * len(points) / units, _MOST_SHARED_NOISE)
+    return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3)
 
 
 def excess_cost(setup: Setup, kept: Subsample, points: Floats) -> float:
@@ -119,8 +137,8 @@ def excess_cost(setup: Setup, kept: Subsample, points: Floats) -> float:
 
     Stopping early is this method's price, as rounding is the direct one's. `verify` allows for it.
     """
-    few = slice(max(_STEPPED_ROWS, _STEPPED_PER_CLUSTER * len(points)))
-    rows, weights = kept.rows[few], kept.weights[few]
+    most = max(_STEPPED_ROWS, _STEPPED_PER_CLUSTER * len(points))
+    rows, weights = _few(kept.rows, kept.weights, most)
     distance = Distance(setup.space, points)
     labels, first = distance.roughly_nearest(rows)
     for _ in range(_FURTHER_STEPS):

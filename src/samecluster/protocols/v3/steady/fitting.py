@@ -34,8 +34,9 @@ def _require_resolved(setup: Setup, found: Found) -> None:
     gaps[heaviest] = np.inf
     if len(centers) > 1 and np.sqrt(gaps.min()) < constants.LEAST_RESOLVED_GAP * reach.max() / UNIT:
         raise InputError(
-            f"A value of size {reach.max():.3g} lies so far from the other rows that they cannot "
-            "be told apart. Remove such outliers, or clip them with `bounds`."
+            f"The rows cannot be told apart into {len(centers)} clusters: they are nearly equal, "
+            "or one weight or one outlier dwarfs the rest. Once prepared, they span "
+            f"{reach.max():.3g}. Remove any such outlier, or clip it with `bounds`."
         )
 
 
