@@ -8,8 +8,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.has-core
 	$(BIN)/samecluster demo
 
+# The tests run in two processes, whose own threads would only wait for each other.
 test: $(VENV)/.has-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

@@ -20,6 +20,8 @@ CASES: list[tuple[str, int, int, int, dict[str, Any]]] = [
     ('`scale="std"`', 300_000, 4, 8, {"scale": "std"}),
     ('`missing="impute"`', 300_000, 4, 8, {"missing": "impute"}),
     ("`n_components=4`", 300_000, 16, 8, {"n_components": 4}),
+    ("steady", 300_000, 4, 8, {"method": "steady"}),
+    ("steady", 200_000, 100, 32, {"method": "steady"}),
     ("k-medians", 300_000, 4, 8, {"power": 1}),
     ("coreset", 1_000_000, 4, 8, CORESET),
     ("coreset", 300_000, 16, 8, CORESET),
