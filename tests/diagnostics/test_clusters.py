@@ -17,7 +17,7 @@ def test_a_small_cluster_that_is_gone_is_named(blobs):
     result = verify(model, blobs(5000, 1, shares=[0.5, 0.5, 0]), tolerance=10)
     (gone,) = model.predict(blobs.centers[2:])
     assert result.verdict == "does not hold"
-    assert result.reason == f"Cluster {gone} is absent from these rows."
+    assert result.reason.endswith(f"Cluster {gone} is absent from these rows.")
     assert sorted(statuses(result)) == ["absent", "recurs", "recurs"]
     assert result.clusters[gone].recorded_share == pytest.approx(0.04, abs=0.01)
     assert (

@@ -78,10 +78,29 @@ def test_a_claim_opens_whole_and_is_confirmed(tmp_path):
     assert found.model.fingerprint_ == load(FIXTURES / "format-2.json").fingerprint_
 
 
-@pytest.mark.parametrize("name", pinned("answers-1.1.0"))
-def test_a_format_2_file_answers_as_its_release_did(name, tmp_path):
+ANSWERS = pinned("answers-1.1.0") | pinned("answers-1.2.0")
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_file_answers_as_its_release_did(name, tmp_path):
     model = load(FIXTURES / f"{name}.json")
     rows = site(3)[model.feature_names_in_]
-    assert [bits(model.predict(rows)), bits(model.transform(rows))] == pinned("answers-1.1.0")[name]
+    asked = [model.predict, model.transform, model.is_far][: len(ANSWERS[name])]
+    assert [bits(answer(rows)) for answer in asked] == ANSWERS[name]
     model.save(tmp_path / "again.json")
     assert content(tmp_path / "again.json") == content(FIXTURES / f"{name}.json")
+
+
+def test_a_format_3_file_refits_to_its_fingerprint():
+    model, rows = load(FIXTURES / "format-3.json"), site(1)
+    again = clone(model).fit(rows, sample_weight="copies", groups="person")
+    assert again.fingerprint_ == model.fingerprint_
+    assert again.same_id_ == pytest.approx(model.same_id_, abs=0.05)
+
+
+def test_a_claim_with_a_summary_opens_whole_and_is_confirmed(tmp_path):
+    claim = Claim.load(FIXTURES / "claim-2.json")
+    claim.save(tmp_path / "again.json")
+    assert content(tmp_path / "again.json") == content(FIXTURES / "claim-2.json")
+    found = confirm(claim, site(2), "copies", groups="person")
+    assert (found.verdict, found.population_changed) == ("confirmed", False)

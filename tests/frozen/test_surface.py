@@ -13,7 +13,7 @@ from samecluster import ReplicableKMeans
 from samecluster.cli import app
 from tests.frozen.recording import pinned
 
-RELEASES = ["1.0.0", "1.1.0"]
+RELEASES = ["1.0.0", "1.1.0", "1.2.0"]
 MODULES = ["", ".stats", ".coreset", ".plots", ".tables"]
 RUNS = [
     "fit same.csv -k 3 -o model.json",
@@ -39,6 +39,15 @@ RUNS = [
     "confirm claim.json moved.csv --effort 0.05",
     "confirm claim.json few.csv --effort 0.05",
     "certify model.json same.csv --draws 2",
+    "fit same.csv -k 3 --method steady -o steady.json",
+    "fit moved.csv -k 3 --init steady.json",
+    "audit same.csv -k 3 --method steady --trials 2",
+    "plan same.csv -k 3 --method steady --seeds 1 --sweep 2:2",
+    "name steady.json --order size -o ordered.json",
+    "predict steady.json same.csv --distances",
+    "refresh steady.json moved.csv -k auto --force -o grown.json",
+    "claim model.json --summary -o summary.json",
+    "confirm summary.json same.csv",
     "demo -k 1",
     "selftest",
     "fit absent.csv -k 3",

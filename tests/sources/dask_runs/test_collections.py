@@ -131,7 +131,10 @@ def test_a_partition_reaches_the_kernel_in_contiguous_float_chunks():
     size = chunk_rows(2)
     with open_rows(da.ones((2, 2 * size + 5), np.int8, chunks=-1).T) as opened:
         chunks = opened.source.reduce(Collect())
-    assert chunks == [(length, np.float64, True) for length in (size, size, 5)]
+    third = -(-(2 * size + 5) // 3)  # chunks are of even length
+    assert chunks == [
+        (length, np.float64, True) for length in (third, third, 2 * size + 5 - 2 * third)
+    ]
 
 
 def test_running_every_task_twice_counts_nothing_twice():

@@ -118,7 +118,10 @@ def test_every_power_is_as_good_as_under_the_direct_method(power):
 
 
 def test_a_far_outlier_gets_a_center_and_hides_nothing():
-    with pytest.warns(DataWarning, match="decides the clusters alone"):
+    with (
+        pytest.warns(DataWarning, match="decides the clusters alone"),
+        pytest.warns(DataWarning, match="holds only 1 row"),
+    ):
         model = fitted(np.vstack([MOONS, [[1e9, 0.0]]]), 4)
     assert model.inertia_ <= 1.1 * KMeans(3, n_init=10, random_state=0).fit(MOONS).inertia_
 
