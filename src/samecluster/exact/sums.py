@@ -83,6 +83,7 @@ class ExactSums:
         self._wrapped = np.zeros(shape, np.uint64)
         self._rough = np.zeros(shape)
         self._lag = 0.0
+        self._is_light = True  # the integers alone hold the sums, and the floats are untouched
 
     def add(
         self,
@@ -122,6 +123,7 @@ class ExactSums:
         """Say whether these rows weigh so much that the float has to follow them."""
         added = float(n_rows if weights is None else weights.sum())
         wide = added > _MAX_LAG
+        self._is_light &= not wide
         if not wide:
             if self._lag + added > _MAX_LAG:
                 self._settle()
@@ -131,12 +133,15 @@ class ExactSums:
     def _settle(self) -> Floats:
         """Make the float the rounded exact sum, which depends on that sum alone."""
         low = self._wrapped.view(np.int64).astype(np.float64)
-        self._rough -= low
-        self._rough /= _WRAP
-        np.rint(self._rough, out=self._rough)
-        self._rough *= _WRAP
-        self._rough += low
-        self._lag = 0.0
+        if self._is_light:
+            self._rough = low
+        else:
+            self._rough -= low
+            self._rough /= _WRAP
+            np.rint(self._rough, out=self._rough)
+            self._rough *= _WRAP
+            self._rough += low
+        self._lag, self._is_light = 0.0, False
         return self._rough
 
     def resize(self, n_slots: int) -> None:
@@ -154,8 +159,11 @@ class ExactSums:
         """Add `other`, whose first slots go to the distinct `slots` of this one if given."""
         target = slice(None) if slots is None else slots
         count = len(other if slots is None else slots)
-        self._settle()
-        self._rough[target] += other._settle()[:count]
+        if self._is_light and other._is_light and self._lag + other._lag <= _MAX_LAG:
+            self._lag += other._lag
+        else:
+            self._settle()
+            self._rough[target] += other._settle()[:count]
         self._wrapped[target] += other._wrapped[:count]
         return self
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Matrix
 from samecluster.exact.blanks import pairwise_known
+from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.linalg import total
 from samecluster.exact.shares import Planes, SharedSums, Shares
 from samecluster.exact.sparse import row_range
@@ -104,24 +105,39 @@ class Clusters:
         return np.asarray(self.masses * balance * row_dots(self.spans, self.spans))
 
 
+@compiled
+def _means_and_spans(
+    sums: Floats, known: Floats, origin: Floats, unit: Floats, means: Floats, spans: Floats
+) -> None:
+    """`known` is the weight behind each sum, or behind each slot's. Empty means are left alone."""
+    sides = len(sums) // len(means)
+    for j in range(len(means)):
+        lower, upper = sides * j, sides * j + sides - 1
+        for c in range(len(origin)):
+            place = min(c, known.shape[1] - 1)
+            whole, weight = sums[lower, c], known[lower, place]
+            if sides == 2:
+                other = known[upper, place]
+                span = sums[upper, c] / max(other, 1.0) - whole / max(weight, 1.0)
+                spans[j, c] = span * unit[c] * (weight > 0 and other > 0)
+                whole, weight = whole + sums[upper, c], weight + other
+            if weight > 0:
+                means[j, c] = origin[c] + whole / max(weight, 1.0) * unit[c]
+
+
 def share_rows(data: Data, scoring: Scoring, planes: Planes | None, fallback: Floats) -> Clusters:
     """The clusters under `scoring`. A mean of no known value is taken from `fallback`."""
     origin, reach = origin_and_reach(data)
     gains = gains_for(reach)
-    sums, weights, overlaps = data.source.reduce(
-        _ShareKernel(scoring, planes, origin, gains)
-    ).totals()
-    known = weights[:, None]
-    if scoring.points is not None:
-        sums, known = np.hsplit(sums, 2)
-    unit = UNIT / gains
-    upper_shares, spans = np.zeros(len(fallback)), np.empty((len(fallback), 0))
+    found = data.source.reduce(_ShareKernel(scoring, planes, origin, gains))
+    sums, weights, overlaps = found.totals()
+    known = weights[:, None] if scoring.points is None else sums[:, len(origin) :]
+    means = np.array(fallback, order="C")
+    spans = np.empty((len(means), 0 if planes is None else len(origin)))
+    _means_and_spans(sums, known, frozen(origin), UNIT / gains, means, spans)
+    upper_shares = np.zeros(len(means))
     if planes is not None:
-        halves = sums / np.maximum(known, 1.0)
-        spans = (halves[1::2] - halves[::2]) * unit
-        spans *= (known[::2] > 0) & (known[1::2] > 0)
-        upper_shares = weights[1::2] / np.maximum(weights[::2] + weights[1::2], 1.0)
-        sums, known, weights = (each[::2] + each[1::2] for each in (sums, known, weights))
-    means = np.where(known > 0, origin + sums / np.maximum(known, 1.0) * unit, fallback)
+        weights, upper = weights[::2] + weights[1::2], weights[1::2]
+        upper_shares = upper / np.maximum(weights, 1.0)
     whole = float(total(weights))
     return Clusters(weights / whole, means, upper_shares, spans, float(total(overlaps)) / whole)

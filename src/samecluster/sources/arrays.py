@@ -21,6 +21,7 @@ from samecluster.sources.base import (
 from samecluster.sources.blas import one_blas_thread
 
 _MAPPED_CHUNKS = 4
+_MOST_TIDIED = 1 << 21  # stored values
 
 
 class ArraySource(Source):
@@ -60,11 +61,18 @@ class ArraySource(Source):
     def chunks(self) -> Iterator[Chunk]:
         return self._chunks(self._chunk_rows, as_stored=False)
 
+    def _tidied(self) -> bool:
+        """Whether sparse rows are in order. A small matrix is sorted once, and not in each pass."""
+        if self.rows.nnz <= _MOST_TIDIED:
+            self.rows = canonical(self.rows)
+        return bool(self.rows.has_canonical_format)
+
     def reduce(self, kernel: Kernel[State]) -> State:
         # Threads take chunks one at a time, so float32 rows are converted after that, if at all.
         is_single = self.rows.dtype == np.float32 and not is_sparse(self.rows)
+        is_tidy = is_sparse(self.rows) and self._tidied()
         size = self._chunk_rows * (1 + (is_single and getattr(kernel, "takes_single", False)))
-        return reduce_chunks(kernel, self._chunks(size, is_single), self._threads)
+        return reduce_chunks(kernel, self._chunks(size, is_single or is_tidy), self._threads)
 
     def map_rows(self, function: Callable[[Matrix], NDArray[Any]]) -> NDArray[Any]:
         """Apply `function` to each chunk of rows, as stored or as float64, in order."""

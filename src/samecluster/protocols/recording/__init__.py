@@ -18,6 +18,7 @@ from samecluster.passes.subsample import SubsampleKernel
 from samecluster.protocols.recording.columns import ColumnKernel, rounded
 from samecluster.protocols.recording.shuffling import explained_by
 from samecluster.sources.base import Chunk, Kernel, Source
+from samecluster.sources.blas import one_blas_thread
 
 _MOST_ROWS = 2_000
 _ROWS_PER_CLUSTER = 4  # if that is more
@@ -76,6 +77,7 @@ def tempered(weights: Floats) -> Floats:
     return np.asarray(np.minimum(weights, np.quantile(weights, 0.99)))
 
 
+@one_blas_thread()  # its products are small, and idle BLAS threads spin
 def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
     sampler = SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)

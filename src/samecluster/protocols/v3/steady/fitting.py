@@ -23,6 +23,7 @@ from samecluster.protocols.v3.steady.estimates import estimate_same_id, excess_c
 from samecluster.protocols.v3.steady.frame import Frame
 from samecluster.protocols.v3.steady.search import Found, Search
 from samecluster.sources.base import Source
+from samecluster.sources.blas import one_blas_thread
 
 
 def _require_resolved(setup: Setup, found: Found) -> None:
@@ -55,6 +56,7 @@ def _model(setup: Setup, centers: Floats, masses: Floats) -> Model:
     )
 
 
+@one_blas_thread()  # after a small product, BLAS's own threads would spin all through the next pass
 def steady_fit(source: Source, setup: Setup) -> Fit:
     settings, options = setup.settings, setup.options
     problem_of(setup)  # refuses rows that do not vary
