@@ -88,6 +88,9 @@ class ArraySource(Source):
             for part in parts:
                 fill(part)
         else:
-            with one_blas_thread(), ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(fill, parts))
+            with one_blas_thread(), ThreadPoolExecutor(self._threads - 1) as pool:
+                others = pool.map(fill, [p for i, p in enumerate(parts) if i % self._threads])
+                for part in parts[:: self._threads]:  # this thread is already running
+                    fill(part)
+                list(others)
         return out
