@@ -45,7 +45,7 @@ def _is_dask(X: Any) -> bool:
 
 def _labels_of(X: Any) -> tuple[str, ...] | None:
     """The labels of a pandas or Dask frame that names no column by text, such as years."""
-    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
+    if not (hasattr(type(X), "iloc") and hasattr(X, "columns")):  # a Dask delayed has any name
         return None
     return None if any(isinstance(each, str) for each in X.columns) else tuple(map(str, X.columns))
 
