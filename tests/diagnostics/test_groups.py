@@ -86,6 +86,25 @@ def test_too_few_groups_are_said_plainly(cohort, model):
     assert sc.confirm(model, few, groups="subject", effort=0.02).verdict == "too few rows to tell"
 
 
+@pytest.mark.parametrize("n_groups", [9, 10])
+def test_forecasts_expect_no_confirmation_where_confirm_wants_more_groups(blobs, n_groups):
+    rows, groups = blobs(900, 0), np.arange(900) % n_groups
+    model = ReplicableKMeans(3).fit(rows, groups=groups)
+    with pytest.warns(DataWarning, match=f"only {n_groups} groups.*the plan is only a rough"):
+        plan = sc.plan(rows, 3, groups=groups, n_seeds=2)
+    is_confirmed = confirm(model, blobs(900, 1), groups=groups).confirmed
+    assert is_confirmed == (n_groups == 10)
+    assert model.confirmation_rate_ == pytest.approx(float(is_confirmed), abs=0.1)
+    assert plan.confirmation_rate == pytest.approx(float(is_confirmed), abs=0.1)
+    assert plan.rows_to_confirm == 10 * 900 // n_groups
+
+
+@pytest.mark.parametrize("method", ["direct", "steady"])
+def test_one_group_gives_no_plan(cohort, method):
+    with pytest.raises(InputError, match="one group"):
+        sc.plan(cohort(1, 0), 3, groups="subject", method=method)
+
+
 @pytest.mark.parametrize(
     ("groups", "cause"), [("nobody", "Missing columns"), ([1, 2], "shape"), ([None] * 300, "blank")]
 )

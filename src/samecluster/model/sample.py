@@ -32,9 +32,13 @@ class Risk:
     epsilon_exponent: float = 0.5
     # The number of flips at which `confirm` finds half of the models, if it lists by refits alone.
     reach: float = 3.0
+    # With groups: the rows that hold as many of them as `confirm` requires.
+    least_rows: float = 0.0
 
     def confirmation_rate(self, rows: float | None = None) -> float:
         """The chance that `confirm` finds the model, between two samples of this size or `rows`."""
+        if (rows or self.rows) < self.least_rows:
+            return 0.0
         flips = (self.rounding + self.other) * math.sqrt(self.rows / (rows or self.rows))
         found = 1 / (1 + min(flips / self.reach, 1e30) ** _REACH_SHARPNESS)
         return max(found, 1 - self.rho(rows))
@@ -42,7 +46,8 @@ class Risk:
     def rows_to_confirm(self, rate: float = 0.9) -> int:
         flips = self.reach * (1 / rate - 1) ** (1 / _REACH_SHARPNESS)
         growth = min((self.rounding + self.other) / flips, _UNREACHABLE)
-        return min(max(1, math.ceil(self.rows * growth**2)), self.rows_for(1 - rate))
+        rows = min(math.ceil(self.rows * growth**2), self.rows_for(1 - rate))
+        return max(rows, math.ceil(self.least_rows), 1)
 
     def rho(self, rows: float | None = None) -> float:
         """The chance of another model, from samples of this size or of `rows`."""

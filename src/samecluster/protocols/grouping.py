@@ -16,6 +16,7 @@ from samecluster.protocols.engine import Fit
 from samecluster.sources.base import Chunk, Source
 
 FEW_GROUPS = 20
+LEAST_GROUPS_TO_CONFIRM = 10
 _UNKNOWN = 1e12  # the design effect of a single group
 
 
@@ -63,20 +64,28 @@ def design_effect(source: Source, model: Model, n_rows: float, n_groups: int) ->
     return float(f"{max(ratio, 1.0):.3g}")  # so that the order of adding never shows in a file
 
 
-def with_groups(source: Source, fit: Fit) -> Fit:
-    n_groups = count_groups(source)
+def warn_of_few_groups(n_groups: int, estimate: str) -> None:
     if n_groups < FEW_GROUPS:
-        estimate = "same_id_" if fit.model.settings.method == "steady" else "rho_"
         warnings.warn(
             f"There {'is only 1 group' if n_groups == 1 else f'are only {n_groups} groups'}: too "
             f"few to say how another set would differ, so {estimate} is only a rough guess.",
             DataWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
+
+
+def with_groups(source: Source, fit: Fit) -> Fit:
+    n_groups = count_groups(source)
+    warn_of_few_groups(n_groups, "same_id_" if fit.model.settings.method == "steady" else "rho_")
     sample, risk = replace(fit.sample, n_groups=n_groups, rho_bound=None), fit.risk
     if risk is not None:
         effect = design_effect(source, fit.unrounded, sample.effective_rows, n_groups)
         growth = math.sqrt(effect)
-        risk = replace(risk, rounding=risk.rounding * growth, other=risk.other * growth)
+        risk = replace(
+            risk,
+            rounding=risk.rounding * growth,
+            other=risk.other * growth,
+            least_rows=math.floor(risk.rows * LEAST_GROUPS_TO_CONFIRM / n_groups),
+        )
         sample = replace(sample, rho=risk.rho(), design_effect=effect)
     return replace(fit, sample=sample, risk=risk)

@@ -17,6 +17,7 @@ from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.model.settings import Options
 from samecluster.passes.groups import count_groups
 from samecluster.protocols.fitting import engine_for
+from samecluster.protocols.grouping import LEAST_GROUPS_TO_CONFIRM
 from samecluster.sources.base import Source
 
 Verdict = Literal["confirmed", "not confirmed", "too few rows to tell"]
@@ -26,7 +27,6 @@ _ENOUGH_COVERAGE = 0.9
 # A model is plainly poor past this many times the extra cost that ε asks for, plus sampling noise.
 _POOR_EXCESS = 3.5
 _NOISE_PER_CLUSTER = 12  # over the rows: centres fit their own sample about this much better
-_LEAST_GROUPS_TO_RESAMPLE = 10
 LEAST_ROWS_PER_CLUSTER = 10
 
 
@@ -123,7 +123,7 @@ def confirm_source(
     settings = claim.settings
     n_groups = count_groups(source) if options.grouped else None
     fewest_groups = min(filter(None, (n_groups, claim.n_groups)), default=math.inf)
-    has_few_groups = fewest_groups < _LEAST_GROUPS_TO_RESAMPLE
+    has_few_groups = fewest_groups < LEAST_GROUPS_TO_CONFIRM
     is_hopeless = has_few_groups or settings.epsilon == 0  # so no long search would help
     candidates = Candidates(
         source, settings, options, claim.n_rows, 0.0 if is_hopeless else effort, progress,
@@ -147,7 +147,7 @@ def confirm_source(
     if has_few_groups:
         reason = (
             f"There are too few groups, {fewest_groups}, to tell how others would differ: it takes "
-            f"{_LEAST_GROUPS_TO_RESAMPLE} at each site."
+            f"{LEAST_GROUPS_TO_CONFIRM} at each site."
         )
     elif failure is None:
         verdict = "confirmed"

@@ -16,6 +16,7 @@ from samecluster.inputs.opening import open_rows
 from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.placing import readable
 from samecluster.model.settings import Options, Settings
+from samecluster.protocols.grouping import warn_of_few_groups
 from samecluster.sources.base import Source
 
 K_NOTE = (
@@ -112,6 +113,10 @@ def _plan_source(
     pool = gather_pool(source, options, settings.allows_blanks, forecasts.PILOT_ROWS)
     if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
         raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
+    if pool.source_groups == 1:
+        raise InputError("All rows are in one group, so they cannot show how groups differ.")
+    if pool.source_groups is not None:
+        warn_of_few_groups(pool.source_groups, "the plan")
     fits = count(1)
     forecaster = Forecaster(
         replace(options, estimate_rho=True),
