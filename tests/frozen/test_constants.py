@@ -121,7 +121,7 @@ def test_a_change_to_any_pinned_number_is_noticed():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("_SQUEEZE", "6.0"), ("WIDE_MOVE", "0.45"), ("_SPLIT_REACH", "0.05"), ("TETHER", "0.15")],
+    [("_SQUEEZE", "6.0"), ("WIDE_MOVE", "0.45"), ("_SPLIT_REACH", "0.05"), ("START_DEPTH", "0.45")],
 )
 def test_a_changed_source_is_noticed(name, value):
     sources = (

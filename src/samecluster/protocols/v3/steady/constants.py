@@ -12,18 +12,18 @@ MOST_START_WIDTH_CLUSTERS, MOST_START_WIDTHS = (128.0, 512.0), (2.8, 1.5)
 # A direction along which the rows spread further starts further out. In few columns the starts
 # then fill the rows' volume, where directions alone would lay them on its rim.
 START_DEPTH = 0.45
+# In more columns than this, random directions are nearly at right angles as they come.
+MOST_SPREAD_COLUMNS = 32
 
 # Steps at these numbers of clusters. Many clusters reach their gain sooner.
 STEP_CLUSTERS, STEPS = (10.0, 100.0, 500.0), (4.7, 3.6, 3.3)
 # They are this many times more at these numbers of columns, where a start knows less.
-STEP_COLUMNS, STEP_FACTORS = (10.0, 400.0), (0.93, 1.06)
+STEP_COLUMNS, STEP_FACTORS = (10.0, 400.0), (0.85, 1.0)
 MOST_GROWING_STEPS, MOST_STEPS = 30.0, 300
 MOMENTUM = 0.4
-# While growing, a centre's offset from the mean is turned this far towards its start's.
-TETHER = 0.15
 # A row is shared with any centre whose squared distance is within this share of the squared gap
 # between its nearest centre and that one's neighbour.
-EARLY_SOFTNESS, LATE_SOFTNESS = 1.0, 0.5
+FIRST_SOFTNESS, EARLY_SOFTNESS, LATE_SOFTNESS = 2.0, 1.0, 0.5
 
 # A centre moves if a split gains this many times what a merge costs, and on top of that this share
 # of an average cluster's cost or, if that is less, this many times what the median split gains.

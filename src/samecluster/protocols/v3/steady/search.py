@@ -76,7 +76,7 @@ class Search:
 
     @property
     def _smoothing(self) -> float:
-        """The share of the usual softness and tether, which both cost some gain."""
+        """The share of the usual softness, which costs some gain."""
         return min(self.settings.epsilon / constants.BASE_EPSILON, 1.0)
 
     @property
@@ -93,19 +93,13 @@ class Search:
             self._most_steps,
         )
         count = math.ceil(steps)
-        is_own = self.given is None
-        tether = constants.TETHER * self._smoothing * is_own
-        anchors = starts - frame.mean
-        anchors /= np.sqrt(np.maximum(row_dots(anchors, anchors), 1e-280))[:, None]
 
         centers = ahead = starts
         trials = Trials(self._normals(0), starts)
         for step in range(count):
-            offsets = ahead - frame.mean
-            pull = anchors * np.sqrt(row_dots(offsets, offsets))[:, None] - offsets
-            before = ahead + tether / (1 + tether) * pull
-            is_early = is_own and step < count - 2
-            softness = constants.EARLY_SOFTNESS if is_early else constants.LATE_SOFTNESS
+            before, softness = ahead, constants.LATE_SOFTNESS
+            if self.given is None and step < count - 2:
+                softness = constants.EARLY_SOFTNESS if step else constants.FIRST_SOFTNESS
             found = frame.step(before, softness * math.sqrt(self._smoothing), trials)
             trials = trials.improved(found)
             move = found.means - centers
@@ -168,7 +162,10 @@ class Search:
         move = frame.labelling(found.means) - frame.labelling(state.before)
         saved = dot(found.masses, row_dots(move, move))
         bar = constants.UNSETTLED * self._fineness(state) * frame.cost(found)
-        worth = constants.STEPS_PER_DOUBLING * float(log2(saved) - log2(bar))
+        if saved <= bar:
+            return 0.0
+        # One logarithm of the ratio, whose bits do not depend on the rows' unit.
+        worth = -constants.STEPS_PER_DOUBLING * float(log2(bar / saved))
         return min(worth, self._most_steps - state.n_steps)
 
     def _settled(self, frame: Frame, state: Progress) -> Progress:

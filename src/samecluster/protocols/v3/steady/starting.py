@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.arrays import Floats, Labels, Matrix
-from samecluster.exact.linalg import dot, mean
+from samecluster.exact.linalg import dot, mean, orthonormal_rows
 from samecluster.exact.sparse import dense
 from samecluster.exact.whole import Whole
 from samecluster.passes.clusters import all_together, sums_by
@@ -39,6 +39,16 @@ class _Projected:
             return all_together(products - self.middles)
 
 
+def spread_out(directions: Floats) -> Floats:
+    """Two directions that lie close together would leave it to noise how their rows are parted."""
+    k, width = directions.shape
+    if width > constants.MOST_SPREAD_COLUMNS:
+        return directions
+    if k <= width:
+        return orthonormal_rows(directions)
+    return np.ascontiguousarray(orthonormal_rows((directions - mean(directions)).T).T)
+
+
 def soft_starts(frame: Frame, directions: Floats) -> Floats:
     """Means of the rows, each weighted by a smooth function of how far it lies along a direction.
 
@@ -48,7 +58,8 @@ def soft_starts(frame: Frame, directions: Floats) -> Floats:
     k, width = directions.shape
     data, origin = frame.data, frame.origin
     fills = frame.mean[None] if frame.settings.skips_blanks else None
-    stretched = directions * np.sqrt(frame.variances / max(frame.variances.max(), 1e-280))
+    stretch = np.sqrt(frame.variances / max(frame.variances.max(), 1e-280))
+    stretched = spread_out(directions) * stretch
     vectors = Whole.of(stretched, mean(stretched), is_fine=False)
     middles = vectors.dots(np.broadcast_to(frame.mean - origin, (k, width)))
 
