@@ -35,6 +35,12 @@ def mixture(centers: Callable[[np.random.Generator], Any], seed: int) -> Any:
     return found[rng.integers(len(found), size=50_000)] + rng.normal(size=(50_000, found.shape[1]))
 
 
+def among_noise(seed: int) -> Any:
+    """Two Gaussians 8 deviations apart in one of five standardised columns."""
+    rows = mixture(lambda rng: np.outer([0, 8], np.eye(5)[0]), seed)
+    return rows / rows.std(axis=0)
+
+
 def fixed(load: Callable[[], Any]) -> Callable[[int], Any]:
     loaded = cache(load)
     return lambda seed: loaded()
@@ -75,6 +81,7 @@ NARROW_OR_APART = {
     "china": Case(named("china"), 8, 3_000),
     "flights": Case(named("flights"), 5, 3_000),
     "50-in-2": Case(partial(mixture, lambda rng: rng.normal(0, 30, (50, 2))), 50, 10_000),
+    "2-among-noise": Case(among_noise, 2, 2_000),
     "grid": Case(partial(mixture, lambda rng: _GRID), 100, 20_000),
     "16-in-128": Case(partial(mixture, lambda rng: rng.normal(size=(16, 128))), 16, 10_000),
 }

@@ -48,6 +48,9 @@ class Case:
         elif self.kind == "apart":
             places = random.at("places").normal((self.k, d))
             rows = 0.5 * random.normal(self.shape) + 9 * places[np.arange(n) % self.k]
+        elif self.kind == "hidden":  # two clusters in one column, as wide as the others' noise
+            rows = random.normal(self.shape)
+            rows[:, 0] = rows[:, 0] / 4 + 2 * (np.arange(n) % 2)
         elif self.kind == "blanks":
             rows[random.at("blanks").uniform(self.shape) < 0.2] = np.nan
         elif self.kind == "tight":
@@ -152,6 +155,7 @@ THIRD = {
     "steady, nested": Case(9, (1000, 2), 8, STEADY, "nested"),
     "steady, apart": Case(30, (1500, 2), 8, STEADY, "apart"),
     "steady, apart and wide": Case(12, (600, 40), 3, STEADY, "apart"),
+    "steady, hidden": Case(2, (5500, 4), 4, STEADY, "hidden"),
     "steady, tight": Case(9, (300, 30), 2, STEADY, "tight"),
     "steady, tied": Case(12, (500, 2), 4, STEADY, "tied"),
     "steady, sparse cosine": Case(7, (700, 300), 2, STEADY | COSINE, "sparse"),

@@ -88,6 +88,22 @@ def test_products_of_whole_rows_are_exact(is_fine):
     np.testing.assert_allclose(whole.products(whole), rows @ rows.T, rtol=1e-5 if is_fine else 0.2)
 
 
+@pytest.mark.parametrize("missing", [None, "skip"])
+def test_looking_ahead_on_a_few_rows_keeps_the_bits(missing, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(7000, 4))
+    rows[:, 0] = rows[:, 0] / 4 + 2 * (np.arange(len(rows)) % 2)
+    if missing == "skip":
+        rows[:, 1:][rng.random((len(rows), 3)) < 0.1] = np.nan
+    other_blanks = np.where(np.isnan(rows), -np.nan, rows)
+    asked = [Settings(2, method="steady", seed=seed, missing=missing) for seed in range(4)]
+    found = [outcome(each, rows) for each in asked]
+    shuffled = rng.permutation(other_blanks)
+    assert found == [outcome(each, shuffled, None, 900, 2, sparse.csr_array) for each in asked]
+    monkeypatch.setattr("samecluster.protocols.v3.steady.constants.LOOKING_ROWS", 4000)
+    assert found != [outcome(each, rows) for each in asked]  # so the rows kept did count
+
+
 def test_every_container_gives_one_model_and_one_estimate(tmp_path):
     rng = np.random.default_rng(0)
     rows = np.maximum(rng.normal(size=(12_000, 48)), 0).astype(np.float32)

@@ -69,6 +69,16 @@ def test_two_samples_give_most_rows_the_same_id(draw, k, least):
     assert pairs(draw, k, 4000, 2, seed_gap=100)[0] < 0.4  # the seed is all that sites share
 
 
+def test_clusters_that_lie_apart_are_found_among_columns_of_noise():
+    def draw(rng, n):
+        rows = mixture(np.array([[0.0, 0, 0, 0], [8, 0, 0, 0]]))(rng, n)
+        return rows / rows.std(axis=0)
+
+    same_id, _, gain = pairs(draw, 2, 2000, 12)
+    assert same_id > 0.85
+    assert gain > 0.97
+
+
 def test_an_outlier_at_each_site_moves_no_other_id():
     def draw(rng, n):
         rows = mixture(6 * WIDE[:5, :8])(rng, n)
@@ -163,7 +173,7 @@ def test_a_model_that_stopped_early_holds_on_its_own_population():
     """With three centres on four corners, a search can linger with one corner cut in two."""
     draw = mixture(10.0 * np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
     rng = np.random.default_rng(0)
-    models = [steady(3, seed).fit(draw(rng, 3000)) for seed in range(12)]
+    models = [steady(3, seed, max_iter=4).fit(draw(rng, 3000)) for seed in range(12)]
     worst = max(models, key=lambda model: model.rounding_cost_)
     assert worst.rounding_cost_ > 1.05
     assert verify(worst, draw(rng, 3000)).verdict != "does not hold"

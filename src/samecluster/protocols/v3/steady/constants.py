@@ -42,6 +42,11 @@ LEAST_FINENESS = 1e-3
 TINY = (0.01, 0.03)  # of an equal share; a smaller cluster takes whichever id is left
 MOST_ORDERED = 1024  # clusters; matching takes cubic time
 
+# With at most so many clusters and columns, bold steps on a few rows look for clusters that lie
+# apart. With more, they would cost much and seldom find any.
+MOST_LOOKING, LOOKING_ROWS = 32, 5_000
+LOOKING_STEPS, LOOKING_MOMENTUM, LOOKING_SOFTNESS = 20, 1.0, 0.25
+
 # Coarse products serve while every gap is at least this share of its centres' distance from the
 # origin. They are then right to a few hundredths of a gap.
 LEAST_COARSE_GAP = 0.005

@@ -1,6 +1,6 @@
 """The rows that a search runs on, and the one step that it takes on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,12 @@ from samecluster.model.settings import Settings
 from samecluster.passes.blanks import known_sums
 from samecluster.passes.clusters import all_together, origin_and_reach, sums_by
 from samecluster.passes.sharing import Clusters, Scoring, share_rows
+from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.protocols.v3.steady import constants
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk
+from samecluster.sources.views import MappedSource
 
 _GAP_LIMITS = 1e-280, 1e280  # for centres that coincide, and for a lone one
 
@@ -38,6 +42,11 @@ class Trials:
         return Trials(normals, found.means + (0.5 - found.upper_shares)[:, None] * found.spans)
 
 
+def _with_plain_blanks(chunk: Chunk) -> Chunk:
+    """NaN has many patterns of bits, which would give equal rows different hashes."""
+    return chunk._replace(rows=np.where(np.isnan(chunk.rows), np.nan, chunk.rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """Prepared rows, with the mean and variance of each column's known values."""
@@ -55,6 +64,15 @@ class Frame:
         known = known_sums(data, all_together, 1, squares=True)
         mean = np.where(np.isnan(known.means[0]), data.low, known.means[0])
         return cls(data, settings, mean, known.variances[0])
+
+    def thinned(self, most_rows: int, key: int) -> "Frame":
+        """This frame on at most so many distinct rows, which are chosen by their hashes."""
+        source, width = self.data.source, len(self.mean)
+        if self.settings.skips_blanks:
+            source = MappedSource(source, _with_plain_blanks, width)
+        kept = subsample(source, most_rows, most_rows * width, key)
+        source = ArraySource(kept.rows, kept.weights, n_jobs=1)
+        return replace(self, data=replace(self.data, source=source))
 
     @cached_property
     def origin(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The search: start, grow, settle and order. Each move is smooth, or has a shared random bar."""
+"""The search: start, grow, settle, look ahead and order. A move is smooth, or has a shared bar."""
 
 import math
 from dataclasses import dataclass, replace
@@ -52,7 +52,10 @@ class Search:
 
     def run(self, frame: Frame) -> Found:
         starts = soft_starts(frame, self._directions) if self.given is None else self.given
-        return self._ordered(self._settled(frame, self._grown(frame, starts)))
+        state = self._settled(frame, self._grown(frame, starts))
+        if (better := self._looked_ahead(frame, state)) is not None:
+            state = self._settled(frame, better)
+        return self._ordered(state)
 
     @property
     def _random(self) -> SharedRandom:
@@ -119,6 +122,9 @@ class Search:
             n_steps=state.n_steps + 1,
         )
 
+    def _lie_apart(self, clusters: Clusters) -> bool:
+        return clusters.overlap < self._threshold("apart", constants.APART)
+
     def _fineness(self, state: Progress) -> float:
         """The factor on every bar. Clusters that lie apart lose nothing by a longer search."""
         return self._spending * (constants.APART_FINENESS if state.is_apart else 1.0)
@@ -172,8 +178,7 @@ class Search:
         """Move centres that are plainly misplaced, and step on while that plainly pays."""
         turn, steps_left = 1, math.inf
         while True:
-            is_apart = state.clusters.overlap < self._threshold("apart", constants.APART)
-            state = replace(state, is_apart=is_apart)
+            state = replace(state, is_apart=self._lie_apart(state.clusters))
             if turn <= constants.MOST_TURNS and (moved := self._repaired(frame, state, turn)):
                 state, turn, steps_left = moved, turn + 1, math.inf
                 continue
@@ -183,6 +188,28 @@ class Search:
             centers, state = state.centers, self._stepped(frame, state)
             if steps_left < 1:
                 return replace(state, centers=centers + steps_left * (state.centers - centers))
+
+    def _looked_ahead(self, frame: Frame, state: Progress) -> Progress | None:
+        """Clusters that lie apart, if many more steps on a few of the rows lead to such.
+
+        Where columns of noise spread as far as those that hold the clusters, as after scaling, a
+        search crosses a plateau. It may go on only to an optimum that any sample would find.
+        """
+        is_large = max(len(state.centers), self.width) > constants.MOST_LOOKING
+        if state.is_apart or is_large or self.given is not None:
+            return None
+        few = frame.thinned(constants.LOOKING_ROWS, self._random.at("looking").key)
+        centers = ahead = state.centers
+        for step in range(min(constants.LOOKING_STEPS, self._most_steps - state.n_steps - 1)):
+            found = few.step(ahead, constants.LOOKING_SOFTNESS, state.trials)
+            if self._lie_apart(found):
+                better = replace(state, centers=found.means, n_steps=state.n_steps + step + 1)
+                better = self._stepped(frame, better)
+                is_cheaper = frame.cost(better.clusters) < frame.cost(state.clusters)
+                return better if is_cheaper and self._lie_apart(better.clusters) else None
+            ahead = found.means + constants.LOOKING_MOMENTUM * (found.means - centers)
+            centers = found.means
+        return None
 
     def _ordered(self, state: Progress) -> Found:
         """Clusters that lie apart get ids from their centres alone, whatever path led to them.
