@@ -95,6 +95,12 @@ def row_dots(left: NDArray[Any], right: Floats) -> Floats:
     return out
 
 
+def _product(left: Matrix, right: NDArray[Any]) -> NDArray[Any]:
+    """Nothing here can overflow, but BLAS on ARM may leave a stray flag, which NumPy warns of."""
+    with np.errstate(all="ignore"):
+        return np.asarray(left @ right)
+
+
 @dataclass(frozen=True, eq=False)
 class Whole:
     """Row i stands for `values[i] * units[i]`."""
@@ -130,12 +136,12 @@ class Whole:
     @cached_property
     def squares(self) -> Floats:
         """The squared length of each dense row."""
-        whole = (self.values[:, None, :] @ self.values[:, :, None]).ravel()
+        whole = _product(self.values[:, None, :], self.values[:, :, None]).ravel()
         return np.asarray(whole * self.units * self.units)
 
     def whole_products(self, other: "Whole") -> NDArray[Any]:
         """Each of these rows times each of the dense `other`, before either's unit."""
-        return np.asarray(self.values @ other._transposed)
+        return _product(self.values, other._transposed)
 
     def products(self, other: "Whole") -> Floats:
         return np.asarray(self.whole_products(other) * self.units[:, None] * other.units)
