@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from samecluster.exact import elementary, linalg
 from samecluster.exact.distances import nearest, pairwise
 from samecluster.exact.randomness import SharedRandom
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.shares import SharedSums, Shares
+from samecluster.exact.sums import UNIT, ExactSums, gains_for
 
 
 def test_elementary_functions_agree_with_libm():
@@ -49,6 +50,15 @@ def test_distances_are_right_and_independent_of_a_rows_place(columns):
 
 def test_ties_go_to_the_lowest_index():
     assert nearest(np.zeros((1, 1)), np.array([[5.0], [1.0], [-1.0], [1.0]]))[0] == [1]
+
+
+def test_shared_sums_round_each_term_to_the_nearest_whole_number():
+    edges = [0.0, -0.0, 0.5, -0.5, 1.5, -2.5, np.nextafter(0.5, 1), UNIT, -UNIT, UNIT - 0.5]
+    row = np.append(edges, np.random.default_rng(0).uniform(-UNIT, UNIT, 50))
+    halved = Shares(np.array([0, 2]), np.array([0, 1], np.int32), np.array([1, 0.5]), np.zeros(1))
+    sums = SharedSums(2, len(row))
+    sums.add_shares(row[None], None, halved, np.zeros(len(row)), np.ones(len(row)))
+    assert (sums.totals()[0] == np.rint([row, row / 2])).all()
 
 
 def test_exact_sums_survive_overflow_of_64_bits():

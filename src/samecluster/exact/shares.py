@@ -15,6 +15,10 @@ from samecluster.exact.sparse import flat
 from samecluster.exact.sums import NO_WEIGHTS, UNIT, ExactSums
 from samecluster.exact.whole import Whole
 
+# Floats around this one lie 1 apart, so a sum with it holds the rounded term in its lowest bits.
+_ROUNDER = np.float64(3 << 51)
+_ROUNDER_BITS = _ROUNDER.view(np.uint64)
+
 
 @compiled
 def _share(
@@ -116,7 +120,8 @@ class Shares:
 
 @compiled
 def _fixed(value: float) -> np.uint64:
-    return np.uint64(np.int64(np.rint(value)))
+    """The nearest whole number, for a value under 2⁵¹. A cast has no vector form before AVX-512."""
+    return np.float64(value + _ROUNDER).view(np.uint64) - _ROUNDER_BITS
 
 
 @compiled
