@@ -231,6 +231,19 @@ def test_the_record_is_true_and_the_file_the_same_in_any_order(tmp_path):
     np.testing.assert_allclose(record["kurtoses"], stats.kurtosis(rows) + 3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("method", ["direct", "steady"])
+def test_the_file_is_the_same_whatever_the_bits_of_a_blank(method, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(30_000, 4))
+    is_blank = rng.random(rows.shape) < 0.1
+    files = []
+    for blank in (np.nan, -np.nan):
+        model = ReplicableKMeans(3, method=method, missing="skip", rho=1)
+        model.fit(np.where(is_blank, blank, rows)).save(tmp_path / "model.json")
+        files.append((tmp_path / "model.json").read_bytes())
+    assert files[0] == files[1]
+
+
 def test_load_keeps_rho(frame, tmp_path):
     ReplicableKMeans(3, rho=1).fit(frame).save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").rho == 1

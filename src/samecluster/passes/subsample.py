@@ -13,21 +13,23 @@ from samecluster.sources.base import Chunk, Source
 
 _SPARSE_BELOW = 0.15  # the share of non-zeros; it changes the form of the rows, and no value
 _NO_LIMIT = np.uint64(2**64 - 1)
+_BLANK_BITS = np.float64(np.nan).view(np.uint64)  # NaN has many patterns, and equal rows one hash
 
 
 @compiled
 def _hash_rows(
-    bits: Words, columns: Labels, starts: Ints, key: np.uint64, hashes: Words, sizes: Ints
+    values: Floats, columns: Labels, starts: Ints, key: np.uint64, hashes: Words, sizes: Ints
 ) -> None:
     """A sum over the non-zeros, so that a sparse row and its dense twin agree."""
     for i in range(len(hashes)):
-        row, combined, size = bits[starts[i] : starts[i + 1]], key, 0
+        row, combined, size = values[starts[i] : starts[i + 1]], key, 0
         for place in range(len(row)):
             column = columns[starts[i] + place] if len(columns) else place
-            word = row[place] + key + np.uint64(column) * GOLDEN_GAMMA
+            bits = _BLANK_BITS if np.isnan(row[place]) else np.float64(row[place]).view(np.uint64)
+            word = bits + key + np.uint64(column) * GOLDEN_GAMMA
             word = (word ^ (word >> np.uint64(30))) * MIX_FIRST
             word = (word ^ (word >> np.uint64(27))) * MIX_SECOND
-            is_stored = (row[place] << np.uint64(1)) != 0
+            is_stored = (bits << np.uint64(1)) != 0
             combined += (word ^ (word >> np.uint64(31))) * np.uint64(is_stored)
             size += is_stored
         hashes[i], sizes[i] = combined, size
@@ -37,7 +39,7 @@ def row_hashes(rows: Matrix, key: int) -> tuple[Words, Ints]:
     """A hash of each row's values, and its number of non-zeros."""
     values, columns, starts = flat(rows)
     hashes, sizes = np.empty(rows.shape[0], np.uint64), np.empty(rows.shape[0], np.int64)
-    _hash_rows(values.view(np.uint64), columns, starts, np.uint64(key), hashes, sizes)
+    _hash_rows(values, columns, starts, np.uint64(key), hashes, sizes)
     return hashes, sizes
 
 

@@ -18,8 +18,6 @@ from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.protocols.v3.steady import constants
 from samecluster.sources.arrays import ArraySource
-from samecluster.sources.base import Chunk
-from samecluster.sources.views import MappedSource
 
 _GAP_LIMITS = 1e-280, 1e280  # for centres that coincide, and for a lone one
 
@@ -42,11 +40,6 @@ class Trials:
         return Trials(normals, found.means + (0.5 - found.upper_shares)[:, None] * found.spans)
 
 
-def _with_plain_blanks(chunk: Chunk) -> Chunk:
-    """NaN has many patterns of bits, which would give equal rows different hashes."""
-    return chunk._replace(rows=np.where(np.isnan(chunk.rows), np.nan, chunk.rows))
-
-
 @dataclass(frozen=True, eq=False)
 class Frame:
     """Prepared rows, with the mean and variance of each column's known values."""
@@ -67,10 +60,7 @@ class Frame:
 
     def thinned(self, most_rows: int, key: int) -> "Frame":
         """This frame on at most so many distinct rows, which are chosen by their hashes."""
-        source, width = self.data.source, len(self.mean)
-        if self.settings.skips_blanks:
-            source = MappedSource(source, _with_plain_blanks, width)
-        kept = subsample(source, most_rows, most_rows * width, key)
+        kept = subsample(self.data.source, most_rows, most_rows * len(self.mean), key)
         source = ArraySource(kept.rows, kept.weights, n_jobs=1)
         return replace(self, data=replace(self.data, source=source))
 
