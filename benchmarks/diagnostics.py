@@ -11,9 +11,9 @@ from benchmarks.cases import CASES, Case, reference_cost
 from benchmarks.reporting import mean_with_interval, print_header, print_row, rate_with_interval
 from samecluster import plan, verify
 from samecluster.arrays import Floats
+from samecluster.fitting.fit import fit_source
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 
 PILOT_ROWS = 50_000

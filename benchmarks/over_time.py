@@ -20,9 +20,9 @@ from benchmarks.reporting import print_header, print_row, rate_with_interval
 from benchmarks.wide_data import embeddings
 from samecluster import ReplicableKMeans, refresh, verify
 from samecluster.arrays import Floats
+from samecluster.fitting.fit import fit_source
+from samecluster.fitting.report.recording import record_of
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
-from samecluster.protocols.recording import record_of
 from samecluster.sources.arrays import ArraySource
 
 ROWS = 6_000

@@ -17,7 +17,7 @@ from benchmarks.reporting import mean_with_interval, print_header, print_row, ra
 from samecluster import DataWarning, ReplicabilityWarning
 from samecluster.arrays import Floats
 from samecluster.estimators import ReplicableKCenters, ReplicableKMeans
-from samecluster.protocols.sampling import required_schedule
+from samecluster.fitting.draws import required_schedule
 
 CORESET_CASES = ["moons", "four", "china", "cities", "flights"]
 OUTLIERS = 0.01

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.datasets import make_blobs
 
 from benchmarks.reporting import print_header, print_row
+from samecluster.fitting.fit import fit_source
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 
 CORESET, KCENTERS = {"method": "coreset"}, {"objective": "kcenters", "outlier_fraction": 0.01}

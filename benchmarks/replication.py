@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cases import CASES, MAIN, OTHER, Case, reference_cost
 from benchmarks.reporting import mean_with_interval, print_header, print_row, rate_with_interval
 from samecluster.arrays import Floats, Labels
+from samecluster.fitting.fit import fit_source
+from samecluster.fitting.results import Fit
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 
 # Constants were tuned on seeds below this, so the reported pairs are fresh.

@@ -13,7 +13,7 @@ from benchmarks.reporting import print_header, print_row
 from samecluster.arrays import Floats
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.rounding import grid, tree, trellis
-from samecluster.protocols.v1.constants.direct import DirectConstants
+from samecluster.fitting.constants.direct import DIRECT
 
 Rounder = Callable[[Floats, SharedRandom], Floats]
 
@@ -29,7 +29,7 @@ def on_trellis(values: Floats, random: SharedRandom) -> Floats:
 def on_tree(values: Floats, random: SharedRandom) -> Floats:
     size = len(values)
     steps = np.full(size, 1 / tree.rms_error(size))
-    beam = DirectConstants().beam_for(size)
+    beam = DIRECT.beam_for(size)
     return tree.round_to_tree(values, steps, np.eye(size), random, beam=beam)
 
 

@@ -2,19 +2,20 @@
 
 import ast
 import re
+from collections import Counter
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
+from typing import get_args
 
 import samecluster
+from samecluster.model.protocols import PROTOCOLS, Steps
 
 ROOT = Path(samecluster.__file__).parent
-TERMS = r"protocols(\.terms|\.v\d+\.(terms|constants.*))?$"  # plain data, which settings rest on
 LAYERS = [
     "__main__", "$", "cli", "plots", "reports", "diagnostics", "coreset", "estimators",
-    r"protocols\.(advice|sampling|inspection)", r"protocols\.fitting", r"protocols\.grouping",
-    r"protocols\.v\d", "protocols",
-    "stats", "inputs", "tables", "model", TERMS, "passes", "sources", "exact", "atomic", "arrays",
+    r"fitting\.(draws|inspection|from_rows)", r"fitting\.fit", r"fitting\.report", "fitting",
+    "stats", "inputs", "tables", "model", "passes", "sources", "exact", "atomic", "arrays",
     "numerals", "limits", "errors", "version",
 ]  # fmt: skip
 
@@ -44,14 +45,7 @@ IMPORTS = [(name, used) for name, source in SOURCES.items() for used in modules_
 
 
 def layer(name):
-    if re.match(TERMS, name):
-        return LAYERS.index(TERMS)
     return next(place for place, pattern in enumerate(LAYERS) if re.match(pattern, name))
-
-
-def protocol(name):
-    found = re.match(r"protocols\.v(\d+)", name)
-    return int(found[1]) if found else 0
 
 
 def test_the_check_sees_every_form_of_import():
@@ -65,20 +59,10 @@ def test_imports_point_one_way():
     assert [pair for pair in IMPORTS if layer(pair[1]) < layer(pair[0])] == []
 
 
-def test_a_protocol_never_imports_a_later_one():
-    assert protocol("protocols.v1.fitting") < protocol("protocols.v2")
-    assert [pair for pair in IMPORTS if 0 < protocol(pair[0]) < protocol(pair[1])] == []
-
-
-def test_only_protocols_import_a_protocol():
-    outside = [pair for pair in IMPORTS if not pair[0].startswith("protocols")]
-    assert [pair for pair in outside if protocol(pair[1])] == []
-
-
 def test_no_package_hides_a_module_behind_another_value():
-    """`import samecluster.protocols.v2.fitting as f` looks each name up in its parent."""
+    """`import samecluster.fitting.fit as f` looks each name up in its parent."""
     packages = {name.rpartition(".")[0] for name in SOURCES} - {""}
-    for name in sorted(packages | {name for name in SOURCES if name.startswith("protocols")}):
+    for name in sorted(packages | {name for name in SOURCES if name.startswith("fitting")}):
         module = import_module(f"samecluster.{name}")
         assert attrgetter(name)(samecluster) is module
 
@@ -87,7 +71,27 @@ def test_commands_never_import_each_other():
     assert [pair for pair in IMPORTS if all(n.startswith("cli.commands.") for n in pair)] == []
 
 
-def test_only_protocols_branch_on_a_protocol_number():
+def test_nothing_branches_on_a_protocol_number():
     branch = re.compile(r"\.protocol (==|!=|<|>|<=|>=|in) [\d(\[{]")
     assert branch.search("if settings.protocol >= 2:")
     assert [name for name, source in SOURCES.items() if branch.search(source)] == []
+
+
+def test_only_the_settings_ask_which_method_made_a_model():
+    branch = re.compile(r'\.method (==|!=|in|not in) \(?"(steady|direct|auto)"')
+    assert branch.search('if model.settings.method == "steady":')
+    assert [name for name, source in SOURCES.items() if branch.search(source)] == ["model.settings"]
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(re.findall(r"(?m)^class (\w+)", "\n".join(SOURCES.values())))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_step_is_picked_by_some_protocol():
+    rows = [steps for row in PROTOCOLS.values() for steps in row.methods.values()]
+    for name in ("scales", "search"):
+        assert {getattr(steps, name) for steps in rows} == set(
+            get_args(Steps.__annotations__[name])
+        )

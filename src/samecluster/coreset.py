@@ -6,13 +6,13 @@ from typing import Any
 
 from samecluster.errors import InputError
 from samecluster.estimators.power import ReplicableClustering
+from samecluster.fitting.draws import required_schedule
+from samecluster.fitting.fit import fit_source
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest
 from samecluster.model.coreset import Coreset
 from samecluster.model.parameters import probability, whole_number
 from samecluster.model.settings import Settings
-from samecluster.protocols.fitting import fit_source
-from samecluster.protocols.sampling import required_schedule
 
 __all__ = ["Coreset", "build_coreset", "samples_for_bound", "samples_for_theorem"]
 

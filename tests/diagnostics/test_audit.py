@@ -6,8 +6,8 @@ import pytest
 from samecluster import InputError, ReplicableKMeans, audit, plan
 from samecluster.diagnostics.replication.stages import parting_stage
 from samecluster.diagnostics.resampling import gathering
+from samecluster.fitting.fit import fit_source
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 
 

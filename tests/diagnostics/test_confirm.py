@@ -13,7 +13,7 @@ from samecluster.diagnostics.confirmation import search
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.diagnostics.measures import forecasts
 from samecluster.diagnostics.resampling import gathering
-from samecluster.model.claim import Summary
+from samecluster.model.claim import ClaimSummary
 
 
 def skewed(n, seed, d=3):
@@ -169,7 +169,7 @@ def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch
         (lambda text: text[:150], "truncated"),
         (lambda text: text.replace('"seed": 0', '"seed": 1'), "edited"),
         (lambda text: text.replace('"n_rows": 3000', '"n_rows": 30'), "edited"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "newer version"),
+        (lambda text: text.replace('"format_version": 3', '"format_version": 99'), "newer version"),
         (lambda text: text.replace('"protocol": 2', '"protocol": 99'), "newer version"),
         (lambda text: "x,y\n1,2\n", "not a samecluster claim"),
     ],
@@ -187,11 +187,11 @@ def test_a_bad_claim_says_what_is_wrong(model, change, cause, tmp_path):
         confirm(path, np.zeros((9, 2)))
 
 
-def test_a_summary_takes_format_2_and_is_rounded(blobs, run):
+def test_a_summary_is_optional_and_rounded(blobs, run):
     assert run("claim model.json -o plain.json").exit_code == 0
     assert "Shares" in run("claim model.json --summary -o full.json").stdout
     plain, full = (json.loads(Path(name).read_bytes()) for name in ("plain.json", "full.json"))
-    assert (plain["format_version"], full["format_version"]) == (1, 2)
+    assert (plain["format_version"], full["format_version"]) == (3, 3)
     assert full.keys() - plain.keys() == {"summary"}
     model, rows = sc.load("model.json"), blobs(3000, 0)
     assert Claim.load("full.json") == model.claim(summary=True)
@@ -203,7 +203,12 @@ def test_a_summary_takes_format_2_and_is_rounded(blobs, run):
 
 
 @pytest.mark.parametrize(
-    "summary", [Summary((0.5, 0.5), 0.5), Summary((0.1, 0.1, 0.1), 0.5), Summary((0.33,) * 3, 2.0)]
+    "summary",
+    [
+        ClaimSummary((0.5, 0.5), 0.5),
+        ClaimSummary((0.1, 0.1, 0.1), 0.5),
+        ClaimSummary((0.33,) * 3, 2.0),
+    ],
 )
 def test_an_impossible_summary_is_refused(model, summary, tmp_path):
     replace(model.claim(), summary=summary).save(tmp_path / "claim.json")

@@ -13,12 +13,12 @@ from samecluster import DataWarning, ReplicableKMeans, confirm
 from samecluster.diagnostics.confirmation import search
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.diagnostics.measures import forecasts
-from samecluster.model.claim import Claim, Summary
+from samecluster.fitting.report.outliers import OutlierRisk, tiny_clusters
+from samecluster.fitting.results import Shortlist
+from samecluster.model.claim import Claim, ClaimSummary
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Settings
-from samecluster.protocols.engine import Shortlist
-from samecluster.protocols.outliers import OutlierRisk, tiny_clusters
 
 TOO_FEW = "too few rows to tell"
 TWO = Model(Settings(2).for_columns(1), np.array([[0.0], [10.0]]))
@@ -143,14 +143,14 @@ def test_the_rows_needed_exceed_those_that_failed(judge):
 def test_a_share_changes_if_that_is_large_and_beyond_noise(judge, claimed, here, n_rows, changed):
     count = round(here * n_rows)
     rows = around((0, count), (10, n_rows - count))
-    result = judge(rows, summary=Summary((claimed, 1 - claimed), None))
+    result = judge(rows, summary=ClaimSummary((claimed, 1 - claimed), None))
     assert (result.verdict, result.population_changed) == ("confirmed", changed)
     assert (f"cluster 0 went from {claimed:.0%} to {here:.1%}" in result.remarks[0]) == changed
 
 
 def test_shares_are_noisier_in_groups_and_at_a_small_first_site(judge):
     rows = around((0, 1200), (10, 800))
-    summary = Summary((0.5, 0.5), None)
+    summary = ClaimSummary((0.5, 0.5), None)
     assert judge(rows, summary=summary).population_changed
     assert judge(rows, summary=summary, n_rows=100).population_changed is False
     assert judge(rows, summary=summary, groups=np.arange(2000) // 40).population_changed is False
@@ -165,7 +165,7 @@ def test_the_variance_explained_changes_likewise(judge, odds, n_claimed, changed
     rows = np.concatenate([noise, 10 - noise])
     within = np.mean(noise**2) / rows.var()
     claimed = 1 / (1 + within / (1 - within) / odds)
-    result = judge(rows, summary=Summary((0.5, 0.5), claimed), n_rows=n_claimed)
+    result = judge(rows, summary=ClaimSummary((0.5, 0.5), claimed), n_rows=n_claimed)
     assert result.population_changed is changed
 
 
@@ -184,7 +184,7 @@ def test_the_population_is_unknown_without_a_summary_or_the_model(judge):
     plain = judge(rows)
     assert (plain.confirmed, plain.population_changed) == (True, None)
     assert "the centres, not the population" in plain.remarks[0]
-    assert judge(rows, rank=None, summary=Summary((0.5, 0.5), 0.9)).population_changed is None
+    assert judge(rows, rank=None, summary=ClaimSummary((0.5, 0.5), 0.9)).population_changed is None
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_the_population_is_unknown_without_a_summary_or_the_model(judge):
 )
 def test_a_miss_is_evidence_only_once_outliers_are_ruled_out(judge, shares, outliers, said):
     rows = around((0, 1000), (10, 1000), (1e4, outliers))
-    result = judge(rows, rank=None, summary=shares and Summary(shares, None))
+    result = judge(rows, rank=None, summary=shares and ClaimSummary(shares, None))
     assert result.verdict == "not confirmed"
     assert said in result.remarks[0]
     assert ("evidence" in " ".join(result.remarks)) == ("evidence" in said)
@@ -206,7 +206,7 @@ def test_a_miss_is_evidence_only_once_outliers_are_ruled_out(judge, shares, outl
 
 def test_a_miss_after_a_short_search_is_no_evidence(judge):
     rows = around((0, 100), (10, 100))
-    result = judge(rows, rank=None, effort=0.9, summary=Summary((0.5, 0.5), None))
+    result = judge(rows, rank=None, effort=0.9, summary=ClaimSummary((0.5, 0.5), None))
     assert "the short search" in result.remarks[0]
 
 

@@ -10,7 +10,7 @@ from samecluster import InputError, ReplicableKMeans, load, refresh, verify
 from samecluster.diagnostics.resampling import gathering
 from samecluster.diagnostics.verification import cost_ratio
 from samecluster.diagnostics.verification import verify as verification
-from samecluster.protocols.fitting import fit_quietly
+from samecluster.fitting.fit import fit_quietly
 
 
 def test_the_interval_covers_the_true_ratio_and_the_verdicts_follow_it(blobs):

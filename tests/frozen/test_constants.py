@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import samecluster
-from samecluster.protocols import TERMS
 from tests.frozen.recording import pinned
 
 ROOT = Path(samecluster.__file__).parent
@@ -20,42 +19,18 @@ FROZEN = [
     "model/encoding.py",
     "model/placing.py",
     "model/space.py",
-    "protocols/v*/**/*.py",
-    "protocols/sampling.py",
+    "model/protocols.py",
+    "fitting/**/*.py",
 ]
-# Definitions whose name has changed since they were pinned.
-RENAMED = {
-    "_taper": "taper",
-    "_TO_UNIT": "TO_UNIT",
-    "_MAX_HALVINGS": "MAX_HALVINGS",
-    "_MAX_STEPS": "MAX_STEPS",
-    "_rate": "miss_rate",
-    "_literal_fit": "literal_fit",
-    "_finish": "finish",
-    "_polish": "polish",
-    "_shared_steps": "shared_steps",
-    "aims": "targets",
-    "_UNIT": "UNIT",
-    "_origin_and_reach": "origin_and_reach",
-    "_solve_on_cells": "rounded",
-    "_solve": "solve",
-    "fit": "literal_fit",
-    "_scales": "scales_for",
-    "_encoded": "encoded",
-    "_placed": "placed",
-    "_risk": "wide_risk",
-    "blur": "coarseness",
-    "blur_trigger": "coarseness_trigger",
-    "spread": "typical_square",
-    "spreads": "typical_squares",
-    "trusted_spread": "trusted_square",
-}
-# Pinned along with their files, but they decide no bit of any model: they only refuse input.
-FREE = {"PROTOCOLS", "require_finite", "require_usable_weights"}
-# A later protocol's file holds the names that it added, or added definitions to, in full.
-PINS = {
-    name: versions for p in TERMS for name, versions in pinned(f"protocol-{p}-constants").items()
-}
+# They only score, estimate, list or refuse, so their last bits may vary.
+FREE = {
+    "targets.py", "cost.py", "groups.py", "suspects.py", "report", "recording", "given_start.py",
+    "inspection.py", "results.py",
+}  # fmt: skip
+# A later file holds in full each name whose definitions it adds, renames or merges. The pipeline's
+# file has those that the protocols came to share; the pinned fits vouch for that step.
+FILES = [*(f"protocol-{p}-constants" for p in (1, 2, 3)), "pipeline-constants"]
+PINS = {name: versions for file in FILES for name, versions in pinned(file).items()}
 
 
 def numbers_in(node):
@@ -75,12 +50,11 @@ def definitions(body):
 
 
 def frozen_sources():
-    """All but what only scores, estimates or lists, whose last bits may vary."""
     return {
         path: path.read_text("utf-8")
         for glob in FROZEN
         for path in sorted(ROOT.glob(glob))
-        if path.name not in ("targets.py", "cost.py", "groups.py", "estimates.py", "suspects.py")
+        if path.name == "unprojecting.py" or not {path.name, path.parent.name} & FREE
     }
 
 
@@ -98,9 +72,7 @@ def changed(found, pins=PINS):
         name
         for name, versions in pins.items()
         for numbers in versions
-        if name not in FREE
-        and (found.get(name, []) + found.get(RENAMED.get(name), [])).count(numbers)
-        < versions.count(numbers)
+        if found.get(name, []).count(numbers) < versions.count(numbers)
     ]
 
 
@@ -111,12 +83,11 @@ def test_no_constant_has_changed():
 def test_a_change_to_any_pinned_number_is_noticed():
     found = written_numbers(frozen_sources().values())
     for name, versions in PINS.items():
-        for key in {name, RENAMED.get(name, name)} & found.keys():
-            for numbers in (each for each in found[key] if each in versions):
-                for place, number in enumerate(numbers):
-                    numbers[place] = number * 1.25 + 1
-                    assert changed(found, {name: versions}), (name, number)
-                    numbers[place] = number
+        for numbers in (each for each in found[name] if each in versions):
+            for place, number in enumerate(numbers):
+                numbers[place] = number * 1.25 + 1
+                assert changed(found, {name: versions}), (name, number)
+                numbers[place] = number
 
 
 @pytest.mark.parametrize(

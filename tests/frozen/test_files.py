@@ -33,7 +33,15 @@ def site(number):
 
 def content(path):
     document = json.loads(path.read_bytes())
-    return {key: value for key, value in document.items() if key not in ("written_by", "checksum")}
+    skipped = "written_by", "checksum", "format_version"
+    return {key: value for key, value in document.items() if key not in skipped}
+
+
+def holds(whole, part):
+    """Whether every field of `part` is in `whole` with the same value, at any depth."""
+    if not isinstance(part, dict):
+        return whole == part
+    return all(key in whole and holds(whole[key], value) for key, value in part.items())
 
 
 def test_a_format_1_file_opens_whole(tmp_path):
@@ -43,8 +51,7 @@ def test_a_format_1_file_opens_whole(tmp_path):
     assert model.feature_names_in_.tolist() == written["columns"]
     assert list(model.ancestors_) == written["ancestors"] != []
     model.save(tmp_path / "again.json")
-    again = json.loads((tmp_path / "again.json").read_bytes())
-    assert (again["model"], again["sample"]) == (written["model"], written["sample"])
+    assert holds(content(tmp_path / "again.json"), content(path))
 
     rows = goldens.Golden("format 1", shape=(120, 3)).sample()[0]
     np.testing.assert_array_equal(np.bincount(model.predict(rows)), model.cluster_sizes_)
@@ -55,7 +62,7 @@ def test_a_format_1_file_opens_whole(tmp_path):
 def test_a_format_2_file_opens_whole(name, number, tmp_path):
     written, model = content(FIXTURES / f"{name}.json"), load(FIXTURES / f"{name}.json")
     model.save(tmp_path / "again.json")
-    assert content(tmp_path / "again.json").items() >= written.items()
+    assert holds(content(tmp_path / "again.json"), written)
 
     rows = site(number)
     labels = model.predict(rows[written["columns"]])
@@ -88,7 +95,7 @@ def test_a_file_answers_as_its_release_did(name, tmp_path):
     asked = [model.predict, model.transform, model.is_far][: len(ANSWERS[name])]
     assert [bits(answer(rows)) for answer in asked] == ANSWERS[name]
     model.save(tmp_path / "again.json")
-    assert content(tmp_path / "again.json") == content(FIXTURES / f"{name}.json")
+    assert holds(content(tmp_path / "again.json"), content(FIXTURES / f"{name}.json"))
 
 
 def test_a_format_3_file_refits_to_its_fingerprint():

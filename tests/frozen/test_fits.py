@@ -8,9 +8,9 @@ from scipy import sparse
 
 from samecluster.exact.elementary import exp2
 from samecluster.exact.randomness import SharedRandom
+from samecluster.fitting.fit import fit_source
+from samecluster.model.protocols import PROTOCOLS
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols import TERMS
-from samecluster.protocols.fitting import fit_source
 from samecluster.sources.arrays import ArraySource
 from tests.frozen.recording import bits, pinned
 
@@ -181,7 +181,7 @@ def outcomes(name, protocol):
 
 
 @pytest.mark.parametrize(
-    ("protocol", "name"), [(p, name) for p in TERMS for name in pinned(f"protocol-{p}-fits")]
+    ("protocol", "name"), [(p, name) for p in PROTOCOLS for name in pinned(f"protocol-{p}-fits")]
 )
 def test_a_protocol_keeps_every_stage(protocol, name):
     assert outcomes(name, protocol) == pinned(f"protocol-{protocol}-fits")[name]

@@ -10,7 +10,7 @@ import pytest
 
 from samecluster import stats
 from samecluster.cli import goldens
-from samecluster.protocols import TERMS
+from samecluster.fitting.constants.direct import DIRECT
 
 
 @pytest.mark.parametrize("golden", goldens.GOLDENS, ids=lambda golden: golden.name)
@@ -36,11 +36,10 @@ def test_goldens_hold_however_the_kernels_are_built(variables, tmp_path):
     assert len(json.loads(run.stdout)["checks"]) == len(goldens.GOLDENS)
 
 
-@pytest.mark.parametrize("protocol", TERMS)
-def test_selftest_notices_a_changed_constant(command, monkeypatch, protocol):
-    constants = TERMS[protocol].constants
-    changed = replace(constants, direct=replace(constants.direct, step_ratio=3.01))
-    monkeypatch.setitem(TERMS, protocol, replace(TERMS[protocol], constants=changed))
+def test_selftest_notices_a_changed_constant(command, monkeypatch):
+    monkeypatch.setattr(
+        "samecluster.fitting.rounding.steps.DIRECT", replace(DIRECT, step_ratio=3.01)
+    )
     result = command("selftest")
     assert result.exit_code == 1
     assert "DIFFERS" in result.stdout

@@ -16,6 +16,9 @@ from samecluster.exact.sparse import dense, unit_rows
 from samecluster.exact.sums import ExactSums, gains_for
 from samecluster.exact.transforms import TRANSFORMS, transform_named
 from samecluster.exact.whole import Whole
+from samecluster.fitting.coreset.cuts import shared_cuts
+from samecluster.fitting.search.breathing import WholePoints, breathe, seeds
+from samecluster.fitting.search.ordering import canonical_order
 from samecluster.model.categories import BLANK, BLANK_SPELLINGS, OTHER, codes_of
 from samecluster.model.encoding import Encoding
 from samecluster.passes.branches import Clumps, gather_branches
@@ -28,9 +31,6 @@ from samecluster.passes.sharing import Scoring, share_rows
 from samecluster.passes.subsample import subsample
 from samecluster.passes.survey import survey
 from samecluster.passes.tally import Data, moments, tally
-from samecluster.protocols.v1.coreset.cuts import shared_cuts
-from samecluster.protocols.v1.ordering import canonical_order
-from samecluster.protocols.v2.breathing import Summary, breathe, seeds
 from samecluster.sources.arrays import ArraySource
 from tests.frozen.recording import bits, pinned
 
@@ -129,7 +129,7 @@ def subsampled(most_rows, most_values):
 
 
 def breathed(is_spherical):
-    summary = Summary(WIDE, 1 + COUNTS[:300], is_spherical)
+    summary = WholePoints(WIDE, 1 + COUNTS[:300], is_spherical)
     first = seeds(summary, 20, RANDOM)
     return first, summary.restored(breathe(summary, first, RANDOM))
 

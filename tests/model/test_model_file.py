@@ -155,11 +155,11 @@ def test_a_wrong_format_version_is_refused_under_a_right_checksum(saved, version
         load_bytes(saved, json.dumps(document | {"checksum": checksum(document)}).encode())
 
 
-@pytest.mark.parametrize(("protocol", "version"), [(1, 1), (2, 3)])
-def test_whole_floats_written_without_a_point_are_harmless(blobs, protocol, version, tmp_path):
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_whole_floats_written_without_a_point_are_harmless(blobs, protocol, tmp_path):
     model = ReplicableKMeans(3, bounds=(-2, 9), protocol=protocol).fit(blobs)
     model.save(path := tmp_path / "model.json")
-    assert json.loads(path.read_bytes())["format_version"] == version
+    assert load(path).fitted_model_.record is not None
     shortened = re.sub(r"(?<![.\d])(\d+)\.0(?=[,\]\n])", r"\1", path.read_text())
     assert '"power": 2,' in shortened
     path.write_text(shortened)

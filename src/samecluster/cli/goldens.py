@@ -11,8 +11,8 @@ from scipy import sparse
 
 from samecluster.arrays import Floats, Matrix
 from samecluster.exact.randomness import SharedRandom
+from samecluster.fitting.fit import fit_quietly
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_quietly
 from samecluster.sources.arrays import ArraySource
 
 

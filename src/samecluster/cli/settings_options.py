@@ -12,9 +12,9 @@ from samecluster.errors import InputError
 
 if TYPE_CHECKING:
     from samecluster.estimators.base import ReplicableEstimator
+    from samecluster.fitting.given_start import GivenStart
     from samecluster.model.sample import FittedModel
     from samecluster.model.settings import Settings
-    from samecluster.protocols.starting import Start
 
 _OBJECTIVES: dict[str, dict[str, Any]] = {
     "kmeans": {"power": 2.0},
@@ -186,7 +186,7 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
 @dataclass(frozen=True)
 class SettingsRequest:
     settings: "Settings"
-    start: "Start"
+    start: "GivenStart"
     like: "FittedModel | None" = None
     init_path: str | None = None
 
@@ -215,9 +215,9 @@ def _require_like(like: "FittedModel", like_path: str, given: dict[str, Any]) ->
 
 
 def _resolve(given: dict[str, Any], like_path: str | None, init: str | None) -> SettingsRequest:
+    from samecluster.fitting.given_start import GivenStart
     from samecluster.model.formats import read_model
     from samecluster.model.settings import Settings
-    from samecluster.protocols.starting import Start
 
     named = _OBJECTIVES.get(given.pop("objective", ""), {})
     if named and "power" in given and given["power"] != named.get("power"):
@@ -227,7 +227,7 @@ def _resolve(given: dict[str, Any], like_path: str | None, init: str | None) -> 
     given = named | given
     like = None if like_path is None else read_model(like_path)
     # A model's file does not keep its start, so a fit like it begins at the model itself.
-    start = Start.of(init or (like if like and like.model.settings.init else None))
+    start = GivenStart.of(init or (like if like and like.model.settings.init else None))
     if like is not None and like_path is not None:
         settings = like.model.settings
         if named and named.get("objective", "power") != settings.objective:

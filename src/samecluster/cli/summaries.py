@@ -71,8 +71,7 @@ def say_model(fitted: "FittedModel") -> None:
     d = model.centers.shape[1]
     say(f"Fingerprint  {model.fingerprint}")
     say(f"Model        {settings_line(model.settings, fitted.column_names)}")
-    is_steady = model.settings.method == "steady"
-    cost = "" if is_steady else f"; cost {sample.rounding_cost:.3f} × unrounded"
+    cost = f"; cost {sample.rounding_cost:.3f} × unrounded" if model.is_rounded else ""
     say(f"Sample       {sample.n_rows:,} rows{cost}")
     if sample.same_id is not None:
         say(
@@ -85,7 +84,7 @@ def say_model(fitted: "FittedModel") -> None:
         say(f"Groups       {sample.n_groups:,}")
     if sample.partition_cost is not None:
         say(f"Partition    {sample.partition_cost:.3f} × an ordinary fit's cost, unprojected")
-    if sample.rho is not None and not is_steady:
+    if sample.rho is not None:
         say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
     if sample.rho_bound is not None:
         say(f"Rho bound    {sample.rho_bound:.2g}, proved")
@@ -111,7 +110,7 @@ def say_model(fitted: "FittedModel") -> None:
         ["cluster", "share", "", *names],
         ((*heading, *cells) for heading, *cells in zip(headings, *columns, strict=True)),
     )
-    how = "labels the rows" if is_steady else "is rounded, so that sites agree on it"
+    how = "is rounded, so that sites agree on it" if model.is_rounded else "labels the rows"
     say(f"\nA centre {how}. A mean is the true one of this sample.")
     if d > len(names):
         say(f"{d - len(names)} more columns are in the --json output.")

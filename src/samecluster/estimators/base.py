@@ -14,14 +14,14 @@ from sklearn.base import BaseEstimator
 
 from samecluster.errors import InputError, ReplicabilityWarning
 from samecluster.estimators.fitted import FittedEstimator, unqualified
+from samecluster.fitting.from_rows import fit_rows, rho_limit
+from samecluster.fitting.given_start import GivenStart
+from samecluster.fitting.report.advice import replicability_advice
+from samecluster.fitting.results import Fit
 from samecluster.inputs.opening import open_rows, require_column_order
 from samecluster.model.formats import read_model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.advice import replicability_advice
-from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import fit_rows, rho_limit
-from samecluster.protocols.starting import Start
 from samecluster.sources.base import Source
 from samecluster.sources.sampler import MAX_SAMPLES, Draw
 from samecluster.sources.views import WatchedSource
@@ -84,10 +84,10 @@ class ReplicableEstimator(FittedEstimator):
     def _own_options(self) -> Options:
         return Options(self.rho, self.weight_kind, self.n_jobs, self.oracle)
 
-    def _start(self) -> Start:
-        return Start.of(getattr(self, "init", None))
+    def _start(self) -> GivenStart:
+        return GivenStart.of(getattr(self, "init", None))
 
-    def _settings_from(self, start: Start) -> Settings:
+    def _settings_from(self, start: GivenStart) -> Settings:
         parameters = self.get_params(deep=False)
         shaping = {name: parameters[name] for name in _SHAPING if name in parameters}
         seed = resolve_seed(self.random_state)
@@ -166,7 +166,7 @@ class ReplicableEstimator(FittedEstimator):
         >>> int(model.fit_sampler(lambda n: rng.random((n, 1)), n_samples=500).cluster_sizes_.sum())
         500
         """
-        from samecluster.protocols.sampling import fit_draws
+        from samecluster.fitting.draws import fit_draws
 
         start = self._start()
         options = start.options(self._own_options())

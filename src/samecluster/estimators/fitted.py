@@ -17,6 +17,7 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted
 
 from samecluster.arrays import Floats, Matrix
+from samecluster.fitting.search.restarts.starts import steps_on_cells
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.claim import Claim
@@ -25,7 +26,6 @@ from samecluster.model.ordering import order_for, renumbered
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.sql import to_sql
-from samecluster.protocols.fitting import released_steps
 
 Class = TypeVar("Class", bound=type)
 
@@ -75,7 +75,7 @@ class FittedEstimator(
         self.same_id_ = sample.same_id
         self.n_empty_rows_ = sample.n_empty_rows
         self.partition_cost_ = sample.partition_cost
-        self.n_iter_ = sample.n_iter or released_steps(model.settings)
+        self.n_iter_ = sample.n_iter or steps_on_cells(model.settings)  # none was recorded
         self._n_features_out = len(model.centers)
         self.n_features_in_ = len(fitted.offered) if fitted.offered else model.n_columns
         if fitted.columns is not None:

@@ -3,13 +3,13 @@
 import math
 import os
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from samecluster.errors import InputError
 from samecluster.model.formats import MODEL_FILE
+from samecluster.model.formats.checks import finite_array, optional, texts
 from samecluster.model.formats.envelope import FileKind
-from samecluster.model.formats.v1 import finite_array, texts
 from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
@@ -23,7 +23,7 @@ def _rounded_explained(share: float) -> float:
 
 
 @dataclass(frozen=True)
-class Summary:
+class ClaimSummary:
     """A model's population in a few rounded numbers.
 
     Attributes
@@ -67,7 +67,7 @@ class Claim:
         The model's.
     n_groups : int or None
         The number of subjects, if the rows were grouped.
-    summary : Summary or None
+    summary : ClaimSummary or None
         If it was asked for: each cluster's rounded share as `shares`, and the share of variance
         explained as `explained`.
 
@@ -88,10 +88,10 @@ class Claim:
     n_rows: int
     fingerprint: str
     n_groups: int | None = None
-    summary: Summary | None = None
+    summary: ClaimSummary | None = None
 
     def __post_init__(self) -> None:
-        if self.settings.method == "steady":
+        if self.settings.steps.rounding is None:
             raise InputError(
                 "A steady model cannot be claimed or confirmed: it promises another site the same "
                 "ids, not the same bits. Fit there with the same settings and seed, and use "
@@ -133,7 +133,7 @@ class Claim:
             n_rows=max(1, round(fitted.sample.effective_rows)),
             fingerprint=fitted.model.fingerprint,
             n_groups=fitted.sample.n_groups,
-            summary=Summary.of(fitted) if summary else None,
+            summary=ClaimSummary.of(fitted) if summary else None,
         )
         if fitted.ancestors:
             raise InputError(
@@ -205,7 +205,7 @@ class Claim:
         Parameters
         ----------
         path : str or path
-            The file. It gets format 1, or format 2 if there is a summary.
+            The file to write.
 
         Examples
         --------
@@ -217,7 +217,7 @@ class Claim:
         ...     Claim.load(path) == claim
         True
         """
-        _CLAIM_FILE.write(1 if self.summary is None else 2, self.to_dict(), path)
+        _CLAIM_FILE.write(self.to_dict(), path)
 
 
 def read_claim_or_model(path: str | os.PathLike[str]) -> Claim | FittedModel:
@@ -227,30 +227,27 @@ def read_claim_or_model(path: str | os.PathLike[str]) -> Claim | FittedModel:
     return _CLAIM_FILE.content_of(document, path)
 
 
-def _read_version_1(document: dict[str, Any]) -> Claim:
+def _summary_from(part: dict[str, Any], k: int) -> ClaimSummary:
+    shares = finite_array(part["shares"], "shares", k)
+    if shares.min() < 0 or not 0.9 < shares.sum() < 1.1:
+        raise InputError("the shares should add up to about 1")
+    if (explained := part["explained"]) is not None:
+        explained = real_number("explained", explained, "from 0 to 1", lambda e: 0 <= e <= 1)
+    return ClaimSummary(tuple(shares.tolist()), explained)
+
+
+def _read(document: dict[str, Any]) -> Claim:
     n_columns, given = whole_number("n_columns", document["n_columns"], 1), document["settings"]
     whole_number("protocol", given["protocol"], 1)
-    columns = None if document["columns"] is None else texts(document["columns"], "columns")
-    if columns is not None and len(columns) != n_columns:
-        raise InputError(f"there should be {n_columns} column names")
+    columns = optional(document, "columns", texts, "column names", n_columns)
     if not re.fullmatch("[0-9a-f]{64}", document["fingerprint"]):
         raise InputError("the fingerprint should be 64 hexadecimal digits")
     n_rows = whole_number("n_rows", document["n_rows"], 1, 1e300)
     if (n_groups := document["n_groups"]) is not None:
         whole_number("n_groups", n_groups, 1, 1e300)
     settings = Settings(**given).for_columns(n_columns)
-    return Claim(settings, columns, n_columns, n_rows, document["fingerprint"], n_groups)
+    summary = optional(document, "summary", _summary_from, settings.n_clusters)
+    return Claim(settings, columns, n_columns, n_rows, document["fingerprint"], n_groups, summary)
 
 
-def _read_version_2(document: dict[str, Any]) -> Claim:
-    """Format 1, and a summary."""
-    claim = _read_version_1(document)
-    shares = finite_array(document["summary"]["shares"], "shares", claim.settings.n_clusters)
-    if shares.min() < 0 or not 0.9 < shares.sum() < 1.1:
-        raise InputError("the shares should add up to about 1")
-    if (explained := document["summary"]["explained"]) is not None:
-        explained = real_number("explained", explained, "from 0 to 1", lambda e: 0 <= e <= 1)
-    return replace(claim, summary=Summary(tuple(shares.tolist()), explained))
-
-
-_CLAIM_FILE = FileKind("claim", {1: _read_version_1, 2: _read_version_2}, ("settings",))
+_CLAIM_FILE = FileKind("claim", 3, _read, ("settings",))

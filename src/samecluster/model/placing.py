@@ -7,6 +7,9 @@ import numpy as np
 from samecluster.arrays import Mask, Matrix, is_sparse
 from samecluster.exact.sparse import nonzero_counts, with_values
 from samecluster.model.space import Space
+from samecluster.passes.extents import survey_any
+from samecluster.passes.survey import Survey, with_whole_weights
+from samecluster.passes.tally import Data
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.checks import require_finite
 from samecluster.sources.views import MappedSource
@@ -42,6 +45,21 @@ def seen_in(source: Source, space: Space, width: int, allow_blanks: bool = False
         return source
     change = partial(_place, space, allow_blanks)
     return MappedSource(source, change, width, takes_sparse=space.keeps_zeros())
+
+
+def measured_in(
+    source: Source,
+    space: Space,
+    width: int,
+    allow_blanks: bool,
+    distinct_limit: int = 0,
+    *,
+    finds_blanks: bool = False,
+) -> tuple[Survey, Data]:
+    """The rows placed in `space`, and their survey. With `finds_blanks` they may still hold NaN."""
+    rows = seen_in(source, space, width, allow_blanks)
+    facts = survey_any(rows, distinct_limit, allow_blanks=finds_blanks)
+    return facts, Data(with_whole_weights(rows, facts), facts.low, facts.high)
 
 
 def is_empty(rows: Matrix, space: Space) -> Mask:

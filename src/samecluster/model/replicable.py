@@ -57,22 +57,23 @@ class Model:
         return found
 
     @property
-    def is_lifted(self) -> bool:
-        """Whether the centres are means of the labels, which play no part in labelling."""
-        return (
-            self.projection is not None
-            and self.settings.terms.lifts
-            and self.settings.method != "coreset"
-        )
+    def is_rounded(self) -> bool:
+        """Whether the centres were rounded, so that another sample can give the same bits."""
+        return self.settings.steps.rounding is not None and self.settings.epsilon > 0
+
+    @property
+    def has_unprojected_centers(self) -> bool:
+        """Whether the centres are means of a projection's labels, and play no part in labelling."""
+        return self.projection is not None and self.settings.steps.unprojects
 
     @property
     def _covered_arrays(self) -> tuple[str, ...]:
-        return ARRAY_FIELDS[1:] if self.is_lifted else ARRAY_FIELDS
+        return ARRAY_FIELDS[1:] if self.has_unprojected_centers else ARRAY_FIELDS
 
     @cached_property
     def centers_fingerprint(self) -> str:
         """The fingerprint, extended to any lifted centres."""
-        if not self.is_lifted:
+        if not self.has_unprojected_centers:
             return self.fingerprint
         centers = np.ascontiguousarray(self.centers, "<f8").tobytes()
         return hashlib.sha256(self.fingerprint.encode() + centers).hexdigest()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,34 +31,37 @@ from samecluster.model.columns import places_of
 from samecluster.model.encoding import Encoding
 from samecluster.model.objectives import K_MEANS, CoveringRadius, MeanPower, Objective
 from samecluster.model.parameters import one_of, probability, real_number, whole_number
+from samecluster.model.protocols import (
+    LATEST_PROTOCOL,
+    PROTOCOLS,
+    Protocol,
+    Steps,
+    default_protocol,
+    steps_of,
+)
 from samecluster.model.space import Space
-from samecluster.protocols import LATEST_PROTOCOL, TERMS, latest_for
-from samecluster.protocols.terms import Constants, Terms
 
 WEIGHT_KINDS = ("auto", "counts", "importance")
+# n_components="auto" keeps this many dimensions for each doubling of 2k.
+COMPONENTS_PER_DOUBLING = 8
 
 
-_CHOICES = TERMS[LATEST_PROTOCOL].choices
-
-
-def _unless_usual(name: str, value: Any, *usual: str) -> str | None:
-    if value is None:
-        return None
-    chosen = one_of(name, value, *usual, *_CHOICES[name])
+def _unless_usual(name: str, value: Any, usual: tuple[str, ...], *others: str) -> str | None:
+    chosen = None if value is None else one_of(name, value, *usual, *others)
     return None if chosen in usual else chosen
 
 
 def _checked_protocol(settings: "Settings") -> int:
     features, protocol = settings.features, settings.protocol
-    first_able = min(number for number, terms in TERMS.items() if features <= terms.features)
     if protocol is None:
-        return max(latest_for(settings.method), first_able)
-    if whole_number("protocol", protocol, 1) not in TERMS:
+        return default_protocol(settings.method, features)
+    if whole_number("protocol", protocol, 1) not in PROTOCOLS:
         raise InputError(
             f"protocol {protocol} is newer than this samecluster, which knows up to "
             f"{LATEST_PROTOCOL}. Upgrade samecluster."
         )
-    if unknown := features - TERMS[protocol].features:
+    if unknown := features - PROTOCOLS[protocol].features:
+        first_able = min(n for n, row in PROTOCOLS.items() if features <= row.features)
         # Of a setting that it lacks altogether, the value adds nothing.
         lacks = sorted(
             each for each in unknown if not any(each.startswith(f"{name}=") for name in unknown)
@@ -131,19 +135,19 @@ class Settings:
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
             "n_clusters": whole_number("n_clusters", self.n_clusters, 1, limits.MAX_CLUSTERS),
-            "objective": one_of("objective", self.objective, *_CHOICES["objective"]),
+            "objective": one_of("objective", self.objective, "power", "kcenters"),
             "power": real_number("power", self.power, "of at least 1", lambda p: p >= 1),
             "epsilon": real_number("epsilon", self.epsilon, "of at least 0", lambda e: e >= 0),
             "seed": whole_number("random_state", self.seed, 0),
-            "method": one_of("method", self.method, *_CHOICES["method"]),
-            "rounding": one_of("rounding", self.rounding, *_CHOICES["rounding"]),
+            "method": one_of("method", self.method, *PROTOCOLS[LATEST_PROTOCOL].methods),
+            "rounding": one_of("rounding", self.rounding, "lattice", "grid"),
             "scale": checked_scale(self.scale),
             "bounds": checked_bounds(self.bounds),
             "transforms": checked_transforms(self.transforms),
             "categorical": checked_categorical(self.categorical),
-            "missing": _unless_usual("missing", self.missing, "error"),
-            "metric": _unless_usual("metric", self.metric, "euclidean"),
-            "init": _unless_usual("init", self.init, "k-means++", "random"),
+            "missing": _unless_usual("missing", self.missing, ("error",), "impute", "skip"),
+            "metric": _unless_usual("metric", self.metric, ("euclidean",), "cosine"),
+            "init": _unless_usual("init", self.init, ("k-means++", "random"), "given"),
             "missing_values": checked_missing_values(self.missing_values),
             "column_weights": checked_column_weights(self.column_weights),
         }
@@ -204,9 +208,10 @@ class Settings:
         special = {
             "epsilon=0": self.epsilon == 0,
             "open bounds": self.bounds is not None and None in self.bounds[0] + self.bounds[1],
+            "missing='skip'": self.skips_blanks,
+            f"method={self.method!r}": True,
         }
-        chosen = {f"{name}={getattr(self, name)!r}" for name in used & _CHOICES.keys()}
-        return used | chosen | {name for name, is_used in special.items() if is_used}
+        return used | {name for name, is_used in special.items() if is_used}
 
     @property
     def allows_blanks(self) -> bool:
@@ -255,13 +260,13 @@ class Settings:
         return Space(encoding=layout, stretches=self.stretches(layout), codes=self.blank_codes)
 
     @property
-    def terms(self) -> Terms:
+    def terms(self) -> Protocol:
         assert self.protocol is not None
-        return TERMS[self.protocol]
+        return PROTOCOLS[self.protocol]
 
-    @property
-    def constants(self) -> Constants:
-        return self.terms.constants
+    @cached_property
+    def steps(self) -> Steps:
+        return steps_of(self.terms.number, self.method, self.features)
 
     @property
     def covered(self) -> dict[str, Any]:
@@ -282,9 +287,7 @@ class Settings:
 
     def for_columns(self, n_columns: int, names: Sequence[str] | None = None) -> "Settings":
         """These settings with columns given by index, and one value for each."""
-        is_wide_enough = (
-            self.terms.takes_sparse and self.goal == K_MEANS and self.method != "coreset"
-        )
+        is_wide_enough = self.steps.search != "restarts" and self.goal == K_MEANS
         most = limits.MAX_SPARSE_COLUMNS if is_wide_enough else limits.MAX_COLUMNS
         if not 1 <= n_columns <= most:
             raise InputError(f"The data has {n_columns:,} columns; it needs from 1 to {most:,}.")
@@ -324,7 +327,7 @@ class Settings:
         components = self.n_components
         if isinstance(components, str):
             doublings = (2 * self.n_clusters - 1).bit_length()
-            components = min(self.constants.components_per_doubling * doublings, width)
+            components = min(COMPONENTS_PER_DOUBLING * doublings, width)
         if components is not None and components > width:
             raise InputError(f"n_components={components} exceeds the data's {width} columns.")
         if components == width:

@@ -26,7 +26,7 @@ class KnownSums(NamedTuple):
 
 
 @dataclass
-class _Sums:
+class _KnownTotals:
     values: ExactSums  # with each blank at its column's lowest value
     blanks: Floats  # their weight, in whole numbers, which add exactly
 
@@ -41,11 +41,11 @@ class _KnownKernel:
     squares: bool
     takes_sparse = True
 
-    def start(self) -> _Sums:
+    def start(self) -> _KnownTotals:
         shape = self.n_clusters, len(self.low)
-        return _Sums(ExactSums(*shape, self.squares), np.zeros(shape))
+        return _KnownTotals(ExactSums(*shape, self.squares), np.zeros(shape))
 
-    def add(self, state: _Sums, chunk: Chunk) -> _Sums:
+    def add(self, state: _KnownTotals, chunk: Chunk) -> _KnownTotals:
         chunk = chunk.present()
         labels, values = self.split(chunk.rows)
         if is_sparse(values):
@@ -66,8 +66,8 @@ class _KnownKernel:
         np.add.at(state.blanks.reshape(-1), places, weights)
         return state
 
-    def merge(self, left: _Sums, right: _Sums) -> _Sums:
-        return _Sums(left.values.merge(right.values), left.blanks + right.blanks)
+    def merge(self, left: _KnownTotals, right: _KnownTotals) -> _KnownTotals:
+        return _KnownTotals(left.values.merge(right.values), left.blanks + right.blanks)
 
 
 def known_sums(data: Data, split: Split, n_clusters: int, squares: bool = False) -> KnownSums:

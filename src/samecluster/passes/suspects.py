@@ -77,7 +77,7 @@ class Blanks:
 
 
 @dataclass(frozen=True)
-class _BlankKernel:
+class _BlankWeightKernel:
     label: Labeller
     other_label: Labeller | None
     shape: tuple[int, int]
@@ -106,4 +106,4 @@ def weigh_blanks(
     source: Source, label: Labeller, other_label: Labeller | None, n_clusters: int
 ) -> Blanks:
     """Where the blanks lie under `label`, and how often `other_label` disagrees on their rows."""
-    return source.reduce(_BlankKernel(label, other_label, (n_clusters, source.n_columns)))
+    return source.reduce(_BlankWeightKernel(label, other_label, (n_clusters, source.n_columns)))

@@ -25,6 +25,11 @@ class Data:
     low: Floats
     high: Floats
 
+    @property
+    def known_box(self) -> Floats:
+        """Both corners, with zero for a column of nothing but blanks."""
+        return np.where(self.low > self.high, 0.0, [self.low, self.high])
+
     def reach(self, centers: Floats, radii: Floats | None = None) -> Floats:
         """A bound on each row's offset from its centre, by cluster and column."""
         in_box = np.maximum(np.abs(self.high - centers), np.abs(centers - self.low))
@@ -89,7 +94,7 @@ def _farthest(squared: Floats, weights: Floats, labels: Labels, out: Floats) -> 
 
 
 @dataclass
-class _Sums:
+class _TallySums:
     moments: ExactSums
     powers: ExactSums
     farthest: Floats
@@ -104,12 +109,12 @@ class _TallyKernel:
     radii: Floats
     labeller: Callable[[Floats], Labels] | None
 
-    def start(self) -> _Sums:
+    def start(self) -> _TallySums:
         k, d = self.centers.shape
         powers = ExactSums(k, 0 if self.power == 2 else d + 2, squares=False)
-        return _Sums(ExactSums(k, d, squares=True), powers, np.zeros(k))
+        return _TallySums(ExactSums(k, d, squares=True), powers, np.zeros(k))
 
-    def add(self, state: _Sums, chunk: Chunk) -> _Sums:
+    def add(self, state: _TallySums, chunk: Chunk) -> _TallySums:
         rows, weights = chunk.rows, chunk.weights
         if self.labeller is None:
             labels, squared = nearest(rows, self.centers)
@@ -143,7 +148,7 @@ class _TallyKernel:
     def power_gains(self) -> Floats:
         return np.hstack([self.gains, gains_for(np.ones((len(self.centers), 2)))])
 
-    def merge(self, left: _Sums, right: _Sums) -> _Sums:
+    def merge(self, left: _TallySums, right: _TallySums) -> _TallySums:
         left.moments.merge(right.moments)
         left.powers.merge(right.powers)
         np.maximum(left.farthest, right.farthest, out=left.farthest)

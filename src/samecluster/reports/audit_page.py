@@ -87,9 +87,7 @@ ignores ids and is 1 for equal groupings and 0 for unrelated ones, averaged {aud
 def _mismatches(audit: Audit) -> str:
     if not audit.stages:
         return ""
-    rows = (
-        (stage, count, meaning_of(stage, audit.settings)) for stage, count in audit.stages.items()
-    )
+    rows = ((stage, count, meaning_of(stage)) for stage, count in audit.stages.items())
     return f"""<h2>Why did pairs differ?</h2>
 {table(["Stage", "Pairs", "What happened"], rows, "words")}
 <p>More rows make every kind of mismatch rarer: about four times the rows halve a small rate. A

@@ -10,8 +10,8 @@ from samecluster.diagnostics.arguments import fitted_model, open_like
 from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
+from samecluster.fitting.inspection import coreset_cuts
 from samecluster.passes.branches import Cuts
-from samecluster.protocols.inspection import coreset_cuts
 from samecluster.reports.canvas import BLUE, GREY, name_axes, new_figure
 from samecluster.reports.fit_plots import Columns, chosen_columns, draw_centers
 

@@ -48,7 +48,7 @@ def _say_audit(result: "Audit") -> None:
     if result.estimated_same_id is not None:
         say(f"             the fit to all rows estimates {result.estimated_same_id:.0%}")
     for position, (stage, count) in enumerate(result.stages.items()):
-        meaning = meaning_of(stage, result.settings)
+        meaning = meaning_of(stage)
         say(f"{'' if position else 'Mismatches':13}{count} at {stage}: {meaning}")
     say(f"\n{result.note}\n")
     sizes = result.fitted.sample.cluster_sizes

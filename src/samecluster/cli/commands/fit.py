@@ -51,13 +51,13 @@ def fit(
 ) -> None:
     """Fit a model to DATA: files, a folder, a glob, or - for standard input."""
     # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
+    from samecluster.fitting.from_rows import fit_rows
+    from samecluster.fitting.report.advice import replicability_advice
     from samecluster.inputs.files import FileRows
     from samecluster.inputs.opening import open_rows
     from samecluster.inputs.rows import ColumnRequest
     from samecluster.model.formats import write_model
     from samecluster.model.settings import Options
-    from samecluster.protocols.advice import replicability_advice
-    from samecluster.protocols.fitting import fit_rows
 
     like = request.like
     options = Options(
@@ -74,7 +74,7 @@ def fit(
         assert isinstance(rows, FileRows)
         result, fitted = fit_rows(rows, settings, options, start)
         same_id = None
-        if like is not None and settings.method == "steady":
+        if like is not None and not result.model.is_rounded:
             same_id = _same_id(like.model, result.model, rows.source)
     if output is not None:
         write_model(fitted, output)
@@ -94,7 +94,7 @@ def fit(
     if same_id is not None and not matches:
         say(
             f"\nThe --like model gives {same_id:.1%} of these rows the same id. Its bits differ, "
-            "as those of steady fits to two samples do."
+            "as those of unrounded fits to two samples do."
         )
     elif matches is not None:
         say(f"\nThis model is {'identical to' if matches else 'different from'} the --like model.")

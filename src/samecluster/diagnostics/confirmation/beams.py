@@ -11,7 +11,7 @@ from samecluster.exact.distances import pairwise
 from samecluster.exact.elementary import exp2, log2
 from samecluster.exact.linalg import cholesky, dot, matmul, mean, solve_lower, total
 from samecluster.exact.rounding.tree_walk import TreeWalk
-from samecluster.protocols.engine import Rounding, RoundingTarget, Shortlist
+from samecluster.fitting.results import Rounding, RoundingTarget, Shortlist
 
 _NARROWEST = 256
 _SHAPES_PER_MODE = 6  # targets whose rounding is worked out and averaged

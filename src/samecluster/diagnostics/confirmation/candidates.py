@@ -16,11 +16,11 @@ from samecluster.diagnostics.confirmation.beams import Beam, own_beams, pooled_b
 from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_resample
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.errors import InputError
+from samecluster.fitting.fit import unreported_fits
+from samecluster.fitting.results import RoundingTarget, Shortlist, UnreportedFit
 from samecluster.model.placing import readable
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.engine import BareFit, RoundingTarget, Shortlist
-from samecluster.protocols.fitting import bare_fits_quietly
 from samecluster.sources.base import Source
 
 # Work is counted, not timed, so that the list is the same everywhere. A unit is about 1 µs.
@@ -78,11 +78,11 @@ class Candidates:
     _targets: list[RoundingTarget] = field(default_factory=list)
 
     @cached_property
-    def _own_fits(self) -> Iterator[BareFit]:
-        return bare_fits_quietly(self.source, self.settings, self.options, _FIRST_TIE_MARGIN)
+    def _own_fits(self) -> Iterator[UnreportedFit]:
+        return unreported_fits(self.source, self.settings, self.options, _FIRST_TIE_MARGIN)
 
     @cached_property
-    def own(self) -> BareFit:
+    def own(self) -> UnreportedFit:
         """The plain fit to these rows."""
         return next(self._own_fits)
 
@@ -142,7 +142,7 @@ class Candidates:
         self.n_refits += 1
         self._work += self._refit_work
         try:
-            *_, found = bare_fits_quietly(
+            *_, found = unreported_fits(
                 self.resample(self.n_refits), self.settings, self.options, _REFIT_TIE_MARGIN
             )
         except InputError:  # a resample of very few rows may be unfit to cluster

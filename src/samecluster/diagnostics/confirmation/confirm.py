@@ -32,6 +32,9 @@ from samecluster.diagnostics.results import Reportable
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.from_rows import with_names, with_record
+from samecluster.fitting.report.advice import two_digits_up
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.claim import Claim, read_claim_or_model
@@ -40,8 +43,6 @@ from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
 from samecluster.passes.subsample import subsample
-from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import fit_quietly, with_names, with_record
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Source
 

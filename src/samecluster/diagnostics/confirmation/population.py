@@ -10,9 +10,9 @@ from scipy.stats import t
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.diagnostics.confirmation.search import adopt_quietly
 from samecluster.errors import InputError
-from samecluster.model.claim import Summary
+from samecluster.fitting.fit import fit_quietly
+from samecluster.model.claim import ClaimSummary
 from samecluster.model.sample import FittedModel
-from samecluster.protocols.fitting import fit_quietly
 
 # A change must be both beyond doubt and large enough to matter, which is far above the rounding.
 _LEVEL = 0.005  # of the shares together, and again of the variance explained
@@ -23,7 +23,7 @@ _OPTIMISM_REFITS = 4
 _NEARLY_ALL = 1 - 1e-9
 
 
-def _share_changes(then: Summary, here: FittedModel, candidates: Candidates) -> list[str]:
+def _share_changes(then: ClaimSummary, here: FittedModel, candidates: Candidates) -> list[str]:
     pool = candidates.pool
     first_part = candidates.resample_share  # of the two samples together
     shares = here.sample.cluster_sizes / here.sample.cluster_sizes.sum()
@@ -84,7 +84,7 @@ def _optimism(candidates: Candidates) -> float:
     return max(0.0, float(np.mean(gaps))) if gaps else math.inf
 
 
-def _explained_changes(then: Summary, here: FittedModel, candidates: Candidates) -> list[str]:
+def _explained_changes(then: ClaimSummary, here: FittedModel, candidates: Candidates) -> list[str]:
     if then.explained is None or here.explained is None:
         return []
     old, new = np.clip([then.explained, here.explained], 1 - _NEARLY_ALL, _NEARLY_ALL)
@@ -97,6 +97,6 @@ def _explained_changes(then: Summary, here: FittedModel, candidates: Candidates)
     return [f"the variance explained went from {old:.1%} to {new:.1%}"]
 
 
-def population_changes(then: Summary, here: FittedModel, candidates: Candidates) -> list[str]:
+def population_changes(then: ClaimSummary, here: FittedModel, candidates: Candidates) -> list[str]:
     """Each clear change, in words. `here` is the claimed model with its report on these rows."""
     return _explained_changes(then, here, candidates) + _share_changes(then, here, candidates)

@@ -4,9 +4,9 @@ import numpy as np
 
 from samecluster.diagnostics.confirmation.search import Outcome, adopt_quietly
 from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
-from samecluster.model.claim import Claim, Summary
+from samecluster.fitting.report.outliers import tiny_clusters
+from samecluster.model.claim import Claim, ClaimSummary
 from samecluster.model.sample import FittedModel
-from samecluster.protocols.outliers import tiny_clusters
 
 _MOST_CHANGES_TOLD = 4
 _OUTLIERS = "a cluster of a few outliers, which another sample would not share"
@@ -37,14 +37,14 @@ def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None
     """`first` is the first site's model, if it was at hand to tell whose rows these are."""
     assert outcome.listed is not None
     remarks = []
-    if outcome.listed.model.is_lifted:
+    if outcome.listed.model.has_unprojected_centers:
         remarks.append(
             "With n_components only the labelling is confirmed. The centres in the original "
             "columns come from these rows, and may differ from the first site's."
         )
     looks_same = outcome.n_listed == 1 and round(outcome.n_rows) == claim.n_rows
     if claim.summary is not None:
-        looks_same = looks_same and claim.summary == Summary.of(outcome.listed)
+        looks_same = looks_same and claim.summary == ClaimSummary.of(outcome.listed)
     if looks_same and first is None:
         remarks.append(
             "The sample is as large as the claim's. A claim cannot show whether these are the "

@@ -10,14 +10,14 @@ import numpy as np
 
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.errors import DataWarning
+from samecluster.fitting.fit import report_on
+from samecluster.fitting.report.grouping import LEAST_GROUPS_TO_CONFIRM
 from samecluster.model.claim import Claim
 from samecluster.model.parameters import real_number
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.model.settings import Options
 from samecluster.passes.groups import count_groups
-from samecluster.protocols.fitting import engine_for
-from samecluster.protocols.grouping import LEAST_GROUPS_TO_CONFIRM
 from samecluster.sources.base import Source
 
 Verdict = Literal["confirmed", "not confirmed", "too few rows to tell"]
@@ -66,13 +66,13 @@ def adopt_quietly(source: Source, model: Model, options: Options) -> tuple[Model
     """Report on a model that the user never sees, so that a warning would only confuse."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
-        return engine_for(model.settings).adopt(source, model, options)
+        return report_on(source, model, options)
 
 
 def report_here(candidates: Candidates, model: Model) -> tuple[Model, SampleReport]:
     source = candidates.source
     goal = model.settings.goal
-    model, sample = engine_for(model.settings).adopt(source, model, candidates.options)
+    model, sample = report_on(source, model, candidates.options)
     # The first site's scales may differ, and costs compare only within one space.
     ordinary = model.with_centers_of(candidates.own.unrounded)
     weight = float(sample.cluster_sizes.sum())

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from samecluster.arrays import is_sparse
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.sparse import unit_rows
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.results import Fit
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import fit_quietly
 
 _ORDINARY_RESTARTS = 10
 _ORDINARY_SEEDS = 3  # of a method that makes several starts itself

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import brentq
 
+from samecluster.fitting.report.advice import two_digits_up
 from samecluster.model.sample import Risk
-from samecluster.protocols.advice import two_digits_up
 
 PILOT_ROWS = 200_000
 N_SEEDS = 20

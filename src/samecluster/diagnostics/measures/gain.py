@@ -4,9 +4,9 @@ import numpy as np
 
 from samecluster.diagnostics.measures.costs import OrdinaryFits
 from samecluster.exact.sparse import unit_rows
+from samecluster.fitting.results import Fit
 from samecluster.model.distance import Distance
 from samecluster.model.objectives import K_MEANS
-from samecluster.protocols.engine import Fit
 
 
 def cost_and_gain(ordinary: OrdinaryFits, fit: Fit) -> tuple[float, float | None]:

@@ -19,6 +19,10 @@ from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
 from samecluster.diagnostics.verification.recurrence import held_out_separation
 from samecluster.errors import InputError
+from samecluster.fitting.fit import fit_quietly, fit_source
+from samecluster.fitting.from_rows import with_names
+from samecluster.fitting.report.advice import two_digits_up
+from samecluster.fitting.report.grouping import FEW_GROUPS
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
 from samecluster.model.claim import Claim
@@ -26,9 +30,6 @@ from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import fit_quietly, fit_source, with_names
-from samecluster.protocols.grouping import FEW_GROUPS
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,11 +14,11 @@ from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
 from samecluster.errors import InputError
 from samecluster.exact.screening import squared_lengths
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.report.advice import two_digits_up
 from samecluster.model.sample import Risk, SampleReport
 from samecluster.model.settings import Options, Settings
 from samecluster.model.steadiness import same_id_with
-from samecluster.protocols.advice import two_digits_up
-from samecluster.protocols.fitting import fit_quietly
 
 EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
 _SILHOUETTE_ROWS = 2_000

@@ -12,11 +12,11 @@ from samecluster.diagnostics.replication.forecast import Forecast, Forecaster, w
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.results import Result
 from samecluster.errors import InputError
+from samecluster.fitting.report.grouping import warn_of_few_groups
 from samecluster.inputs.opening import open_rows
 from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.placing import readable
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.grouping import warn_of_few_groups
 from samecluster.sources.base import Source
 
 K_NOTE = (

@@ -4,10 +4,10 @@ import numpy as np
 
 from samecluster.diagnostics.comparison import first_different_stage, same_space
 from samecluster.diagnostics.measures.costs import recorded_distance
+from samecluster.fitting.problem import STAGES
+from samecluster.fitting.results import Fit
 from samecluster.model.ordering import match_centers
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Settings
-from samecluster.protocols.engine import Fit
 
 # Two samples move k means by a mean square of 2k/n of the cost. Allow five times that distance.
 _NOISE_PER_CLUSTER = 2 * 5**2
@@ -15,8 +15,8 @@ _SPACE_STAGES = ("categories", "scale")
 _SEARCH_STAGES = ("summary", "start", "path")
 
 
-def meaning_of(stage: str, settings: Settings) -> str:
-    return settings.terms.stages.get(stage, "this stage decided otherwise")
+def meaning_of(stage: str) -> str:
+    return STAGES.get(stage, "this stage decided otherwise")
 
 
 def parting_stage(a: Fit, b: Fit) -> str | None:

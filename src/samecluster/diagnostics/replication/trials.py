@@ -16,8 +16,8 @@ from samecluster.diagnostics.measures.gain import cost_and_gain, mean_gain
 from samecluster.diagnostics.replication.stages import parting_stage
 from samecluster.diagnostics.resampling.gathering import streamed_halves
 from samecluster.diagnostics.resampling.pool import Pool
+from samecluster.fitting.results import Fit
 from samecluster.model.settings import Options
-from samecluster.protocols.engine import Fit
 from samecluster.sources.base import Source
 
 _LEAST_UNSEEN = 100  # rows

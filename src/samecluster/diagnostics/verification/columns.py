@@ -10,12 +10,12 @@ from scipy.stats import t
 from samecluster.arrays import Floats, Mask
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE, independent_then, share_gap
+from samecluster.fitting.report.recording.columns import listed_categories, summarise_columns
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
 from samecluster.model.space import Space
 from samecluster.numerals import readable
-from samecluster.protocols.recording.columns import listed_categories, summarise_columns
 
 Kind = Literal["unit", "shift", "spread", "blanks", "new categories", "categories"]
 

@@ -12,11 +12,11 @@ import numpy as np
 from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.sparse import unit_rows
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.inspection import PlacedRows
 from samecluster.model.distance import Distance
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_quietly
-from samecluster.protocols.inspection import PlacedRows
 from samecluster.sources.base import Source
 
 _FOLDS = 5

@@ -6,12 +6,12 @@ from samecluster.arrays import Floats, Ints, Mask
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.recurrence import ABSENT
 from samecluster.exact.sparse import unit_rows
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.report.recording.columns import rounded
 from samecluster.model.distance import Distance
 from samecluster.model.record import FAR_SHARE
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_quietly
-from samecluster.protocols.recording.columns import rounded
 from samecluster.sources.arrays import ArraySource
 
 _MOST_SEEDS = 8  # a round

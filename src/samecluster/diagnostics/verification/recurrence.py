@@ -13,10 +13,10 @@ from samecluster.diagnostics.measures.separation import separation
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import squared_lengths
 from samecluster.exact.sparse import dense
+from samecluster.fitting.fit import fit_quietly
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.fitting import fit_quietly
 
 Status = Literal["recurs", "moved", "absent", "retired", "too few rows to tell"]
 

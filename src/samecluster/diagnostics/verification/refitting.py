@@ -14,21 +14,16 @@ from samecluster.diagnostics.verification.succession import VACANT, Succession, 
 from samecluster.diagnostics.verification.units import in_units_of_the_fit
 from samecluster.diagnostics.verification.verify import Evidence, Verification, fresh_fit
 from samecluster.errors import InputError
+from samecluster.fitting.fit import fit_quietly, report_on
+from samecluster.fitting.from_rows import rho_limit, with_names, with_record
+from samecluster.fitting.report.recording import tempered
+from samecluster.fitting.results import Fit
 from samecluster.inputs.rows import Rows
 from samecluster.model.ordering import renumbered
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
 from samecluster.passes.subsample import subsample
-from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import (
-    engine_for,
-    fit_quietly,
-    rho_limit,
-    with_names,
-    with_record,
-)
-from samecluster.protocols.recording import tempered
 from samecluster.sources.base import Source
 
 _MOST_ROWS = 100_000
@@ -192,8 +187,7 @@ class Refitting:
 
     def _reported(self, fit: Fit) -> Fit:
         """A fit whose centres were changed, with what these rows say about them."""
-        engine = engine_for(fit.model.settings)
-        model, sample = engine.adopt(self._rows.source, fit.model, self._options)
+        model, sample = report_on(self._rows.source, fit.model, self._options)
         counted = {name: getattr(sample, name) for name in _COUNTED}
         return replace(fit, model=model, sample=replace(fit.sample, **counted))
 

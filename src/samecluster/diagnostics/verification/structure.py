@@ -9,9 +9,9 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE
+from samecluster.fitting.report.recording.shuffling import explained_by
 from samecluster.model.record import Explained
 from samecluster.model.sample import FittedModel
-from samecluster.protocols.recording.shuffling import explained_by
 
 _NOTABLE_LEAD = 0.01  # of what the model leaves unexplained on shuffled rows
 _LOST = 0.5  # of the lead at the fit

@@ -25,14 +25,14 @@ from samecluster.diagnostics.verification.recurrence import (
 )
 from samecluster.diagnostics.verification.structure import Structure, measure_structure
 from samecluster.errors import ColumnError
+from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.report.recording.columns import summarise_columns
+from samecluster.fitting.results import Fit
 from samecluster.model.parameters import real_number
 from samecluster.model.record import ColumnSummary
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
-from samecluster.protocols.engine import Fit
-from samecluster.protocols.fitting import fit_quietly
-from samecluster.protocols.recording.columns import summarise_columns
 from samecluster.sources.base import Source
 
 Verdict = Literal["holds", "does not hold", "too few rows to tell"]

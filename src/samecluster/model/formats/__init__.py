@@ -1,4 +1,4 @@
-"""The model file. Each released format version has a frozen reader of its own."""
+"""The model file. It is written in the newest format, and read in any."""
 
 import math
 import os
@@ -8,19 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from samecluster.model.formats import v1, v2, v3
 from samecluster.model.formats.envelope import FileKind
+from samecluster.model.formats.reading import COLUMN_FIELDS, read
 from samecluster.model.record import Record
 from samecluster.model.replicable import ARRAY_FIELDS
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Settings
-from samecluster.protocols import latest_for
 
-MODEL_FILE = FileKind("model", {1: v1.read, 2: v2.read, 3: v3.read}, ("model", "settings"))
-_FIRST_FORMAT = {
-    "fills": 2, "vocabulary": 2, "n_iter": 2, "partition_cost": 2, "n_groups": 2,
-    "design_effect": 2, "same_id": 3, "n_empty_rows": 3,
-}  # fmt: skip
+MODEL_FILE = FileKind("model", 4, read, ("model", "settings"))
 
 
 def _plain(value: Any) -> Any:
@@ -37,57 +31,31 @@ def _record_fields(record: Record) -> dict[str, Any]:
         "explained": record.explained.share,
         "shuffled_explained": record.explained.shuffled,
         "explained_error": record.explained.error,
-        **{name: getattr(columns, name).tolist() for name in v3.COLUMN_FIELDS},
+        **{name: getattr(columns, name).tolist() for name in COLUMN_FIELDS},
         "category_shares": {str(c): each.tolist() for c, each in columns.category_shares.items()},
     }
 
 
-def _is_superseded(settings: Settings) -> bool:
-    """Such a protocol is asked for so that an older release can take part, and read the file."""
-    return settings.terms.number < latest_for(settings.method)
+def _fields(part: Any, names: Iterable[str]) -> dict[str, Any]:
+    return {name: _plain(getattr(part, name)) for name in names}
 
 
 def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
-    """Write the earliest format that holds everything, so that an older file stays as it was."""
     model, sample = fitted.model, fitted.sample
-    body: dict[str, Any] = {
-        "fingerprint": model.fingerprint,
-        "columns": fitted.columns,
-        "weights_column": fitted.weights_column,
-        "ancestors": fitted.ancestors,
-    }
-    second = {
-        "groups_column": fitted.groups_column,
+    as_they_are = (
+        "columns", "weights_column", "groups_column", "ancestors", "found_at", "retired",
+        "by_value", "offered", "rho_limit",
+    )  # fmt: skip
+    body = {
+        **_fields(model, ("fingerprint", "centers_fingerprint", "n_columns")),
+        **_fields(fitted, as_they_are),
         "cluster_names": fitted.names,
-        "found_at": fitted.found_at,
         "categories": {str(c): list(names.values()) for c, names in fitted.categories.items()},
-    }
-    third = {
-        "retired": fitted.retired,
-        "by_value": fitted.by_value,
-        "offered": fitted.offered,
-        "rho_limit": fitted.rho_limit,
+        "model": {"settings": model.settings.covered, **_fields(model, ARRAY_FIELDS)},
+        "sample": _fields(sample, (part.name for part in fields(sample))),
         "record": fitted.record and _record_fields(fitted.record),
     }
-    settings = model.settings.covered
-    is_for_old_release = _is_superseded(model.settings) and not (fitted.retired or fitted.by_value)
-    if "init" in settings or (any(third.values()) and not is_for_old_release):
-        version = 3
-    elif settings.keys() != {*v1.SETTINGS, "protocol"} or any([*second.values(), sample.n_groups]):
-        version = 2
-    else:
-        version = 1
-
-    def held(part: Any, names: Iterable[str]) -> dict[str, Any]:
-        known = (name for name in names if _FIRST_FORMAT.get(name, 1) <= version)
-        return {name: _plain(getattr(part, name)) for name in known}
-
-    if version >= 2:
-        body |= {"centers_fingerprint": model.centers_fingerprint, "n_columns": model.n_columns}
-        body |= second
-    body["model"] = {"settings": settings, **held(model, ARRAY_FIELDS)}
-    body["sample"] = held(sample, (part.name for part in fields(sample)))
-    MODEL_FILE.write(version, body | third if version >= 3 else body, path)
+    MODEL_FILE.write(body, path)
 
 
 def read_model(path: str | os.PathLike[str]) -> FittedModel:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from samecluster import limits
 from samecluster.atomic import atomic_write
 from samecluster.errors import ModelFileError
-from samecluster.protocols import LATEST_PROTOCOL
+from samecluster.model.protocols import LATEST_PROTOCOL
 from samecluster.version import __version__
 
 Content = TypeVar("Content")
@@ -55,20 +55,21 @@ def _ends_early(text: str) -> bool:
 
 @dataclass(frozen=True)
 class FileKind(Generic[Content]):
-    """One kind of file, and a reader for each of its format versions."""
+    """One kind of file, whose reader takes every format up to `version`."""
 
     noun: str
-    readers: Mapping[int, Callable[[dict[str, Any]], Content]]
+    version: int
+    reader: Callable[[dict[str, Any]], Content]
     settings_path: tuple[str, ...]  # the keys that lead to the settings
 
     @property
     def format(self) -> str:
         return f"samecluster-{self.noun}"
 
-    def write(self, version: int, body: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    def write(self, body: dict[str, Any], path: str | os.PathLike[str]) -> None:
         document = {
             "format": self.format,
-            "format_version": version,
+            "format_version": self.version,
             "written_by": f"samecluster {__version__}",
             **body,
         }
@@ -111,7 +112,7 @@ class FileKind(Generic[Content]):
         self._refuse_newer(document, path)
         damaged = f"{path} was edited or damaged"
         version = document.get("format_version")
-        if type(version) is not int or version not in self.readers:
+        if type(version) is not int or version < 1:
             raise ModelFileError(f"{damaged}: {json.dumps(version)[:40]} is no format_version.")
         stated = document.pop("checksum", None)
         if stated != checksum(document) and stated != checksum(document := _as_written(document)):
@@ -121,7 +122,7 @@ class FileKind(Generic[Content]):
                 f"{path} is not a samecluster {self.noun} file, but a {found} file."
             )
         try:
-            return self.readers[version](document)
+            return self.reader(document)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise ModelFileError(f"{damaged}: {cause}.") from None
@@ -131,7 +132,7 @@ class FileKind(Generic[Content]):
         for key in (*self.settings_path, "protocol"):
             protocol = protocol.get(key) if isinstance(protocol, dict) else None
         for name, found, known in (
-            ("format version", document.get("format_version"), max(self.readers)),
+            ("format version", document.get("format_version"), self.version),
             ("protocol", protocol, LATEST_PROTOCOL),
         ):
             if isinstance(found, int) and found > known:

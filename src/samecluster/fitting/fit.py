@@ -1,0 +1,67 @@
+"""The whole fit, for every method and protocol."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from samecluster.errors import DataWarning
+from samecluster.fitting.coreset.oracle import require_usable_oracle
+from samecluster.fitting.preparation.prepare import prepare
+from samecluster.fitting.report.describing import describe
+from samecluster.fitting.report.report import report
+from samecluster.fitting.results import Fit, UnreportedFit
+from samecluster.fitting.rounding.choosing import round_centers
+from samecluster.fitting.search.choosing import search
+from samecluster.model.replicable import Model
+from samecluster.model.sample import SampleReport
+from samecluster.model.settings import Options, Settings
+from samecluster.model.space import Space
+from samecluster.sources.base import Source
+
+
+def fit_source(
+    source: Source, settings: Settings, options: Options, space: Space | None = None
+) -> Fit:
+    """Fit the rows. Passing the `space` of an earlier model keeps all that it learnt."""
+    require_usable_oracle(settings, options.oracle)
+    prepared = prepare(source, settings, options, space or options.start_space)
+    unrounded = search(prepared)
+    rounded = round_centers(prepared, unrounded)
+    return report(prepared, unrounded, rounded)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """For rows that the user never saw, so that a warning about them would only confuse."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        yield
+
+
+def fit_quietly(
+    source: Source, settings: Settings, options: Options, space: Space | None = None
+) -> Fit:
+    with _quietly():
+        return fit_source(source, settings, options, space)
+
+
+def unreported_fits(
+    source: Source, settings: Settings, options: Options, tie_margin: float
+) -> Iterator[UnreportedFit]:
+    """Fit without a report. Yields the model alone, and then, if asked, with any targets.
+
+    Choices that lost by less than `tie_margin`, in units of shared noise, get targets too.
+    """
+    require_usable_oracle(settings, options.oracle)
+    with _quietly():
+        prepared = prepare(source, settings, replace(options, estimate_rho=False))
+        unrounded = search(prepared)
+        rounded = round_centers(prepared, unrounded)
+    yield UnreportedFit(rounded.model, unrounded.model)
+    yield UnreportedFit(rounded.model, unrounded.model, rounded.targets(tie_margin))
+
+
+def report_on(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
+    """A model from elsewhere, unprojected on these rows if need be, and their report on it."""
+    return describe(prepare(source, model.settings, options, model.space, is_to_fit=False), model)

@@ -1,0 +1,1 @@
+"""Check the rows, and settle the space that they are clustered in."""

@@ -1,0 +1,135 @@
+"""What preparation learns from rows: each category's vocabulary, fills, and deviations."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from samecluster.arrays import Floats, Labels, Mask, Matrix
+from samecluster.errors import ColumnError
+from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.sparse import dense
+from samecluster.fitting import constants
+from samecluster.fitting.coreset.snapping import MEAN_GAP
+from samecluster.model.categories import BLANK, OTHER
+from samecluster.model.encoding import Encoding
+from samecluster.model.settings import Settings
+from samecluster.passes.blanks import known_sums
+from samecluster.passes.categories import too_many_values, weigh_categories
+from samecluster.passes.clusters import all_together, sums_by
+from samecluster.passes.survey import Survey
+from samecluster.passes.tally import Data
+from samecluster.sources.views import in_dense_pieces
+
+
+def learn_vocabulary(
+    raw: Data, facts: Survey, settings: Settings, rows: float
+) -> tuple[Floats, float]:
+    """Each column's heavy hitters, and how many another sample of `rows` would decide otherwise."""
+    k = float(np.clip(settings.n_clusters, *constants.CATEGORY_CLUSTERS))
+    low, high = (share / k for share in constants.CATEGORY_WINDOW)
+    random, found, misses = SharedRandom(settings.seed).at("categories"), [], 0.0
+    weighed = weigh_categories(raw.source, settings.categorical)
+    for column, (codes, weights) in zip(settings.categorical, weighed, strict=True):
+        if settings.skips_blanks:
+            codes, weights = codes[~np.isnan(codes)], weights[~np.isnan(codes)]
+        if len(codes) > max(constants.ID_VALUES, constants.ID_SHARE * facts.copies):
+            raise too_many_values(column, len(codes))
+        whole, threshold = weights.sum(), random.at(column).between(low, high)
+        rare = weights[weights / whole < threshold].sum()
+        shares, codes = np.append(weights, rare) / whole, np.append(codes, OTHER)
+        kept = np.sort(np.nan_to_num(codes, nan=BLANK)[shares >= threshold])
+        found.append(np.column_stack([np.full(len(kept), column), kept]))
+        doubtful = shares[(shares > low) & (shares < high)]
+        misses += MEAN_GAP * float(np.sqrt(doubtful / rows).sum()) / (high - low)
+    return np.vstack(found), misses
+
+
+def _known_values(transform: partial[Floats], low: Floats, rows: Matrix) -> tuple[Labels, Floats]:
+    """Values with blanks at `low`, beside 1 for each that is known."""
+    values = transform(dense(rows))
+    known = ~np.isnan(values)
+    return all_together(np.hstack([np.where(known, values, low), known]))
+
+
+def _require_some_value(raw: Data, among: Mask | bool = True) -> None:
+    for column in np.flatnonzero((raw.low > raw.high) & among):
+        raise ColumnError(int(column), "Every value is missing in", ". Leave it out.")
+
+
+def learn_fills(raw: Data, encoding: Encoding) -> Floats:
+    """The exact mean of each column's known values, taken after its transform."""
+    columns = np.arange(encoding.n_columns)
+    is_category = np.isin(columns, encoding.categorical)
+    _require_some_value(raw, ~is_category)
+    ends = raw.known_box
+    low, high = encoding.transformed(ends, columns)
+    transformed = partial(encoding.transformed, columns=columns, checked=False)  # as the ends were
+    ones = np.ones(len(high))
+    data = Data(in_dense_pieces(raw.source), np.append(low, 0 * ones), np.append(high, ones))
+    split = partial(_known_values, transformed, low)
+    filled, known = np.hsplit(sums_by(data, split, 1, squares=False)[1][0], 2)
+    with np.errstate(all="ignore"):
+        means = np.where(known > 0, np.clip(low + (filled - low) / known, low, high), 0.0)
+    fills = np.clip(encoding.restored(means, columns), *ends)
+    return np.where(is_category, BLANK, fills)
+
+
+def learn_encoding(
+    raw: Data, facts: Survey, settings: Settings, rows: float
+) -> tuple[Encoding, float]:
+    encoding, misses = settings.encoding(len(raw.low)), 0.0
+    assert encoding is not None
+    if settings.skips_blanks:
+        _require_some_value(raw)
+    if settings.categorical:
+        vocabulary, misses = learn_vocabulary(raw, facts, settings, rows)
+        encoding = replace(encoding, vocabulary=vocabulary)
+    if settings.fills_blanks:
+        encoding = replace(encoding, fills=learn_fills(raw, encoding))
+    return encoding, misses
+
+
+def standard_squares(means: Floats, deviations: Floats, rows: Matrix) -> tuple[Labels, Floats]:
+    with np.errstate(over="ignore"):  # rows of no weight may lie anywhere
+        return all_together(np.square((dense(rows) - means) / deviations))
+
+
+@dataclass(frozen=True)
+class Moments:
+    data: Data
+    means: Floats
+    deviations: Floats  # 1 for a constant column
+
+    @classmethod
+    def of(cls, data: Data) -> "Moments":
+        _, means, variances = sums_by(data, all_together, 1)
+        span = data.high - data.low
+        deviations = np.maximum(np.sqrt(variances[0]), span * constants.LEAST_DEVIATION)
+        return cls(data, means[0], np.where(span > 0, deviations, 1.0))
+
+    def log_errors(self) -> Floats:
+        """The standard error of each deviation's natural log, times √rows. It takes a pass."""
+        reach = np.square((self.data.high - self.data.low) / self.deviations)
+        split = partial(standard_squares, self.means, self.deviations)
+        variances = sums_by(Data(in_dense_pieces(self.data.source), 0 * reach, reach), split, 1)[2]
+        return np.asarray(np.sqrt(variances[0]) / 2)
+
+
+@dataclass(frozen=True)
+class KnownMoments(Moments):
+    """Of each column's known values."""
+
+    @classmethod
+    def of(cls, data: Data) -> "KnownMoments":
+        known = known_sums(data, all_together, 1, squares=True)
+        span = data.high - data.low
+        deviations = np.maximum(np.sqrt(known.variances[0]), span * constants.LEAST_DEVIATION)
+        return cls(data, known.means[0], np.where(span > 0, deviations, 1.0))
+
+    def log_errors(self) -> Floats:
+        reach = np.square((self.data.high - self.data.low) / self.deviations)
+        split = partial(standard_squares, self.means, self.deviations)
+        squares = Data(in_dense_pieces(self.data.source), 0 * reach, reach)
+        known = known_sums(squares, split, 1, squares=True)
+        return np.asarray(np.sqrt(known.variances[0] / known.shares[0]) / 2)

@@ -1,0 +1,91 @@
+"""Correct a fit's estimate of ρ for rows that come in groups, such as repeated measures."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.errors import DataWarning
+from samecluster.exact.sparse import dense
+from samecluster.fitting.results import Fit
+from samecluster.model.replicable import Model
+from samecluster.passes.groups import count_groups, squared_pulls
+from samecluster.sources.base import Chunk, Source
+
+FEW_GROUPS = 20
+LEAST_GROUPS_TO_CONFIRM = 10
+_UNKNOWN = 1e12  # the design effect of a single group
+
+
+@dataclass(frozen=True)
+class _Placed:
+    model: Model
+    takes_sparse = True
+
+    def __call__(self, rows: Matrix) -> tuple[Labels, Matrix]:
+        placed = self.model.space.apply(rows)
+        labels = self.model.distance.roughly_nearest(placed)[0]
+        return labels, self.model.distance.completed(placed, labels)
+
+    def start(self) -> Floats:
+        return np.zeros((len(self.model.points), self.model.points.shape[1] + 2))
+
+    def add(self, state: Floats, chunk: Chunk) -> Floats:
+        """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
+        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        rows, weights = chunk.rows[weights > 0], weights[weights > 0]
+        placed = self.model.space.apply(rows)
+        labels, squared = self.model.distance.nearest(placed)
+        members = sparse.csr_array(
+            (weights, (labels, np.arange(len(labels)))), (len(state), len(labels))
+        )
+        state[:, :-2] += dense(members @ self.model.distance.completed(placed, labels))
+        state[:, -2:] += members @ np.column_stack([squared, np.ones(len(labels))])
+        return state
+
+    def merge(self, left: Floats, right: Floats) -> Floats:
+        return left + right
+
+
+def design_effect(source: Source, model: Model, n_rows: float, n_groups: int) -> float:
+    """How many times noisier the centres are than they would be on `n_rows` independent rows."""
+    if n_groups < 2:
+        return _UNKNOWN
+    sums = source.reduce(placed := _Placed(model))
+    weights = np.maximum(sums[:, -1], 1e-300)
+    means = sums[:, :-2] / weights[:, None]
+    variances = sums[:, -2] / weights - np.square(means - model.points).sum(axis=1)
+    independent = float(variances[sums[:, -1] > 0].clip(0).sum()) / n_rows
+    grouped = float((squared_pulls(source, placed, means) / weights).sum() / weights.sum())
+    ratio = grouped / independent * n_groups / (n_groups - 1) if independent > 0 else 1.0
+    return float(f"{max(ratio, 1.0):.3g}")  # so that the order of adding never shows in a file
+
+
+def warn_of_few_groups(n_groups: int, estimate: str) -> None:
+    if n_groups < FEW_GROUPS:
+        warnings.warn(
+            f"There {'is only 1 group' if n_groups == 1 else f'are only {n_groups} groups'}: too "
+            f"few to say how another set would differ, so {estimate} is only a rough guess.",
+            DataWarning,
+            stacklevel=3,
+        )
+
+
+def with_groups(source: Source, fit: Fit) -> Fit:
+    n_groups = count_groups(source)
+    warn_of_few_groups(n_groups, "rho_" if fit.model.is_rounded else "same_id_")
+    sample, risk = replace(fit.sample, n_groups=n_groups, rho_bound=None), fit.risk
+    if risk is not None:
+        effect = design_effect(source, fit.unrounded, sample.effective_rows, n_groups)
+        growth = math.sqrt(effect)
+        risk = replace(
+            risk,
+            rounding=risk.rounding * growth,
+            other=risk.other * growth,
+            least_rows=math.floor(risk.rows * LEAST_GROUPS_TO_CONFIRM / n_groups),
+        )
+        sample = replace(sample, rho=risk.rho(), design_effect=effect)
+    return replace(fit, sample=sample, risk=risk)

@@ -1,0 +1,99 @@
+"""One pass over a fit's rows, for the record that `is_far` and `verify` compare later rows with.
+
+It decides no model. Its numbers are rounded, so that the order of adding never shows in a file.
+"""
+
+import math
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from samecluster.arrays import Floats, Labels
+from samecluster.fitting.report.recording.columns import ColumnKernel, rounded
+from samecluster.fitting.report.recording.shuffling import explained_by
+from samecluster.model.placing import readable
+from samecluster.model.record import FAR_SHARE, Explained, Record
+from samecluster.model.replicable import Model
+from samecluster.model.sample import SampleReport
+from samecluster.passes.subsample import SubsampleKernel
+from samecluster.sources.base import Chunk, Kernel, Source
+from samecluster.sources.blas import one_blas_thread
+
+_MOST_ROWS = 2_000
+_ROWS_PER_CLUSTER = 4  # if that is more
+_MOST_VALUES = 400_000
+_LEAST_ROWS = 500  # however wide they are
+_PRIOR_ROWS = 3  # a cluster's radius leans on the common one as much as on this many rows
+
+
+@dataclass(frozen=True)
+class _Together:
+    """Several kernels in one pass."""
+
+    kernels: tuple[Kernel[Any], ...]
+    takes_sparse = True
+
+    def start(self) -> list[Any]:
+        return [kernel.start() for kernel in self.kernels]
+
+    def add(self, state: list[Any], chunk: Chunk) -> list[Any]:
+        return [kernel.add(own, chunk) for kernel, own in zip(self.kernels, state, strict=True)]
+
+    def merge(self, left: list[Any], right: list[Any]) -> list[Any]:
+        return [kernel.merge(a, b) for kernel, a, b in zip(self.kernels, left, right, strict=True)]
+
+
+def _radii(labels: Labels, distances: Floats, k: int) -> Floats:
+    """The upper quartile of each cluster's distances, which no outlier moves."""
+    common = np.quantile(distances, 0.75) or distances.max()
+    if common == 0:
+        return np.zeros(k)
+    counts = np.bincount(labels, minlength=k)
+    places = np.minimum(np.cumsum(counts) - counts + 3 * counts // 4, len(labels) - 1)
+    own = np.maximum(distances[np.lexsort((distances, labels))][places] / common, 1e-3)
+    return np.asarray(common * own ** (counts / (counts + _PRIOR_ROWS)))
+
+
+def _far_distances(
+    labels: Labels, squared: Floats, weights: Floats, sample: SampleReport
+) -> Floats:
+    """One multiple of every cluster's radius: that which all but `FAR_SHARE` of rows lie within."""
+    # A centre lies nearer to its own rows than to new ones, by what leaving a row out would undo.
+    sizes = sample.cluster_sizes / sample.cluster_sizes.sum() * sample.independent_rows
+    distances = np.sqrt(squared) * (1 + 1 / np.maximum(sizes - 1, 1))[labels]
+    radii = _radii(labels, distances, len(sizes))
+    if not radii.any():
+        return radii
+    multiples = distances / radii[labels]
+    order = np.argsort(multiples, kind="stable")
+    covered = np.cumsum(weights[order])
+    multiple = multiples[order[np.searchsorted(covered, (1 - FAR_SHARE) * covered[-1])]]
+    return np.asarray(1.001 * multiple * radii)  # rounding must not put tied rows outside
+
+
+def tempered(weights: Floats) -> Floats:
+    """A subsample keeps a row with all of its copies, so a common one would outweigh the rest."""
+    return np.asarray(np.minimum(weights, np.quantile(weights, 0.99)))
+
+
+@one_blas_thread()  # its products are small, and idle BLAS threads spin
+def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
+    most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
+    sampler = SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)
+    columns = ColumnKernel.near(model, sample)
+    kept, sums = readable(source, model.space).reduce(_Together((sampler, columns)))
+    few = sampler.trimmed(kept).pieces[0]
+    weights = few.weights
+    n_rows = sample.effective_rows
+    if not math.isclose(weights.sum(), sums.weight):
+        weights = tempered(weights)
+        n_rows = min(n_rows, len(weights))
+    labels, squared = model.nearest(few.rows)
+    explained = explained_by(model, few.rows, weights, squared, n_rows)
+    return Record(
+        columns.summary(sums),
+        rounded(_far_distances(labels, squared, weights, sample)),
+        Explained(*rounded(np.array(astuple(explained)), 1.0).tolist()),
+        float(max(1, round(min(n_rows, sample.independent_rows)))),
+    )

@@ -1,0 +1,179 @@
+"""What a fit estimates of itself, from rows held in bounded memory. It decides no model.
+
+A fit to a third of the rows differs from the fit to all as much as an independent sample's does:
+the variances are 3/n − 1/n and 1/n + 1/n. So such fits show how many rows would keep their id.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from samecluster.arrays import Floats, Matrix
+from samecluster.exact.sparse import unit_rows
+from samecluster.fitting.preparation.prepared import Prepared
+from samecluster.fitting.results import Fit
+from samecluster.fitting.search.result import Unrounded
+from samecluster.model.distance import Distance
+from samecluster.model.steadiness import same_id_with
+from samecluster.passes.groups import count_groups, group_noise
+from samecluster.passes.subsample import Subsample, subsample
+from samecluster.passes.tally import Data
+from samecluster.sources.arrays import ArraySource
+from samecluster.sources.base import Chunk, Source
+from samecluster.sources.blas import one_blas_thread
+from samecluster.sources.views import MappedSource
+
+_MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
+_VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
+_MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
+_LABELLED_ROWS = 2_000
+_STEPPED_ROWS, _STEPPED_PER_CLUSTER, _FURTHER_STEPS = 3_000, 10, 3
+# With few rows or groups a cluster, noise decides both fits, and a third shares its noise with the
+# whole. So the share is raised to a power, which is fitted to measured pairs.
+_SHARED_NOISE_UNITS, _MOST_SHARED_NOISE = 8.0, 0.35
+_WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
+
+
+@dataclass(frozen=True)
+class _Resample:
+    rows: Matrix
+    weights: Floats
+    others: Matrix
+    other_weights: Floats
+    noise: float = 1.0  # its variance, over that between two independent samples
+
+
+def held_rows(source: Source, prepared: Prepared, share: float = 1.0) -> Subsample:
+    """Random distinct rows of `source`, which has about this share of the prepared's weight."""
+    numbers = prepared.settings.n_clusters * len(prepared.data.low)
+    values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
+    kept = subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
+    if len(kept.sizes) > 1 and kept.sizes[0] == 0:
+        # A row of zeros has the least hash, so it alone is never left out. Thin it like the rest.
+        zeros, others = kept.weights[0], kept.weights[1:].sum()
+        whole = share * np.ldexp(float(prepared.facts.weight), prepared.facts.weight_exponent)
+        kept.weights[0] = np.ceil(zeros * others / max(whole - zeros, others))
+    return kept
+
+
+def _few(rows: Matrix, weights: Floats, most: int) -> tuple[Matrix, Floats]:
+    """At most so many of the rows, drawn by weight."""
+    if np.count_nonzero(weights) > most:
+        marks = (np.arange(most) + 0.5) * (weights.sum() / most)
+        weights = np.bincount(np.searchsorted(np.cumsum(weights), marks)).astype(np.float64)
+    chosen = np.flatnonzero(weights)
+    return rows[chosen], weights[chosen]
+
+
+def _thirds_of_rows(prepared: Prepared, kept: Subsample) -> Iterator[_Resample]:
+    """Thirds of all rows, or as near as memory allows. Counts are drawn copy by copy."""
+    facts = prepared.facts
+    weights = np.ldexp(kept.weights, -facts.weight_exponent)
+    held = min(float(weights.sum()) / float(facts.weight), 1.0)
+    drawn = min(1 / (3 * held), _MOST_DRAWN)
+    # A row is held with all of its copies, so the noise of holding follows the distinct rows.
+    noise = ((1 - held) * prepared.effective_rows / len(weights) + (1 / drawn - 1) / held) / 2
+    is_counted = (
+        facts.are_counts(prepared.options.weight_kind) or facts.squared_weight == facts.weight
+    )
+    copies = (
+        np.clip(np.rint(weights), 1, 1e15).astype(np.int64)
+        if is_counted
+        else np.ones(len(weights), np.int64)
+    )
+    k = prepared.settings.n_clusters
+    work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (k + 10)
+    work += 10 * k * (k + kept.rows.shape[1])
+    for refit in range(int(np.clip(_WORK // work, 1, _MOST_REFITS))):
+        taken = np.random.default_rng(refit).binomial(copies, drawn)
+        inside = np.flatnonzero(taken)
+        shares = np.rint(kept.weights * (taken / copies))
+        others = _few(kept.rows, kept.weights - shares, _LABELLED_ROWS)
+        yield _Resample(kept.rows[inside], shares[inside], *others, noise)
+
+
+def _third_of_groups(third: int, chunk: Chunk) -> Chunk:
+    assert chunk.groups is not None
+    is_in = (3 * group_noise(chunk.groups, "thirds")).astype(np.int64) == third
+    return chunk._replace(weights=is_in * (1.0 if chunk.weights is None else chunk.weights))
+
+
+def _thirds_of_groups(prepared: Prepared) -> Iterator[_Resample]:
+    """Each third of the groups. Where memory thins one, the estimate errs low."""
+    data = prepared.data
+    sources = (
+        MappedSource(data.source, partial(_third_of_groups, third), len(data.low), True)
+        for third in range(3)
+    )
+    thirds = [held_rows(source, prepared, 1 / 3) for source in sources]
+    thirds = [third for third in thirds if len(third.weights)]
+    for own, other in zip(thirds, thirds[1:] + thirds[:1], strict=True):
+        if own is not other:
+            yield _Resample(own.rows, own.weights, *_few(other.rows, other.weights, _LABELLED_ROWS))
+
+
+def estimate_same_id(
+    prepared: Prepared, kept: Subsample, refit: Callable[[Data], Floats], points: Floats
+) -> float | None:
+    """None if the rows or groups are too few to part."""
+    resamples = (
+        _thirds_of_groups(prepared) if prepared.options.grouped else _thirds_of_rows(prepared, kept)
+    )
+    fitted = Distance(prepared.space, points)
+    shares, noise = [], 1.0
+    for part in resamples:
+        if not (part.weights.any() and part.other_weights.any()):
+            continue
+        weights = None if (part.weights == 1).all() else part.weights
+        source = ArraySource(part.rows, weights, prepared.options.n_jobs)
+        other = Distance(prepared.space, refit(replace(prepared.data, source=source)))
+        ours, theirs = (each.roughly_nearest(part.others)[0] for each in (fitted, other))
+        shares.append(np.average(ours == theirs, weights=part.other_weights))
+        noise = part.noise
+    if not shares:
+        return None
+    units = (
+        count_groups(prepared.data.source) if prepared.options.grouped else prepared.effective_rows
+    )
+    exponent = 1 + min(_SHARED_NOISE_UNITS * len(points) / units, _MOST_SHARED_NOISE)
+    return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3)
+
+
+def excess_cost(prepared: Prepared, kept: Subsample, points: Floats) -> float:
+    """The cost of these centres, over what a few more Lloyd steps would reach.
+
+    Stopping early is this method's price, as rounding is the direct one's. `verify` allows for it.
+    """
+    most = max(_STEPPED_ROWS, _STEPPED_PER_CLUSTER * len(points))
+    rows, weights = _few(kept.rows, kept.weights, most)
+    distance = Distance(prepared.space, points)
+    labels, first = distance.roughly_nearest(rows)
+    for _ in range(_FURTHER_STEPS):
+        means = distance.means(rows, weights, labels)
+        distance = Distance(
+            prepared.space, unit_rows(means) if prepared.space.is_spherical else means
+        )
+        labels, last = distance.roughly_nearest(rows)
+    if not weights @ last > 0:
+        return 1.0
+    flattery = 2 * len(points) / len(weights)  # centres fit a few rows better than they would all
+    return round(max(float(weights @ first / (weights @ last)) * (1 - flattery), 1.0), 3)
+
+
+@one_blas_thread()  # after a small product, BLAS's own threads would spin all through the next pass
+def with_refits(prepared: Prepared, found: Unrounded, fit: Fit) -> Fit:
+    sample, points = fit.sample, fit.model.points
+    if fit.risk is not None:
+        # Every id stays if another sample holds the same few rows, and none is counted on if not.
+        same_id = round(1 - fit.risk.rho(), 3) if len(points) > 1 else 1.0
+        sample = replace(sample, rho=None, same_id=same_id)
+    elif prepared.options.estimate_rho and found.refit is not None:
+        kept = held_rows(prepared.data.source, prepared)
+        sample = replace(
+            sample,
+            same_id=estimate_same_id(prepared, kept, found.refit, points),
+            rounding_cost=excess_cost(prepared, kept, points),
+        )
+    return replace(fit, sample=sample, risk=None)

@@ -1,0 +1,1 @@
+"""Round a search's centres, so that two samples give equal bits."""

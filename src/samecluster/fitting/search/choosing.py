@@ -1,0 +1,69 @@
+"""Run the search that the protocol picks for these settings and rows."""
+
+import warnings
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from samecluster.errors import DataWarning, InputError
+from samecluster.exact.distances import pairwise
+from samecluster.fitting.coreset.kcenters import ordinary_cover
+from samecluster.fitting.preparation.prepare import start_points
+from samecluster.fitting.preparation.prepared import Prepared
+from samecluster.fitting.problem import digest
+from samecluster.fitting.search.descent import search_from_start
+from samecluster.fitting.search.restarts.many import search_cells
+from samecluster.fitting.search.restarts.optimum import Optimum, find_optimum
+from samecluster.fitting.search.result import Unrounded
+from samecluster.fitting.search.skipping import search_skipping
+from samecluster.fitting.search.steady.running import search_steadily
+from samecluster.fitting.search.wide import WideEnd, search_wide
+
+
+def _distinct_rows(prepared: Prepared) -> Unrounded:
+    """The centres are the rows, repeated as needed. With a start, each takes a near centre's id."""
+    k, rows, linear = prepared.settings.n_clusters, prepared.facts.distinct, prepared.space.linear
+    if len(rows) < k and prepared.schedule is None:
+        warnings.warn(
+            f"The data has only {len(rows)} distinct rows, fewer than n_clusters={k}. "
+            "The centres are those rows, repeated, and the extra clusters are empty.",
+            DataWarning,
+            stacklevel=2,
+        )
+    rows = rows[np.lexsort(rows.T[::-1])]
+    model = prepared.model_of_rows(rows[np.arange(k) % len(rows)])
+    trace = {"rows": digest(model.centers)}
+    if prepared.settings.init is not None:
+        start = start_points(prepared)
+        taken, ids = linear_sum_assignment(pairwise(linear.apply(rows), start))
+        centers = linear.lift(start).copy()
+        centers[ids] = rows[taken]
+        model = prepared.model_of_rows(centers)
+    return Unrounded(model, model.points[:, prepared.varies], trace=trace, are_rows=True)
+
+
+def search(prepared: Prepared) -> Unrounded:
+    settings, name = prepared.settings, prepared.settings.steps.search
+    is_flat = not prepared.varies.any()
+    if len(prepared.facts.distinct) <= settings.n_clusters or (is_flat and prepared.schedule):
+        return _distinct_rows(prepared)
+    if is_flat:
+        raise InputError("The rows differ too little to tell apart once scaled and projected.")
+    if name == "steady":
+        return search_steadily(prepared)
+    problem = prepared.problem()
+    if not settings.goal.is_mean:
+        centers, radius, tree = ordinary_cover(problem)
+        return Unrounded(prepared.model(centers), centers, radius * radius, end=tree)
+    end: Optimum | WideEnd
+    if name == "restarts":
+        end = find_optimum(problem)
+    elif settings.init is not None:
+        end = search_from_start(prepared)
+    elif settings.skips_blanks:
+        end = search_skipping(prepared)
+    else:
+        end = search_wide(prepared, problem) or search_cells(prepared, problem)
+    n_iter = 1 if settings.steps.rounding == "coreset" else end.n_iter
+    model = prepared.model(end.centers)
+    return Unrounded(model, end.centers, end.typical_square, n_iter, end.trace, end=end)

@@ -1,0 +1,74 @@
+"""The protocols: what sites agree to by naming one. A released row never changes.
+
+A row lists the settings that it knows, and picks the steps of each method. `fitting/` runs them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What a fit does. A search other than "steady" also serves given starts and skipped blanks."""
+
+    # Whether scales are rounded to a coarse ladder first, are rounded along with the centres where
+    # that can be done, or stay this sample's own.
+    scales: Literal["ladder", "with centers", "exact"]
+    # "breathing" is "restarts" with additions for many clusters, wide rows and cosine.
+    search: Literal["restarts", "breathing", "steady"]
+    rounding: Literal["centers", "coreset"] | None
+    keeps_signs: bool = True  # whether centres are clipped to values that rows could have
+    limits_moves: bool = True  # whether rounding respects the gain and each cluster's deviations
+    unprojects: bool = True  # whether a projected model's centres are its clusters' means
+
+
+_FIRST_DIRECT = Steps("ladder", "restarts", "centers", False, False, False)
+_FIRST_CORESET = replace(_FIRST_DIRECT, rounding="coreset")
+_DIRECT = Steps("with centers", "breathing", "centers")
+_CORESET = Steps("with centers", "restarts", "coreset", unprojects=False)
+_STEADY = Steps("exact", "steady", None)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    number: int
+    introduces: tuple[str, ...]  # the methods that it is the default for, until a later one is
+    methods: Mapping[str, Steps]
+    settings: tuple[str, ...]  # those that it knows, and that its fingerprints cover
+    values: tuple[str, ...] = ()  # those of its settings' values that an earlier protocol refuses
+
+    @property
+    def features(self) -> set[str]:
+        return {*self.settings, *self.values, *(f"method={name!r}" for name in self.methods)}
+
+
+_SETTINGS_1 = (
+    "n_clusters", "objective", "power", "epsilon", "seed", "method", "n_components", "scale",
+    "bounds", "rounding", "opt", "outlier_fraction", "protocol",
+)  # fmt: skip
+_SETTINGS_2 = (*_SETTINGS_1, "transforms", "categorical", "missing", "metric", "n_init", "max_iter")
+_SETTINGS_3 = (*_SETTINGS_2, "init", "missing_values", "column_weights")
+_VALUES_2 = ("epsilon=0", "open bounds")
+_VALUES_3 = (*_VALUES_2, "missing='skip'")
+_METHODS_1 = {"direct": _FIRST_DIRECT, "coreset": _FIRST_CORESET}
+_METHODS_2 = {"direct": _DIRECT, "coreset": _CORESET}
+_METHODS_3 = {**_METHODS_2, "steady": _STEADY}
+
+PROTOCOLS = {
+    1: Protocol(1, ("direct", "coreset"), _METHODS_1, _SETTINGS_1),
+    2: Protocol(2, ("direct",), _METHODS_2, _SETTINGS_2, _VALUES_2),
+    3: Protocol(3, ("steady",), _METHODS_3, _SETTINGS_3, _VALUES_3),
+}
+LATEST_PROTOCOL = max(PROTOCOLS)
+
+
+def default_protocol(method: str, features: set[str]) -> int:
+    """The last protocol that changed `method`, or a later one if these features need it."""
+    changed = max(number for number, row in PROTOCOLS.items() if method in row.introduces)
+    return max(changed, min(n for n, row in PROTOCOLS.items() if features <= row.features))
+
+
+def steps_of(protocol: int, method: str, features: set[str]) -> Steps:
+    """A protocol leaves alone a method that it did not change, unless new settings are used."""
+    return PROTOCOLS[min(protocol, default_protocol(method, features))].methods[method]

@@ -1,1 +1,0 @@
-"""Protocol 2: tables as they are, centres that could be rows, many clusters and wide rows."""
