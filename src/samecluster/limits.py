@@ -15,3 +15,5 @@ MAX_LINE_BYTES = 16 << 20
 MAX_JSON_BYTES = 256 << 20  # in a file that is one array
 MAX_DECODED_VALUES = 500_000_000  # in a file that its library cannot stream
 MAX_MODEL_BYTES = 512 << 20
+
+MIN_COUNT = 3  # by default, the fewest people behind a value in a table or picture

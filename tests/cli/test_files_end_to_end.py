@@ -210,11 +210,12 @@ def test_fitting_labelled_output_warns_of_its_cluster_column():
 
 
 @pytest.mark.parametrize("place", [1, 150, 301])
-def test_predict_says_when_it_leaves_out_a_row_of_bare_delimiters(place):
+def test_predict_writes_back_a_row_of_bare_delimiters(place):
     lines = text().splitlines(keepends=True)
     save("hole.csv", "".join([*lines[:place], ",,\n", *lines[place:]]))
     result = run("predict", "model.json", "hole.csv")
-    assert result.stdout == run("predict", "model.json", "clean.csv").stdout
+    clean = run("predict", "model.json", "clean.csv").stdout.splitlines()
+    assert result.stdout.splitlines() == [*clean[:place], ",,,", *clean[place:]]
     assert "skipped 1 blank row" in result.stderr
 
 
@@ -236,7 +237,7 @@ def test_predict_says_when_it_leaves_out_a_row_of_bare_delimiters(place):
         ("fit bad.csv --like model.json", "price,age\n1,2\n", "no column 'größe'"),
         ("predict model.json bad.csv", "1.5,2\n3,4.5\n", "the model has 3"),
         ("predict model.json clean.csv -o clean.csv", "", "also an input"),
-        ("predict model.json clean.csv -o model.json", "", "is the model"),
+        ("predict model.json clean.csv -o model.json", "", "also an input"),
         ("predict model.json clean.csv -o out.xlsx", "", "Use .csv"),
         ("predict clean.csv model.json", "", "clean.csv"),
     ],

@@ -125,7 +125,7 @@ def test_fit_replaces_a_model_but_no_table(fit, command, suffix):
     FRAME.to_csv("other.csv")
     before = Path(table := save(MIXED, suffix)).read_bytes()
     result = command("fit", "-k", 3, "-o", table, "other.csv")
-    assert (result.exit_code, "is not a model file" in result.stderr) == (2, True)
+    assert (result.exit_code, "is not a samecluster model" in result.stderr) == (2, True)
     assert Path(table).read_bytes() == before
     assert fit("other.csv")["fingerprint"] == fit("other.csv")["fingerprint"]
 
@@ -139,7 +139,7 @@ def test_no_command_writes_a_model_over_another_kind_of_file(command, words):
     command("fit", "rows.csv", "-k", 3, "-o", "m.json")
     command("claim", "m.json", "-o", "c.json")
     result = command(*words.split(), "-o", "notes.txt")
-    assert (result.exit_code, "is not a model file" in result.stderr) == (2, True)
+    assert (result.exit_code, "is not a samecluster model" in result.stderr) == (2, True)
     assert Path("notes.txt").read_text() == "keep"
 
 

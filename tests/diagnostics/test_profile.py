@@ -35,7 +35,7 @@ def test_a_profile_equals_a_group_by(segmented, form, tmp_path):
     X = {"frame": table, "dask": dd.from_pandas(table, npartitions=3)}.get(
         form, tmp_path / f"rows.{form}"
     )
-    result = sc.profile(model, X)
+    result = sc.profile(model, X, min_count=1)
     assert result.columns == ("spend", "plan", "visits", "member", "age", "region")
     parts = [*(rows for _, rows in table.groupby(model.labels_)), table]
     for each, rows in zip([*result.clusters, result.overall], parts, strict=True):
@@ -107,22 +107,22 @@ def test_table_one_and_its_csv(run):
         ["plan, blanks, n (%)", "1 (25.0%)", "0 (0.0%)", "1 (16.7%)"],
     ]
     model = small_model().set_cluster_names(["=low", "größe"])
-    frame = sc.profile(model, SMALL).to_frame().reset_index()
+    frame = sc.profile(model, SMALL, min_count=1).to_frame().reset_index()
     assert [list(frame), *frame.to_numpy().tolist()] == expected
     model.save("small.json")
     SMALL.to_parquet("small.parquet")
-    assert run("profile small.json small.parquet -o table.csv").exit_code == 0
+    assert run("profile small.json small.parquet --min-count 1 -o table.csv").exit_code == 0
     for line in expected[4:7]:
         line[0] = f"'{line[0]}"
     assert list(csv.reader(Path("table.csv").read_text("utf-8-sig").splitlines())) == expected
-    piped = run("profile small.json small.parquet -o -").stdout_bytes
+    piped = run("profile small.json small.parquet --min-count 1 -o -").stdout_bytes
     assert piped == Path("table.csv").read_bytes()
 
 
 def test_importance_weights_count_rows_and_weigh_the_rest():
     weights = np.array([0.5, 0.5, 1.5, 1.5, 3, 3])
     for scaled, kind in ((weights, "auto"), (weights * 1000, "importance")):
-        result = sc.profile(small_model(weight_kind=kind), SMALL, scaled)
+        result = sc.profile(small_model(weight_kind=kind), SMALL, scaled, min_count=1)
         low = result.clusters[0]
         assert (low.n, low.share, low.means["x"], low.blanks["plan"]) == (4, 0.4, 3, 1)
         assert low.standard_deviations["x"] == pytest.approx((4 / 3) ** 0.5)
@@ -134,7 +134,7 @@ def test_quartiles_of_a_sample_say_so(segmented, monkeypatch):
     assert "sample" not in str((whole := sc.profile(*segmented)).notes) + str(whole.table())
     monkeypatch.setattr(gathering, "MAX_ROWS", 300)
     result = sc.profile(*segmented)
-    assert "random sample" in result.notes[-1]
+    assert "random sample" in " ".join(result.notes)
     assert "age, median [Q1, Q3] of a sample" in result.to_frame().index
     assert result.overall.standard_deviations == pytest.approx(whole.overall.standard_deviations)
 
@@ -145,7 +145,8 @@ def test_an_infinite_value_outside_the_clustered_columns_is_a_blank(form, tmp_pa
     table.to_csv(tmp_path / "rows.csv", index=False)
     table.to_parquet(tmp_path / "rows.parquet")
     with pytest.warns(sc.DataWarning, match="'ratio' is infinite.* 3 of its rows"):
-        result = sc.profile(small_model(), table if form == "frame" else tmp_path / f"rows.{form}")
+        X = table if form == "frame" else tmp_path / f"rows.{form}"
+        result = sc.profile(small_model(), X, min_count=1)
     assert (result.means["ratio"], result.overall.blanks["ratio"]) == (3, 3)
     with pytest.raises(sc.InputError, match="'x'"):
         sc.profile(small_model(), table.assign(x=table.ratio))
@@ -157,7 +158,7 @@ def test_coded_blanks_are_blanks(blobs, missing):
     blank.loc[:19, "x"] = blank.loc[15:29, ["y", "other"]] = np.nan
     coded = blank.fillna(-99)
     model = sc.ReplicableKMeans(3, missing=missing, missing_values=[-99]).fit(coded[["x", "y"]])
-    result = sc.profile(model, coded)
+    result = sc.profile(model, coded, min_count=1)
     kept = blank.dropna(subset=["x", "y"], how="all") if missing == "skip" else blank
     assert result.overall.blanks == kept.isna().sum().to_dict()
     for each, (_, rows) in zip(result.clusters, kept.groupby(model.predict(kept)), strict=True):

@@ -143,7 +143,7 @@ def test_a_failed_save_leaves_the_earlier_file_whole(saved, tmp_path, monkeypatc
     (path := tmp_path / "model.json").write_text("earlier")
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match=r"No space.*model\.json"):
-        load(saved).save(path)
+        load(saved).save(path, overwrite=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 

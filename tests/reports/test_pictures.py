@@ -10,7 +10,7 @@ from sklearn.base import clone
 import samecluster as sc
 from samecluster import InputError, ReplicableKMeans, audit, plan, plots
 from samecluster.model.settings import Settings
-from samecluster.reports.page import centers_table
+from samecluster.reports.centers import centers_table
 from samecluster.reports.replication_page import model_sentences
 from tests.mixed import PREPARED, customers
 
@@ -39,7 +39,7 @@ def test_two_fits_show_their_centres_in_the_columns_asked_for(model, blobs):
 def test_the_coreset_is_drawn_over_cuts_that_part_its_points(model, blobs):
     rows = blobs(2000, 0)
     fitted = ReplicableKMeans(3, method="coreset").fit(rows)
-    axes = plots.plot_coreset(fitted, rows).axes[0]
+    axes = plots.plot_coreset(fitted, rows, min_count=1).axes[0]
     np.testing.assert_array_equal(axes.collections[1].get_offsets(), fitted.coreset_.points)
     assert len(axes.lines) >= len(fitted.coreset_) - 1
     with pytest.raises(InputError, match="no coreset_"):
@@ -51,7 +51,12 @@ def test_one_column_can_be_drawn(blobs):
     line = ReplicableKMeans(2).fit(rows)
     figure = plots.plot_fits(line, line, rows)
     figure.savefig(io.BytesIO())
-    assert len(figure.axes[0].collections[0].get_offsets()) == 200
+    bins = np.array([path.vertices for path in figure.axes[0].collections[0].get_paths()])
+    assert (bins[..., 0].min() < 0, bins[..., 0].max() > 10, np.ptp(bins[..., 1])) == (
+        True,
+        True,
+        1,
+    )
 
 
 def test_the_curves_are_those_of_the_plan(blobs):
@@ -103,7 +108,7 @@ def test_a_coded_blank_is_not_drawn(blobs):
 def test_true_means_stand_beside_rounded_centres(blobs):
     rows = pd.DataFrame(blobs(600, 0), columns=["x", "y"])
     model = ReplicableKMeans(3, epsilon=1).fit(rows)
-    table = centers_table(model.fitted_model_)
+    table = centers_table(model.fitted_model_, 3)
     means = rows.x.groupby(model.labels_).mean()
     assert abs(means - model.cluster_centers_[:, 0]).max() > 0.1
     for heading, expected in (("centre", model.cluster_centers_[:, 0]), ("true mean", means)):
@@ -111,7 +116,7 @@ def test_true_means_stand_beside_rounded_centres(blobs):
         shown = [float(cell) for cell in re.findall(r">([-\d.]+)<", cells)]
         assert shown == pytest.approx(list(expected), abs=0.005)
     steady = ReplicableKMeans(3, method="steady").fit(rows)
-    assert not re.search("true mean|rounded", centers_table(steady.fitted_model_))
+    assert not re.search("true mean|rounded", centers_table(steady.fitted_model_, 3))
 
 
 @pytest.mark.parametrize(
@@ -128,5 +133,5 @@ def test_true_means_stand_beside_rounded_centres(blobs):
 )
 def test_the_methods_paragraph_follows_the_settings(given, said, unsaid):
     names = ("a", "<b>")
-    text = model_sentences(Settings(2, **given).for_columns(2, names), names)
+    text = model_sentences(Settings(2, **given).for_columns(2, names), names, "method" not in given)
     assert (said in text, unsaid in text) == (True, False)

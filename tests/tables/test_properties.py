@@ -76,9 +76,12 @@ def check_result_or_clear_error(path):
             rows = np.concatenate([chunk.rows for chunk in table.source().chunks()])
             assert rows.shape == (table.n_rows, len(table.columns))
             assert np.isfinite(rows).all()
+            n_blank = sum(map(len, table.blank_rows.values()))
             for name in ("out.csv", "out.parquet"):
-                written = write_labelled(table, lambda x: x[:, 0] > 0, path.with_name(name))
-                assert written == table.n_rows + table.n_dropped
+                written = write_labelled(
+                    table, lambda x: x[:, 0] > 0, path.with_name(name), overwrite=True
+                )
+                assert written == table.n_rows + table.n_dropped + n_blank
     except InputError as error:
         assert path.name in str(error)
 
@@ -120,7 +123,7 @@ def test_sound_tables_survive_a_round_trip(load, save, rows, delimiter):
     csv.writer(text, delimiter=delimiter).writerows([("x", "note", "y"), *rows])
     path = save(text.getvalue())
     with open_table(path, ReadOptions(decimal=".")) as table:
-        write_labelled(table, lambda x: x[:, 0] > 0, path.with_name("out.csv"))
+        write_labelled(table, lambda x: x[:, 0] > 0, path.with_name("out.csv"), overwrite=True)
     with path.with_name("out.csv").open(newline="", encoding="utf-8") as output:
         written = list(csv.reader(output, delimiter=delimiter.replace("\t", ",")))[1:]
     assert written == [[repr(x), note, repr(y), str(int(x > 0))] for x, note, y in rows]

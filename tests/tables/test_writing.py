@@ -24,7 +24,7 @@ def whole_part(rows):
 
 def write(paths, output, label=whole_part, columns=("x",), **options):
     with open_table(paths, ReadOptions(columns, missing="drop", **options)) as table:
-        return write_labelled(table, label, output)
+        return write_labelled(table, label, output, overwrite=True)
 
 
 def test_cells_keep_their_spelling_and_dropped_rows_stay(save, tmp_path):

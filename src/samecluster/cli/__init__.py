@@ -30,7 +30,7 @@ from samecluster.cli.commands.refresh import refresh
 from samecluster.cli.commands.selftest import selftest
 from samecluster.cli.commands.show import show
 from samecluster.cli.commands.verify import verify
-from samecluster.cli.destinations import guard_outputs
+from samecluster.cli.destinations import OVERWRITE_OPTION, Output, guard_outputs
 from samecluster.cli.help_sections import write_commands, write_options
 from samecluster.cli.output import BAD_INPUT, CRASHED, note
 from samecluster.cli.wording import TYPED
@@ -56,6 +56,8 @@ class _Command(click.Command):
 
     def __init__(self, plain: click.Command) -> None:
         super().__init__(plain.name, callback=plain.callback, params=plain.params, help=plain.help)
+        if any(isinstance(each.type, Output) for each in self.params):
+            self.params = [*self.params, OVERWRITE_OPTION]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         write_options(ctx, formatter)

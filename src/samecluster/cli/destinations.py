@@ -1,74 +1,107 @@
-"""The one rule for outputs: each replaces only a file of its own kind, and never an input.
+"""A command's outputs, which are checked before its work starts.
 
-An option joins in by having the type `Output`. The rule is checked before the command starts.
+An option joins in by having the type `Output`. Its command then has `--overwrite`.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.atomic import open_descriptor
-from samecluster.cli.file_kinds import MODEL, REPORT, OutputKind
 from samecluster.cli.output import note
 from samecluster.errors import InputError
+from samecluster.limits import MIN_COUNT
+from samecluster.overwriting import open_descriptor, require_replaceable
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.results import Reportable
 
+_OVERWRITE = "samecluster.overwrite"
+
 
 class Output(click.types.StringParamType):
-    """A file that the command writes. It `updates` the argument of that name, if any."""
+    """A file that the command writes, of a `kind` from `overwriting`.
+
+    `check` refuses a name whose format cannot be written. The file may be that of the argument
+    which it `updates`. A table can go to standard output as "-".
+    """
 
     name = "file"
 
-    def __init__(self, kind: OutputKind, updates: str | None = None) -> None:
+    def __init__(
+        self,
+        kind: str | None = None,
+        check: Callable[[str], object] = str,
+        updates: str | None = None,
+    ) -> None:
         self.kind = kind
+        self.check = check
         self.updates = updates
 
 
-report_option = click.option(
-    "--report", type=Output(REPORT), help="Write a self-contained HTML page."
+def require_matplotlib(_: str) -> None:
+    from samecluster.reports.canvas import new_figure
+
+    try:
+        new_figure(1)
+    except ImportError as error:
+        raise InputError(str(error)) from None
+
+
+OVERWRITE_OPTION = click.Option(
+    ["--overwrite"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, given: context.meta.update({_OVERWRITE: given}),
+    help="Let an output replace any file that is no input.",
 )
 updated_model_option = click.option(
     "-o",
     "--output",
-    type=Output(MODEL, updates="model"),
+    type=Output("model", updates="model"),
     metavar="NEW",
     help="Write here.  [default: update MODEL]",
 )
 
 
+def report_options(command: Callable[..., None]) -> Any:
+    report = click.option(
+        "--report", type=Output("report", require_matplotlib), help="Write an HTML page."
+    )
+    min_count = click.option(
+        "--min-count",
+        type=click.IntRange(1),
+        default=MIN_COUNT,
+        show_default=True,
+        help="The fewest rows behind a value that a report or profile shows.",
+    )
+    return report(min_count(command))
+
+
+def may_overwrite() -> bool:
+    return bool(click.get_current_context().meta[_OVERWRITE])
+
+
 def guard_outputs(context: click.Context) -> None:
     flags_by_path: dict[str, str] = {}
     for option in context.command.params:
-        name = context.params.get(option.name or "")
-        if not isinstance(option.type, Output) or name is None:
-            continue
-        kind, flag = option.type.kind, option.opts[-1]
-        if name == "-" and kind.dash_is_standard_output:
+        name, output, flag = context.params.get(option.name or ""), option.type, option.opts[-1]
+        if (
+            not isinstance(output, Output)
+            or name is None
+            or (name == "-" and output.kind == "table")
+        ):
             continue
         earlier = flags_by_path.setdefault(os.path.realpath(name), flag)
         if earlier != flag:
             raise InputError(f"{earlier} and {flag} must be two files.")
         _require_folder(name)
         if Path(name).is_file():
-            _refuse_input(name, _arguments(context, option.type.updates))
-            _refuse_other_kind(name, kind, flag)
-        kind.require_support(name)
-
-
-def _arguments(context: click.Context, but: str | None) -> Iterator[tuple[str, str]]:
-    """Files inside a folder or glob are known only later, and refused as they are read."""
-    for argument in context.command.params:
-        if isinstance(argument, click.Argument) and argument.name != but:
-            given = context.params[argument.name or ""]
-            if isinstance(given, str):
-                yield "the model or its claim", given
-            else:
-                yield from (("also an input", each) for each in given or ())
+            _refuse_argument(name, context, output.updates)
+        require_replaceable(name, output.kind, may_overwrite())
+        output.check(name)
 
 
 def _require_folder(name: str) -> None:
@@ -84,23 +117,20 @@ def _require_folder(name: str) -> None:
         raise InputError(f"Cannot write {name}: its folder is read-only.")
 
 
-def _refuse_input(name: str, inputs: Iterator[tuple[str, str]]) -> None:
-    for role, given in inputs:
-        # Unlike Path.exists, this answers for a glob or a name that is too long.
-        if os.path.exists(given) and Path(name).samefile(given):  # noqa: PTH110
-            raise InputError(f"{name} is {role}, and would be overwritten. Choose another output.")
+def _refuse_argument(name: str, context: click.Context, but: str | None) -> None:
+    """Files inside a folder or glob are known only later, and refused as they are read."""
+    for argument in context.command.params:
+        if isinstance(argument, click.Argument) and argument.name != but:
+            given = context.params[argument.name or ""]
+            paths = [given] if isinstance(given, str) else given or ()
+            # Unlike Path.exists, this answers for a glob or a name that is too long.
+            if any(map(Path(name).samefile, filter(os.path.exists, paths))):
+                raise InputError(
+                    f"{name} is also an input, and would be overwritten. Choose another output."
+                )
 
 
-def _refuse_other_kind(name: str, kind: OutputKind, flag: str) -> None:
-    path = Path(name)
-    if open_descriptor(name) is None and path.stat().st_size and not kind.recognises(path):
-        raise InputError(
-            f"{name} is not {kind.noun}, and would be overwritten. Give {flag} another name, "
-            "or delete the file first."
-        )
-
-
-def write_report(result: "Reportable", report: str | None) -> None:
+def write_report(result: "Reportable", report: str | None, min_count: int) -> None:
     if report is not None:
-        result.save_report(report)
+        result.save_report(report, min_count=min_count, overwrite=may_overwrite())
         note(f"Wrote {report}.")

@@ -1,7 +1,6 @@
 """Results go to standard output; progress, notices and warnings go to standard error."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,19 +31,11 @@ def note(text: str, kind: str | None = None) -> None:
     print(printable(f"{kind}: {with_flags(text)}" if kind else text), file=sys.stderr)
 
 
-def _jsonable(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def say_json(result: dict[str, Any]) -> None:
     """Print one JSON object. NumPy values become plain ones, and NaN or infinity null."""
-    click.echo(json.dumps(_jsonable(result), indent=2))
+    from samecluster.diagnostics.results import plain
+
+    click.echo(json.dumps(plain(result), indent=2))
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -19,7 +19,7 @@ Palette = tuple[str, Floats]  # a fingerprint and its centres
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PairedPalettes:
     fingerprints: tuple[str, str]  # of the first seed's two halves
     palettes: tuple[Floats, Floats]
     matches: int
@@ -37,24 +37,18 @@ class Confirmed:
 
 
 @dataclass(frozen=True)
-class SameIds:
-    same_id: float
-    cost: float
-
-
-@dataclass(frozen=True)
 class ManyColours:
     n_clusters: int
-    steady: SameIds
-    scikit_learn: SameIds
+    steady: PairedPalettes
+    scikit_learn: PairedPalettes
 
 
 @dataclass(frozen=True)
 class PhotographResult:
     n_rows: int  # in each half
     n_pairs: int
-    samecluster: Outcome
-    scikit_learn: Outcome
+    samecluster: PairedPalettes
+    scikit_learn: PairedPalettes
     few_pixels: Confirmed
     many_colours: ManyColours  # with those few pixels
 
@@ -78,7 +72,7 @@ def _ordinary(rows: Floats, k: int, seed: int) -> Palette:
     return hashlib.sha256(centers.tobytes()).hexdigest(), centers
 
 
-def _outcome(pairs: list[tuple[Palette, Palette]], pixels: Floats, best_cost: float) -> Outcome:
+def _judged(pairs: list[list[Palette]], pixels: Floats, best_cost: float) -> PairedPalettes:
     agreement, costs = [], []
     for (_, first), (_, second) in pairs:
         (ours, our_costs), (theirs, their_costs) = nearest(pixels, first), nearest(pixels, second)
@@ -87,7 +81,7 @@ def _outcome(pairs: list[tuple[Palette, Palette]], pixels: Floats, best_cost: fl
     matches = sum(a[0] == b[0] for a, b in pairs)
     a, b = pairs[0]
     same_id, cost = float(np.mean(agreement)), float(np.mean(costs))
-    return Outcome((a[0], b[0]), (a[1], b[1]), matches, matches / len(pairs), same_id, cost)
+    return PairedPalettes((a[0], b[0]), (a[1], b[1]), matches, matches / len(pairs), same_id, cost)
 
 
 def _many_colours(pixels: Floats, n_pairs: int) -> ManyColours:
@@ -98,15 +92,11 @@ def _many_colours(pixels: Floats, n_pairs: int) -> ManyColours:
         np.random.default_rng(seed).choice(pixels, (2, _FEW_PIXELS), replace=False)
         for seed in range(n_pairs)
     ]
-    found = []
-    for fit in (_steady, _ordinary):
-        pairs = [
-            (fit(a, _MANY_COLOURS, seed), fit(b, _MANY_COLOURS, seed))
-            for seed, (a, b) in enumerate(samples)
-        ]
-        outcome = _outcome(pairs, judged, best_cost)
-        found.append(SameIds(outcome.same_id, outcome.cost))
-    return ManyColours(_MANY_COLOURS, *found)
+    steady, ordinary = (
+        [[fit(rows, _MANY_COLOURS, seed) for rows in pair] for seed, pair in enumerate(samples)]
+        for fit in (_steady, _ordinary)
+    )
+    return ManyColours(_MANY_COLOURS, *(_judged(x, judged, best_cost) for x in (steady, ordinary)))
 
 
 def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> PhotographResult:
@@ -116,13 +106,13 @@ def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> P
     ours, theirs, small, costs = [], [], [], []
     for seed in range(n_pairs):
         a, b = np.array_split(pixels[np.random.default_rng(seed).permutation(len(pixels))], 2)
-        ours.append((_replicable(a, k, seed), _replicable(b, k, seed)))
-        theirs.append((_ordinary(a, k, seed), _ordinary(b, k, seed)))
+        ours.append([_replicable(half, k, seed) for half in (a, b)])
+        theirs.append([_ordinary(half, k, seed) for half in (a, b)])
         first = _fitted(a[:_FEW_PIXELS], k, seed)
         small.append(confirm(first.claim(), b[:_FEW_PIXELS]))
         costs.append(-first.score(pixels) / best_cost)
         progress(seed + 1)
-    replicable, ordinary = (_outcome(pairs, pixels, best_cost) for pairs in (ours, theirs))
+    replicable, ordinary = (_judged(pairs, pixels, best_cost) for pairs in (ours, theirs))
     counts = sum(each.rank == 1 for each in small), sum(each.confirmed for each in small)
     few = Confirmed(_FEW_PIXELS, *counts, float(np.mean(costs)))
     return PhotographResult(

@@ -1,6 +1,5 @@
 """How several commands present a model, or the test of one."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from samecluster.cli.output import say, say_table, yes_or_no
@@ -28,12 +27,12 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
         "center_names": fitted.center_names,
         "centers_fingerprint": model.centers_fingerprint,
         "scales": model.scales,
-        "settings": asdict(model.settings),
+        "settings": model.settings,
         "ancestors": fitted.ancestors,
         "cluster_names": fitted.names,
         "found_at": fitted.found_at,
         "retired": fitted.retired,
-        **asdict(sample),
+        **vars(sample),
     }
 
 

@@ -15,6 +15,7 @@ from samecluster.diagnostics.measures.agreement import (
 )
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.gathering import preview_rows
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import InputError
 from samecluster.model.ordering import match_centers, shared_columns
@@ -88,8 +89,6 @@ class Comparison(Reportable):
         What the comparison does not show.
     models : tuple of FittedModel
         What the files of A and B would hold.
-    preview : ndarray or None
-        A few rows, for the report to draw.
 
     Examples
     --------
@@ -114,7 +113,7 @@ class Comparison(Reportable):
     same_cluster: float | None = None
     ari: float | None = None
     models: tuple[FittedModel, FittedModel] | None = field(default=None, repr=False)
-    preview: Floats | None = field(default=None, repr=False)
+    preview: Pool | None = field(default=None, repr=False)
     bits_expected_to_differ: bool = False
     remarks: tuple[str, ...] = ()
 

@@ -8,20 +8,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from samecluster.atomic import atomic_write
+from samecluster.limits import MIN_COUNT
+from samecluster.model.parameters import whole_number
+
 
 def _fields_of(result: Any) -> dict[str, Any]:
-    return {part.name: _plain(getattr(result, part.name)) for part in fields(result) if part.repr}
+    return {part.name: plain(getattr(result, part.name)) for part in fields(result) if part.repr}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As JSON can hold it. NaN and infinity become None."""
     if is_dataclass(value):
         return _fields_of(value)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -51,13 +56,20 @@ class Reportable(Result):
 
     _page: ClassVar[str]
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
+    def save_report(
+        self, path: str | os.PathLike[str], *, min_count: int | None = None, overwrite: bool = False
+    ) -> None:
         """Write one self-contained HTML page. It needs Matplotlib.
 
         Parameters
         ----------
         path : str or path
             The file to write. A failure leaves any earlier one whole.
+        min_count : int, default=None
+            The fewest rows, or subjects, behind a drawn bin or a cell. None is 3, or for a profile
+            its own, which its table keeps in any case.
+        overwrite : bool, default=False
+            Replace any file but one of input rows. Otherwise, only an earlier report is replaced.
 
         Examples
         --------
@@ -65,4 +77,8 @@ class Reportable(Result):
         >>> model = ReplicableKMeans(2, rho=1).fit([[1.0], [2.0], [21.0], [23.0]])
         >>> compare(model, model).save_report("comparison.html")
         """
-        import_module(f"samecluster.reports.{self._page}").write_report(self, path)
+        fewest = getattr(self, "min_count", MIN_COUNT) if min_count is None else min_count
+        render = import_module(f"samecluster.reports.{self._page}").render
+        page = render(self, whole_number("min_count", fewest, 1))
+        with atomic_write(path, "report", overwrite) as stream:
+            stream.write(page.encode("utf-8", "backslashreplace"))

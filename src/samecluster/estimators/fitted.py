@@ -321,13 +321,15 @@ class FittedEstimator(
         check_is_fitted(self)
         return to_sql(self.fitted_model_, dialect)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as JSON. A failure leaves any earlier file whole.
 
         Parameters
         ----------
         path : str or path
             The file to write.
+        overwrite : bool, default=False
+            Replace any file but one of input rows. Otherwise, only an earlier model is replaced.
 
         Examples
         --------
@@ -335,7 +337,7 @@ class FittedEstimator(
         >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).save("model.json")
         """
         check_is_fitted(self)
-        write_model(self.fitted_model_, path)
+        write_model(self.fitted_model_, path, overwrite)
 
     def claim(self, summary: bool = False) -> Claim:
         """State what another site needs to `confirm` this model. It shows no centre.

@@ -199,13 +199,15 @@ class Claim:
             "settings": self.settings.covered,
         } | ({} if self.summary is None else {"summary": asdict(self.summary)})
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the claim as JSON. A failure leaves any earlier file whole.
 
         Parameters
         ----------
         path : str or path
             The file to write.
+        overwrite : bool, default=False
+            Replace any file but one of input rows. Otherwise, only an earlier claim is replaced.
 
         Examples
         --------
@@ -217,7 +219,7 @@ class Claim:
         ...     Claim.load(path) == claim
         True
         """
-        _CLAIM_FILE.write(self.to_dict(), path)
+        _CLAIM_FILE.write(self.to_dict(), path, overwrite)
 
 
 def read_claim_or_model(path: str | os.PathLike[str]) -> Claim | FittedModel:

@@ -1,24 +1,23 @@
 """An audit as one self-contained HTML page, for a reader who does not know the library."""
 
-import os
 from html import escape
 
 from samecluster.diagnostics.replication.audit import Audit
 from samecluster.diagnostics.replication.stages import meaning_of
-from samecluster.reports.fit_plots import draw_fits, plot_audit
+from samecluster.reports.centers import centers_table
+from samecluster.reports.fit_plots import fits_picture, plot_audit
 from samecluster.reports.page import (
     ANSWERS,
     SEPARATED,
-    centers_table,
     figures,
     picture,
     settings_table,
     table,
-    write_page,
+    whole_page,
 )
 
 
-def _steady_summary(audit: Audit) -> str:
+def _same_id_summary(audit: Audit) -> str:
     low, high = audit.same_id_interval
     boxes = figures(
         (
@@ -30,18 +29,17 @@ def _steady_summary(audit: Audit) -> str:
         (f"{audit.cost:.3f} ×", "the cost of an ordinary fit"),
     )
     return f"""<h1>Do the cluster ids stay put?</h1>
-<p>Two samples of one population are fitted by steady k-means with {audit.settings.n_clusters}
-clusters and the same seed. Their centres differ, and this page measures how many rows get the same
-id from both. Each trial has a seed of its own. {escape(audit.note)}</p>
+<p>Two samples of one population are fitted by {escape(audit.settings.goal.name)} with
+{audit.settings.n_clusters} clusters and the same seed. Their centres differ, and this page measures
+how many rows get the same id from both. Each trial has a seed of its own.
+{escape(audit.note)}</p>
 {boxes}
 <p>Read these together. The gain is how much closer rows lie to their cluster's centre than to the
 mean of all. A model that ignored the data would keep every id, and gain little. Steady ids are no
 evidence of clusters: a featureless cloud is cut in a steady way too.</p>"""
 
 
-def _summary(audit: Audit) -> str:
-    if audit.settings.method == "steady":
-        return _steady_summary(audit)
+def _match_summary(audit: Audit) -> str:
     settings, (low, high) = audit.settings, audit.interval
     return f"""<h1>Does this clustering replicate?</h1>
 <p>A clustering replicates if two samples of one population, fitted with the same seed, give
@@ -62,14 +60,7 @@ always match, at a high cost. A match does not show that clusters exist: feature
 match too.</p>"""
 
 
-def _pairs(audit: Audit) -> str:
-    fits = picture(
-        draw_fits(*audit.example, audit.preview),
-        "Two fits side by side",
-        f"The first trial, with seed {audit.trials[0].seed}. Both panels show the same rows, "
-        "coloured by the id that each fit gives them. Markers are centres; titles are the start "
-        "of each model's fingerprint.",
-    )
+def _pairs(audit: Audit, min_count: int) -> str:
     trials = picture(
         plot_audit(audit),
         "Cost and agreement of each pair, and stability of each cluster",
@@ -78,7 +69,8 @@ def _pairs(audit: Audit) -> str:
         "1 means the same rows.",
     )
     return f"""<h2>How alike are two fits?</h2>
-{fits}
+<p>These are the fits of the first trial, with seed {audit.trials[0].seed}.</p>
+{fits_picture(*audit.example, audit.preview, min_count)}
 <p>Fits that are not identical can still group the rows alike. The adjusted Rand index, which
 ignores ids and is 1 for equal groupings and 0 for unrelated ones, averaged {audit.ari:.3f}.</p>
 {trials}"""
@@ -95,19 +87,19 @@ larger ε makes rounding coarser, which trades cost for matches. At any size,
 <code>samecluster verify</code> tests whether a published model holds on new rows.</p>"""
 
 
-def _model(audit: Audit) -> str:
+def _model(audit: Audit, min_count: int) -> str:
     extra = {
         "Jaccard": [f"{score:.3f}" for score in audit.jaccard],
         "Separated": [ANSWERS[answer] for answer in audit.separated],
     }
     who = "Another site has replicated it exactly if it gets"
-    if audit.settings.method == "steady":
+    if not audit.fitted.model.is_rounded:
         who = "These rows always give"
     return f"""<h2>The model</h2>
 <p>Fitted to all of the data with seed {audit.settings.seed}. {who} the fingerprint
 <code>{audit.fingerprint}</code>. {SEPARATED} A high Jaccard index alone
 does not show that: a featureless cloud can be cut in a stable way.</p>
-{centers_table(audit.fitted, extra)}
+{centers_table(audit.fitted, min_count, extra)}
 {settings_table(audit.settings)}"""
 
 
@@ -127,7 +119,13 @@ def _trials(audit: Audit) -> str:
     return f"<details><summary>Every trial</summary>{trials}</details>"
 
 
-def write_report(audit: Audit, path: str | os.PathLike[str]) -> None:
-    sections = [part(audit) for part in (_summary, _pairs, _mismatches, _model, _trials)]
+def render(audit: Audit, min_count: int) -> str:
+    sections = [
+        _match_summary(audit) if audit.is_rounded else _same_id_summary(audit),
+        _pairs(audit, min_count),
+        _mismatches(audit),
+        _model(audit, min_count),
+        _trials(audit),
+    ]
     note = "The intervals are Wilson's or Student's, and are conditional on the rows seen."
-    write_page(path, "Replicability audit", sections, note)
+    return whole_page("Replicability audit", sections, note)

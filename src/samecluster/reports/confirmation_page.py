@@ -1,16 +1,16 @@
 """A confirmation, as a page for a paper's supplement."""
 
-import os
 from html import escape
 
 from samecluster.diagnostics.confirmation.confirm import Confirmation
+from samecluster.numerals import counted
 from samecluster.reports.page import figures, settings_table
 from samecluster.reports.replication_page import (
     NO_PROOF_OF_CLUSTERS,
     model_section,
     model_sentences,
+    replication_page,
     sample_phrase,
-    write_replication_page,
 )
 
 
@@ -30,10 +30,6 @@ def _headlines(result: Confirmation) -> str:
     return figures(*boxes)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _methods(result: Confirmation) -> str:
     claim = result.claim
     names = claim.columns or tuple(f"column_{i + 1}" for i in range(claim.n_columns))
@@ -44,30 +40,27 @@ def _methods(result: Confirmation) -> str:
             " The summary was compared with these rows, allowing for the noise of both samples."
         )
     return f"""<h2>Methods</h2>
-<p>{model_sentences(claim.settings, names)}The first site fitted
+<p>{model_sentences(claim.settings, names, is_rounded=True)}The first site fitted
 {sample_phrase(claim.n_rows, claim.n_groups)}. Its claim holds the settings, the sample
 size,{summary} and the model's SHA-256 fingerprint, <code>{claim.fingerprint}</code>.
 From {sample_phrase(result.n_rows, result.n_groups)}, the second site listed the models that a
 sample of its population could have given, and looked for that fingerprint among them. The search,
-allowed an effort of {result.effort:g}, ended after {_count(result.n_listed, "candidate")} and
-{_count(result.n_refits, "bootstrap refit")}. The fingerprint played no part in making the
+allowed an effort of {result.effort:g}, ended after {counted(result.n_listed, "candidate")} and
+{counted(result.n_refits, "bootstrap refit")}. The fingerprint played no part in making the
 list.{tested}</p>"""
 
 
-def _sections(result: Confirmation) -> list[str]:
+def render(result: Confirmation, min_count: int) -> str:
     fitted = result.fitted
     sentences = [escape(text.replace("`", "")) for text in (result.reason, *result.remarks)]
     if result.confirmed:
         sentences[0] += f" {NO_PROOF_OF_CLUSTERS}"
-    return [
+    page = [
         "<h1>Does a second sample confirm these centres?</h1>",
         _headlines(result),
         *(f"<p>{sentence}</p>" for sentence in sentences),
         _methods(result),
-        "" if fitted is None else model_section(fitted, result.preview),
+        model_section(fitted, result.preview, min_count) if fitted and result.preview else "",
         settings_table(result.claim.settings),
     ]
-
-
-def write_report(result: Confirmation, path: str | os.PathLike[str]) -> None:
-    write_replication_page(path, _sections(result))
+    return replication_page(page)

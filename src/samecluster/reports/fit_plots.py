@@ -9,9 +9,13 @@ from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like
 from samecluster.diagnostics.replication.audit import Audit
 from samecluster.diagnostics.resampling.gathering import preview_rows
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.errors import InputError
+from samecluster.exact.sparse import dense
+from samecluster.limits import MIN_COUNT
 from samecluster.model.columns import ColumnNames
 from samecluster.model.ordering import shared_columns
+from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.reports.canvas import (
     BLUE,
@@ -24,6 +28,9 @@ from samecluster.reports.canvas import (
     spread_skewed,
     whole_ticks,
 )
+from samecluster.reports.centers import shown_centers
+from samecluster.reports.density import density_caption, draw_density
+from samecluster.reports.page import picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,13 +52,14 @@ def _telling_columns(centers: Floats) -> list[int]:
     return sorted({first, int(scores.argmax())})
 
 
-def chosen_columns(fitted: FittedModel, columns: Columns) -> list[int]:
+def chosen_columns(fitted: FittedModel, columns: Columns, min_count: int) -> list[int]:
     """The columns asked for, or the two that best tell the centres apart."""
     names, model = fitted.center_names, fitted.model
     if columns is None:
         points = model.space.unprojected.place(model.centers)
         # An indicator's two values make a poor axis.
-        return _telling_columns(points * np.where(model.layout.is_numeric, 1.0, 1e-3))
+        is_named = shown_centers(fitted, min_count).any(axis=(0, 1))
+        return _telling_columns(points * np.where(model.layout.is_numeric, 1.0, 1e-3 * is_named))
     by_index: dict[int | str, str] = dict(enumerate(names))
     places = ColumnNames(names).places([by_index.get(each, str(each)) for each in columns])
     if places is None or len(places) != 2:
@@ -67,54 +75,76 @@ def draw_centers(axes: "Axes", points: Floats) -> None:
     edges = cluster_colours(len(points)).tolist()
     axes.scatter(xs, ys, s=190, color="white", edgecolors=edges, linewidths=2, zorder=4)
     for j, (x, y) in enumerate(points):
-        axes.text(x, y, str(j), ha="center", va="center_baseline", fontsize=8, zorder=5)
+        if np.isfinite(x + y):
+            axes.text(x, y, str(j), ha="center", va="center_baseline", fontsize=8, zorder=5)
 
 
 def _draw_panel(
-    axes: "Axes", frame: FittedModel, fitted: FittedModel, rows: Floats, shown: list[int]
+    axes: "Axes",
+    frame: FittedModel,
+    fitted: FittedModel,
+    pool: Pool,
+    shown: list[int],
+    min_count: int,
 ) -> None:
-    """`rows` and `shown` are in the columns of `frame`."""
+    """`pool` and `shown` are in the columns of `frame`."""
     model, names, order = fitted.model, frame.center_names, shared_columns(frame, fitted)
     if order is None:
         raise InputError("The models have different columns, so they cannot share a picture.")
-    colours = cluster_colours(len(model.centers))[model.label(rows.take(order, axis=1))]
-    # A projected centre need not lie among its rows.
-    centers = model.centers if model.projection is None else fitted.sample.cluster_means
+    rows = dense(pool.rows)
+    # A projected centre need not lie among its rows, so its mean stands in.
+    centers = shown_centers(fitted, min_count)[int(model.projection is not None)]
     points = frame.model.layout.with_indicators(frame.model.space.blanked(rows))[:, shown]
     centers = frame.model.in_layout(model, centers, order)[:, shown]
-    if len(shown) == 1:  # a second axis only spreads the rows out
-        points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
-        centers = np.column_stack([centers, np.full(len(centers), 0.5)])
+    if len(shown) == 1:
+        points, centers = (np.pad(each, ((0, 0), (0, 1))) for each in (points, centers))
         axes.set_yticks([])
-    xs, ys = points.T
-    axes.scatter(xs, ys, s=5, c=colours, alpha=0.5, linewidths=0, rasterized=True)
-    draw_centers(axes, centers)
     logged = [frame.model.layout.is_logged(column) for column in shown]
     spread_skewed(axes, np.vstack([points, centers]), logged)
+    labels = model.label(rows.take(order, axis=1))
+    draw_density(axes, points, pool, labels, cluster_colours(len(centers)), min_count)
+    draw_centers(axes, centers)
     name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
 
 
-def draw_model(fitted: FittedModel, rows: Floats) -> "Figure":
+def model_picture(fitted: FittedModel, pool: Pool, min_count: int) -> str:
     figure, (axes,) = new_figure(1, height=4.2)
-    _draw_panel(axes, fitted, fitted, rows, chosen_columns(fitted, None))
-    return figure
+    _draw_panel(axes, fitted, fitted, pool, chosen_columns(fitted, None, min_count), min_count)
+    caption = f"The rows, with the model's centres as markers. {density_caption(min_count)}"
+    return picture(figure, "The rows by cluster", caption)
 
 
-def draw_fits(a: FittedModel, b: FittedModel, rows: Floats, columns: Columns = None) -> "Figure":
-    shown = chosen_columns(a, columns)
+def _draw_fits(
+    a: FittedModel, b: FittedModel, pool: Pool, min_count: int, columns: Columns = None
+) -> "Figure":
+    shown = chosen_columns(a, columns, min_count)
     figure, panels = new_figure(2, height=4.2, sharex=True, sharey=True)
     for axes, name, fitted in zip(panels, "AB", (a, b), strict=True):
-        _draw_panel(axes, a, fitted, rows, shown)
+        _draw_panel(axes, a, fitted, pool, shown, min_count)
         axes.set_title(f"{name}: {fitted.model.fingerprint[:12]}")
     identical = a.model.fingerprint == b.model.fingerprint
     figure.suptitle("Identical models" if identical else "Different models", fontweight="bold")
     return figure
 
 
+def fits_picture(a: FittedModel, b: FittedModel, pool: Pool, min_count: int) -> str:
+    caption = (
+        "Both panels show the same rows, by each model's ids. Markers are centres, and titles the "
+        f"start of each fingerprint. {density_caption(min_count)}"
+    )
+    return picture(_draw_fits(a, b, pool, min_count), "Two models side by side", caption)
+
+
 def plot_fits(
-    a: ModelLike, b: ModelLike, X: Any, sample_weight: Any = None, *, columns: Columns = None
+    a: ModelLike,
+    b: ModelLike,
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    columns: Columns = None,
+    min_count: int = MIN_COUNT,
 ) -> "Figure":
-    """Two models side by side, on a few thousand rows coloured by cluster id.
+    """Two models side by side, on the density of the rows, coloured by cluster id.
 
     Parameters
     ----------
@@ -126,6 +156,8 @@ def plot_fits(
         Weights by which to pick, or their column.
     columns : pair of str or int, default=None
         The two to draw; by default those that best tell the centres apart.
+    min_count : int, default=3
+        The fewest rows, or subjects, in a bin or cluster that is drawn.
 
     Returns
     -------
@@ -141,9 +173,9 @@ def plot_fits(
     >>> len(sc.plots.plot_fits(a, b, rows).axes)
     2
     """
-    first = fitted_model(a)
+    first, min_count = fitted_model(a), whole_number("min_count", min_count, 1)
     with open_like(first, X, sample_weight, None) as rows:
-        return draw_fits(first, fitted_model(b), preview_rows(rows.source), columns)
+        return _draw_fits(first, fitted_model(b), preview_rows(rows.source), min_count, columns)
 
 
 def plot_audit(audit: Audit) -> "Figure":
@@ -168,13 +200,13 @@ def plot_audit(audit: Audit) -> "Figure":
     2
     """
     figure, (pairs, clusters) = new_figure(2)
-    is_steady = audit.settings.method == "steady"
+    by_ids = not audit.is_rounded
     for match, name, colour, marker in (
         (True, "identical", BLUE, "o"),
-        (False, "pairs" if is_steady else "different", ORANGE, "x"),
+        (False, "pairs" if by_ids else "different", ORANGE, "x"),
     ):
         if trials := [trial for trial in audit.trials if trial.match == match]:
-            costs = [(trial.gain_kept or 0.0) if is_steady else trial.cost for trial in trials]
+            costs = [(trial.gain_kept or 0.0) if by_ids else trial.cost for trial in trials]
             shares = [trial.same_id for trial in trials]
             pairs.plot(
                 costs, shares, marker, color=colour, alpha=0.7, label=f"{name} ({len(trials)})"
@@ -182,7 +214,7 @@ def plot_audit(audit: Audit) -> "Figure":
     pairs.axvline(1, color=GREY, linestyle=":")
     if audit.estimated_same_id is not None:
         pairs.axhline(audit.estimated_same_id, color=BLUE, label="the fit's own estimate")
-    xlabel = "gain × an ordinary fit's" if is_steady else "cost × an ordinary fit's"
+    xlabel = "gain × an ordinary fit's" if by_ids else "cost × an ordinary fit's"
     pairs.set(xlabel=xlabel, title=f"{audit.n_trials} pairs of fits")
     percent_axis(pairs, "rows with the same id")
     pairs.legend(fontsize="small")

@@ -2,17 +2,13 @@
 
 import base64
 import io
-import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from samecluster.atomic import atomic_write
-from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
+from samecluster.overwriting import REPORT_MARK, REPORT_START
 from samecluster.version import __version__
 
 if TYPE_CHECKING:
@@ -23,7 +19,6 @@ SEPARATED = (
     "A cluster is <em>separated</em> if the density of rows falls between it and each of its "
     "neighbours, tested on rows that the model was not fitted to."
 )
-_MAX_SHOWN_COLUMNS = 40
 _LEGIBLE_ON_A_PHONE = 6.5  # inches; a wider picture scrolls instead of shrinking
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
@@ -87,60 +82,15 @@ def figures(*boxes: tuple[str, str]) -> str:
     return f'<div class="figures">\n{cells}</div>'
 
 
-def _center_lines(fitted: FittedModel, place: int, name: str, with_means: bool) -> list[list[str]]:
-    centers = fitted.model.centers[:, place].tolist()
-    if not with_means:
-        return [[name, *fitted.readable_column(place, centers)]]
-    means = fitted.sample.cluster_means[:, place]
-    is_known = (fitted.sample.cluster_sizes > 0) & np.isfinite(means)
-    cells = fitted.readable_column(place, centers + np.where(is_known, means, centers).tolist())
-    k = len(centers)
-    return [
-        [f"{name}, centre", *cells[:k]],
-        [f"{name}, true mean", *np.where(is_known, cells[k:], "–")],
-    ]
-
-
-def centers_table(fitted: FittedModel, extra: Mapping[str, Sequence[str]] | None = None) -> str:
-    """One column for each cluster. Rounded centres have the true means beside them."""
-    names = fitted.center_names
-    sizes = fitted.sample.cluster_sizes
-    means = fitted.sample.cluster_means
-    is_numeric = fitted.model.layout.is_numeric
-    settings = fitted.model.settings
-    has_sample = sizes.sum() > 0  # another tool's centres have none
-    with_means = has_sample and settings.method != "steady"
-    lines = [["Share", *(f"{size / sizes.sum():.1%}" for size in sizes)]] if has_sample else []
-    lines += [[heading, *cells] for heading, cells in (extra or {}).items()]
-    for place, name in enumerate(names[:_MAX_SHOWN_COLUMNS]):
-        is_unused = not (fitted.model.centers[:, place].any() or means[:, place].any())
-        if is_numeric[place] or not is_unused:  # "(other)" is mostly unused
-            lines += _center_lines(fitted, place, name, with_means)
-    source = "that confirmed the model" if fitted.found_at else "that the model was fitted to"
-    clipped = ", after clipping" if settings.bounds else ""
-    hidden = len(names) - _MAX_SHOWN_COLUMNS
-    notes = {
-        "A centre is rounded at random, so that sites can agree on it; to describe a cluster, "
-        "quote its true mean.": with_means and settings.epsilon > 0,
-        "The numbers for each column are those of the centres.": not with_means,
-        f"Shares and true means are of the rows {source}{clipped}.": with_means,
-        f"The centres have {hidden:,} more columns.": hidden > 0,
-    }
-    headings = ["Cluster", *fitted.cluster_labels]
-    return table(headings, lines) + footnote(text for text, is_true in notes.items() if is_true)
-
-
 def settings_table(settings: Settings) -> str:
     given = [pair for pair in settings.covered.items() if pair[1] is not None]
     lines = table(["Setting", "Value"], given, "words")
     return f"<details><summary>Settings</summary>{lines}</details>"
 
 
-def write_page(
-    path: str | os.PathLike[str], title: str, sections: Iterable[str], note: str = ""
-) -> None:
+def whole_page(title: str, sections: Iterable[str], note: str = "") -> str:
     body = "\n".join(sections)
-    page = f"""<!DOCTYPE html>
+    return f"""{REPORT_START}
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -150,9 +100,7 @@ def write_page(
 </head>
 <body>
 {body}
-<footer>Made by samecluster {__version__}. {note}</footer>
+{REPORT_MARK} {__version__}. {note}</footer>
 </body>
 </html>
 """
-    with atomic_write(path) as stream:
-        stream.write(page.encode("utf-8", "backslashreplace"))

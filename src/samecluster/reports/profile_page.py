@@ -1,15 +1,13 @@
 """A profile of the clusters as a page, for a reader who does not know the library."""
 
-import os
-from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from samecluster.diagnostics.profiling.profile import Profile
 from samecluster.reports.canvas import cluster_colours, new_figure, plain_label
-from samecluster.reports.fit_plots import draw_model
-from samecluster.reports.page import footnote, picture, table, write_page
+from samecluster.reports.fit_plots import model_picture
+from samecluster.reports.page import footnote, picture, table, whole_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,9 +22,8 @@ _WIDEST = 2.0  # deviations; the colours end here
 
 def _sizes_and_means(profile: Profile) -> "Figure":
     clusters = profile.clusters
-    names = [name for name in profile.shown_columns() if profile.deviations.get(name, 0) > 0][
-        :_MOST_DRAWN
-    ]
+    scales = {name: each for name, each in profile.scales.items() if each[1] > 0}
+    names = [name for name in profile.shown_columns() if name in scales][:_MOST_DRAWN]
     label_height = 0.05 * max((len(plain_label(name)) for name in names), default=0)
     height = min(1.6 + label_height + 0.3 * len(clusters), 14)
     figure, (sizes, means) = new_figure(2, height=height, sharey=True)
@@ -36,13 +33,10 @@ def _sizes_and_means(profile: Profile) -> "Figure":
     sizes.xaxis.set_major_formatter("{x:.0%}")
     sizes.set_title("Share of the rows")
     if names:
-        scores = [
-            [(each.means[n] - profile.means[n]) / profile.deviations[n] for n in names]
-            for each in clusters
-        ]
-        image = means.imshow(
-            np.array(scores), cmap="RdBu_r", vmin=-_WIDEST, vmax=_WIDEST, aspect="auto"
-        )
+        usual, deviations = np.transpose([scales[name] for name in names])
+        scores = ([[each.means[name] for name in names] for each in clusters] - usual) / deviations
+        image = means.imshow(scores, cmap="RdBu_r", vmin=-_WIDEST, vmax=_WIDEST, aspect="auto")
+        means.set_facecolor("lightgrey")
         means.set_xticks(
             range(len(names)), map(plain_label, names), rotation=40, ha="right", parse_math=False
         )
@@ -51,29 +45,25 @@ def _sizes_and_means(profile: Profile) -> "Figure":
     return figure
 
 
-def write_report(profile: Profile, path: str | os.PathLike[str]) -> None:
+def render(profile: Profile, min_count: int) -> str:
     clusters = profile.clusters
-    traits = ((each.label, f"{each.share:.1%}", each.summary) for each in clusters)
+    traits = (
+        (each.label, f"{each.share:.1%}" if each.share >= 0 else "–", each.summary)
+        for each in clusters
+    )
     sections = [
         f"<h1>The {len(clusters)} clusters</h1>",
         table(["Cluster", "Share", "What sets it apart"], traits, "words"),
         picture(
             _sizes_and_means(profile),
             "Each cluster's size and means",
-            "Red is above the mean of all rows, and blue below.",
+            "Red is above the mean of all rows, and blue below. Grey is unknown or withheld.",
         ),
         "<h2>Column by column</h2>",
         table(profile.headings, profile.table(overall=True)),
         footnote([_ABBREVIATIONS, *profile.notes]),
-        picture(
-            draw_model(profile.fitted, profile.preview),
-            "The rows by cluster",
-            "Some of the rows, coloured by cluster. Markers are the model's centres.",
-        ),
+        model_picture(profile.fitted, profile.preview, min_count),
     ]
-    write_page(
-        path,
-        "Cluster profile",
-        sections,
-        f"The model is <code>{escape(profile.fingerprint)}</code>.",
+    return whole_page(
+        "Cluster profile", sections, f"The model is <code>{profile.fingerprint}</code>."
     )

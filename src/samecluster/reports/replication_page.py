@@ -1,18 +1,14 @@
 """What the pages of a confirmation, a verification and a comparison share."""
 
-import os
 from collections.abc import Iterator
 from html import escape
 
-from samecluster.arrays import Floats
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
-from samecluster.reports.fit_plots import draw_model
-from samecluster.reports.page import (
-    centers_table,
-    picture,
-    write_page,
-)
+from samecluster.reports.centers import centers_table
+from samecluster.reports.fit_plots import model_picture
+from samecluster.reports.page import whole_page
 from samecluster.version import __version__
 
 _MOST_NAMED = 12
@@ -52,17 +48,16 @@ def _preparation(settings: Settings, names: tuple[str, ...]) -> Iterator[str]:
     yield from (text for text, is_used in optional.items() if is_used)
 
 
-def model_sentences(settings: Settings, names: tuple[str, ...]) -> str:
-    is_steady = settings.method == "steady"
-    is_replicable = not is_steady and settings.epsilon > 0
+def model_sentences(settings: Settings, names: tuple[str, ...], is_rounded: bool) -> str:
+    is_replicable = is_rounded and settings.epsilon > 0
     steps = "; ".join(_preparation(settings, names))
     sentences = {
         f"The columns {_listed(list(names))} were clustered by "
         f"{'replicable ' * is_replicable}{settings.goal.name}, with k = {settings.n_clusters}, "
         f"ε = {settings.epsilon:g} and seed {settings.seed} (samecluster {__version__}, protocol "
         f"{settings.protocol}, {settings.method} method).": True,
-        "That method rounds nothing: it aims to give a row the same cluster id in a fit to "
-        "another sample, not to give the same centres.": is_steady,
+        "The fit rounds nothing: it aims to give a row the same cluster id in a fit to "
+        "another sample, not to give the same centres.": not is_rounded,
         "Each cluster grew from a given centre, so the fit is no independent replication of the "
         "model that those came from.": settings.init,
         f"In preparation, {steps}.": steps,
@@ -79,14 +74,12 @@ def sample_phrase(n_rows: float, n_groups: int | None) -> str:
     return f"{n_rows:,.0f} rows{groups}"
 
 
-def model_section(fitted: FittedModel, preview: Floats) -> str:
-    caption = "New rows, coloured by the model's cluster. Markers are its centres."
-    return f"""<h2>The model</h2>
-{picture(draw_model(fitted, preview), "The new rows by cluster", caption)}
-{centers_table(fitted)}"""
+def model_section(fitted: FittedModel, preview: Pool, min_count: int) -> str:
+    drawn = model_picture(fitted, preview, min_count)
+    return f"<h2>The model</h2>\n{drawn}\n{centers_table(fitted, min_count)}"
 
 
-def write_replication_page(path: str | os.PathLike[str], sections: list[str]) -> None:
+def replication_page(sections: list[str]) -> str:
     caveat = "Intervals are conditional on the rows seen, and cannot allow for a rare far cluster."
     has_intervals = any("95%" in section for section in sections)
-    write_page(path, "Replication report", sections, caveat if has_intervals else "")
+    return whole_page("Replication report", sections, caveat if has_intervals else "")

@@ -1,8 +1,9 @@
 """A verification, as a page for a paper's supplement."""
 
-import os
 from html import escape
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from samecluster.diagnostics.verification.answers import (
     NOT_CONFIRMED,
@@ -10,16 +11,17 @@ from samecluster.diagnostics.verification.answers import (
     may_go_unconfirmed,
 )
 from samecluster.diagnostics.verification.columns import ColumnChange
-from samecluster.diagnostics.verification.recurrence import ClusterVerdict
 from samecluster.diagnostics.verification.verify import Verification
+from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short
 from samecluster.reports.canvas import GREY, ORANGE, new_figure, plain_label
+from samecluster.reports.centers import cluster_shares, people_in
 from samecluster.reports.page import ANSWERS, SEPARATED, figures, picture, table
 from samecluster.reports.replication_page import (
     model_section,
     model_sentences,
+    replication_page,
     sample_phrase,
-    write_replication_page,
 )
 
 if TYPE_CHECKING:
@@ -64,10 +66,15 @@ def _answers(result: Verification) -> list[str]:
     return sections
 
 
-def _clusters(clusters: tuple[ClusterVerdict, ...]) -> str:
+def _clusters(result: Verification, min_count: int) -> str:
+    cells = np.array([(*each.cells(), ANSWERS[each.separated]) for each in result.clusters], object)
+    shares = np.array([each.share for each in result.clusters])
+    now = np.ceil(shares * (result.n_groups or result.n_rows) - 1e-6)
+    for column, people in (2, people_in(result.fitted, cluster_shares(result.fitted))), (3, now):
+        cells[withheld_counts(people, min_count), column] = WITHHELD
     headers = ["Cluster", "Status", "Share then", "Share now (95%)", "Moved (95%)", "Separated"]
     return f"""<h2>Each cluster</h2>
-{table(headers, ((*each.cells(), ANSWERS[each.separated]) for each in clusters))}
+{table(headers, cells)}
 <p>A cluster is <em>absent</em> if its share has clearly fallen below a fifth of what it was. It has
 <em>moved</em> if its mean lies clearly more than a quarter of its radius from where it was; moves
 are given in radii. Otherwise it <em>recurs</em>, as any cut of featureless rows would.
@@ -78,7 +85,9 @@ def _methods(result: Verification) -> str:
     fitted = result.fitted
     origin = f"The centres of a k-means with k = {len(result.clusters)} were given. "
     if fitted.sample.trace or fitted.found_at or fitted.record:
-        origin = model_sentences(fitted.model.settings, fitted.column_names)
+        origin = model_sentences(
+            fitted.model.settings, fitted.column_names, fitted.model.is_rounded
+        )
     if fitted.ancestors:
         origin += "It took its cluster ids from an earlier model. "
     return f"""<h2>Methods</h2>
@@ -92,20 +101,17 @@ it had clearly explained more variance at the fit than on rows shuffled column b
 had to do so here. Changes of the population were tested at the 0.1% level.</p>"""
 
 
-def _sections(result: Verification) -> list[str]:
+def render(result: Verification, min_count: int) -> str:
     sample = sample_phrase(result.n_rows, result.n_groups)
     both = f" {NOT_CONFIRMED}" if may_go_unconfirmed(result) else ""
-    return [
+    page = [
         "<h1>Does this clustering hold on new rows?</h1>",
         figures((result.verdict.capitalize(), f"on {sample}")),
         f"<p>{escape(result.reason)}</p>",
         *_answers(result),
-        _clusters(result.clusters),
+        _clusters(result, min_count),
         _methods(result),
         f"<p>Holding is not confirmation:{both}</p>" if both else "",
-        model_section(result.fitted, result.preview),
+        model_section(result.fitted, result.preview, min_count),
     ]
-
-
-def write_report(result: Verification, path: str | os.PathLike[str]) -> None:
-    write_replication_page(path, _sections(result))
+    return replication_page(page)

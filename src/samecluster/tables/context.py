@@ -28,6 +28,7 @@ class Context:
         self.notices: list[str] = []
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk
+        self.blank_rows: dict[str, set[int]] = defaultdict(set)  # their numbers, by file
         self._files_by_text: dict[str, set[str]] = defaultdict(set)
         self.progress = progress
         self._n_read = 0

@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from samecluster.errors import InputError
 from samecluster.numerals import counted
+from samecluster.overwriting import protect_rows
 from samecluster.tables.context import Context
 from samecluster.tables.messages import listing, reading
 
@@ -98,6 +99,7 @@ def find_inputs(paths: Sequence[str], context: Context) -> list[Input]:
                 if identity(path := Path(name)) in seen:
                     context.warn("given more than once, so its rows count more than once.", name)
                 seen.add(identity(path))
+                protect_rows(path)
                 if not path.is_file():  # a pipe can be read only once
                     path = _copy(stack.enter_context(path.open("rb")), context)
                 inputs += _unpack(name, path.resolve(), context)

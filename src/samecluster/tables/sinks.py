@@ -59,6 +59,11 @@ class OutputFormat(NamedTuple):
                 out.write(_csv_lines(columns, self.delimiter))
 
 
+def without_formula(text: str) -> str:
+    """A cell that a spreadsheet shows as text, even if it starts as a formula does."""
+    return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", text) else text
+
+
 def as_text(column: pa.Array) -> pa.Array:
     """Spell a column of any type, keeping its nulls."""
     try:

@@ -89,6 +89,7 @@ class Table(AbstractContextManager["Table"]):
         self.is_sparse = all(file.reader.is_sparse for file in files)
         self.notices = context.notices
         self.warnings = context.warnings
+        self.blank_rows = context.blank_rows
         self.weights_column = context.options.weights
         self.groups_column = context.options.groups
         extras = self.weights_column is not None, self.groups_column is not None

@@ -5,14 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels, Mask, Matrix
+from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.exact.sparse import canonical
@@ -23,7 +22,7 @@ from samecluster.tables.messages import quoted, reading
 from samecluster.tables.parts import Stretches
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
-from samecluster.tables.sinks import OutputFormat, as_text
+from samecluster.tables.sinks import OutputFormat, as_text, without_formula
 from samecluster.tables.table import PathName, Table
 
 Labeller = Callable[[Matrix], Labels]
@@ -39,10 +38,11 @@ def write_labelled(
     names: Sequence[str] | None = None,
     measure: Measurer | None = None,
     progress: Progress | None = None,
+    overwrite: bool = False,
 ) -> int:
     """Write every input row with its label.
 
-    A row dropped for a missing value gets an empty label. If the input already has `column`,
+    A blank row, or one dropped for a missing value, gets an empty label. If the input has `column`,
     the new one is numbered, and `table.notices` says so.
 
     Parameters
@@ -63,6 +63,8 @@ def write_labelled(
         Maps an array of rows, which may be empty, to further columns: {name: array}.
     progress : callable, optional
         Called with the number of rows written so far.
+    overwrite : bool, default=False
+        Replace a file that exists, unless it is one of the table's own.
 
     Returns
     -------
@@ -83,12 +85,12 @@ def write_labelled(
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
-    measured = measure(np.empty((0, len(table.columns)))) if measure else {}
-    schema = _with_column(plan.schema, column, pa.int32() if names is None else pa.string(), table)
-    for name, template in measured.items():
-        schema = _with_column(schema, name, pa.from_numpy_dtype(template.dtype), table)
-    ready = Stretches(() if callable(label) else label)
-    labeller = label if callable(label) else lambda rows: ready.take(rows.shape[0])
+    if not form.parquet:
+        column, names = without_formula(column), names and list(map(without_formula, names))
+    added = _AddedColumns(table, label, column, names, measure)
+    schema = plan.schema
+    for name, kind in added.fields:
+        schema = _with_column(schema, name, kind, table)
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
         parsed = text.reader.listed(text.numbers.values())
@@ -100,29 +102,15 @@ def write_labelled(
     if not form.parquet and {".", ","} <= {file.parser.decimal for file in table.files}:
         table.notices.append("The output mixes the files' decimal marks. Parquet would not.")
 
-    def added(values: Matrix, kept: Mask) -> list[pa.Array]:
-        if not kept.any():
-            return [pa.nulls(len(kept), kind) for kind in schema.types[len(plan.schema) :]]
-        clustered = canonical(values[kept][:, : len(table.columns)])
-        labels = np.asarray(labeller(clustered), np.int32)
-        ids = pa.array(labels, mask=labels < 0)
-        found = [ids if names is None else pa.array(names).take(ids)]
-        for each in measure(clustered).values() if measure else ():
-            found.append(pa.array(each, from_pandas=True))
-        places = pa.array(np.cumsum(kept) - 1, mask=~kept)
-        return [each.take(places) for each in found]
-
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
-            numbers = Stretches(block for read in file.blocks for block in read())
-            for batch in file.reader.batches():
-                values = numbers.take(batch.n_rows)  # as the first pass read them
+            for batch, values, places in _every_row(table, file):
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
-                kept = file.kept(values)
-                yield [*columns, *added(values, kept)]
-                n_written += batch.n_rows
+                columns += added.of(file, values)
+                yield [each.take(places) for each in columns] if places.null_count else columns
+                n_written += len(places)
                 if progress is not None:
                     progress(n_written)
 
@@ -134,11 +122,70 @@ def write_labelled(
         return n_written
     try:
         table.refuse_overwrite(target)
-        with atomic_write(Path(target)) as stream:
+        with atomic_write(target, "table", overwrite) as stream:
             form.write(stream, schema, rows())
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
     return n_written
+
+
+def label_columns(
+    table: Table, labels: Iterable[Labels], names: Sequence[str] | None, measure: Measurer | None
+) -> dict[str, list[Any]]:
+    """What `write_labelled` would add, with None for an empty cell."""
+    added = _AddedColumns(table, labels, "labels", names, measure)
+    found: dict[str, list[Any]] = {name: [] for name, _ in added.fields}
+    for file in table.files:
+        for _, values, places in _every_row(table, file):
+            for cells, column in zip(found.values(), added.of(file, values), strict=True):
+                cells += column.take(places).to_pylist()
+    return found
+
+
+def _every_row(table: Table, file: ScannedFile) -> Iterator[tuple[Batch, Matrix, pa.Array]]:
+    """Each batch, its numbers, and the place in it of each row to write: null for a blank one."""
+    numbers = Stretches(block for read in file.blocks for block in read())
+    blanks = np.array(sorted(table.blank_rows.get(file.reader.name, ())), np.int64)
+    n_left = file.n_rows
+    for batch in file.reader.batches():
+        n_left -= batch.n_rows
+        n_own = blanks.searchsorted(batch.row_numbers[-1]) if n_left else len(blanks)
+        own, blanks = np.split(blanks, [n_own])
+        places = np.insert(np.arange(batch.n_rows), batch.row_numbers.searchsorted(own), -1)
+        yield batch, numbers.take(batch.n_rows), pa.array(places, mask=places < 0)
+
+
+class _AddedColumns:
+    """The cluster, and any measures, of one batch after another."""
+
+    def __init__(
+        self,
+        table: Table,
+        label: Labeller | Iterable[Labels],
+        column: str,
+        names: Sequence[str] | None,
+        measure: Measurer | None,
+    ) -> None:
+        ready = Stretches(() if callable(label) else label)
+        self._label = label if callable(label) else lambda rows: ready.take(rows.shape[0])
+        self._measure = measure or (lambda _: {})
+        self._names = names
+        self._width = len(table.columns)
+        self.fields = [(column, pa.int32() if names is None else pa.string())]
+        for name, template in self._measure(np.empty((0, self._width))).items():
+            self.fields.append((name, pa.from_numpy_dtype(template.dtype)))
+
+    def of(self, file: ScannedFile, values: Matrix) -> list[pa.Array]:
+        kept = file.kept(values)
+        if not kept.any():
+            return [pa.nulls(len(kept), kind) for _, kind in self.fields]
+        clustered = canonical(values[kept][:, : self._width])
+        labels = np.asarray(self._label(clustered), np.int32)
+        ids = pa.array(labels, mask=labels < 0)
+        found = [ids if self._names is None else pa.array(self._names).take(ids)]
+        found += [pa.array(each, from_pandas=True) for each in self._measure(clustered).values()]
+        places = pa.array(np.cumsum(kept) - 1, mask=~kept)
+        return [each.take(places) for each in found]
 
 
 def _with_column(schema: pa.Schema, name: str, kind: pa.DataType, table: Table) -> pa.Schema:

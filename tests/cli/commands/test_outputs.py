@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from PIL import Image
 
-from samecluster.cli import app, file_kinds
+from samecluster.cli import app
 from samecluster.cli.destinations import Output
 
 # A quick run of each output, and a name for it.
@@ -34,11 +33,11 @@ OPTIONS = {(name, p.opts[-1]): p for name, each in app.commands.items() for p in
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 # What release 1.1.0 wrote, in short, and what people keep.
 SAMPLES = {
-    "model": (file_kinds.MODEL, (FIXTURES / "format-1.json").read_bytes()),
-    "claim": (file_kinds.CLAIM, (FIXTURES / "claim-1.json").read_bytes()),
-    "labelled": (file_kinds.LABELLED_TABLE, b"a,b,cluster\n1,2,0\n"),
-    "sql": (file_kinds.SQL, b"CASE\n  WHEN `a` IS NULL THEN NULL\n  ELSE (`a` - 1.5e+00)\nEND\n"),
-    "report": (file_kinds.REPORT, b"<!DOCTYPE html>\n<footer>Made by samecluster 1.1.0. </footer>"),
+    "model": ("model", (FIXTURES / "format-1.json").read_bytes()),
+    "claim": ("claim", (FIXTURES / "claim-1.json").read_bytes()),
+    "labelled": (None, b"a,b,cluster\n1,2,0\n"),
+    "sql": (None, b"CASE\n  WHEN `a` IS NULL THEN NULL\n  ELSE (`a` - 1.5e+00)\nEND\n"),
+    "report": ("report", b"<!DOCTYPE html>\n<footer>Made by samecluster 1.1.0. </footer>"),
     "own Table 1": (None, b"Characteristic,Men,Women,Overall\nn,1,2,3\n"),
     "table": (None, b"a,b\n1,2\n"),
     "table with clusters": (None, b"cluster,a,subcluster\n1,2,3\n"),
@@ -67,20 +66,21 @@ def test_no_output_escapes():
 def test_an_output_replaces_its_own_kind_alone(run, monkeypatch, command, flag):
     line, name = LINES[command, flag]
     line, path = f"{line} {flag} {name}", Path(name)
-    path.touch()
-    assert run(line).exit_code == 0
-    assert path.stat().st_size > 0
+    path.write_text("mine")
+    assert run(f"{line} --overwrite").exit_code == 0
+    assert path.read_bytes() != b"mine"
 
     def start(*_, **__):
         raise KeyboardInterrupt
 
     for work in ("tables.table.find_inputs", "model.formats.envelope.FileKind.parse"):
         monkeypatch.setattr(f"samecluster.{work}", start)
-    assert run(line).exit_code == 130, "its own output is in the way"
+    own = {OPTIONS[command, flag].type.kind} - {None, "table"}
+    assert run(line).exit_code == (130 if own else 2), "only a marked file is known for its own"
     for what, (kind, content) in SAMPLES.items():
         path.write_bytes(content)
         result = run(line)
-        if kind is OPTIONS[command, flag].type.kind:
+        if kind in own:
             assert result.exit_code == 130, what
         else:
             assert (result.exit_code, "would be overwritten" in result.stderr) == (2, True), what
@@ -96,19 +96,13 @@ def test_an_output_replaces_its_own_kind_alone(run, monkeypatch, command, flag):
         *((f"export model.json --sql {x}", "out.sql") for x in ("duckdb", "postgresql")),
     ],
 )
-def test_a_command_can_be_run_again(run, line, name):
+def test_a_command_can_be_run_again_with_overwrite(run, line, name):
     odd = pd.read_csv("same.csv").assign(**{"two\nlines": "x", "Cluster": "y"})
     odd.to_csv("odd.csv", sep=";", index=False)
-    assert [run(f"{line} -o {name}").exit_code for _ in range(2)] == [0, 0]
-
-
-@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
-def test_a_plot_is_told_from_a_photograph(tmp_path, suffix):
-    from matplotlib.figure import Figure
-
-    Figure().savefig(plot := tmp_path / f"plot.{suffix}")
-    Image.new("RGB", (8, 8)).save(photo := tmp_path / f"photo.{suffix.replace('svg', 'png')}")
-    assert (file_kinds.PLOT.recognises(plot), file_kinds.PLOT.recognises(photo)) == (True, False)
+    Path(name).touch()
+    first, second, third = (run(f"{line} -o {name} {flag}") for flag in ("", "", "--overwrite"))
+    assert (first.exit_code, second.exit_code, third.exit_code) == (0, 2, 0)
+    assert "use --overwrite." in second.stderr
 
 
 def test_a_model_is_replaced_even_if_cut_short_or_laid_out_anew(run):
@@ -131,6 +125,8 @@ def test_a_model_is_replaced_even_if_cut_short_or_laid_out_anew(run):
         "refresh claim.json same.csv",
         "refresh centres.csv same.csv",
         "name claim.json a b c",
+        "fit same.csv --init centres.csv -o centres.csv",
+        "fit kept -k 3 -o link.csv",
     ],
 )
 def test_an_input_of_the_same_kind_is_kept(run, line):
@@ -140,11 +136,45 @@ def test_an_input_of_the_same_kind_is_kept(run, line):
     Path("link.csv").symlink_to("kept/labelled.csv")
     shutil.copy(FIXTURES / "claim-1.json", "claim.json")
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}
-    assert run(line).exit_code == 2
+    assert run(f"{line} --overwrite").exit_code == 2
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
 def test_a_model_can_be_updated_in_place(run):
     for line in ("name model.json a b c", "refresh model.json same.csv"):
         assert run(f"{line} -o ./model.json").exit_code == 0
-    assert run("fit same.csv --like model.json -o model.json").exit_code == 0
+    assert not list(Path().glob("*earlier*")), "nothing was refitted"
+    refits = "refresh model.json moved.csv", "fit same.csv --like model.json -o model.json"
+    for n, line in enumerate(refits, 1):
+        before, copy = Path("model.json").read_bytes(), Path(f"model.earlier-{n}.json")
+        assert f"kept in {copy}" in run(line).stderr
+        assert copy.read_bytes() == before != Path("model.json").read_bytes()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_predict_writes_a_row_for_each_row_read(run, model, end):
+    lines = ["note,x,y", ",,", '"a\n\nb",0,0', "", "# a comment", ",,", '"", ,', "c,10,0", ",,", ""]
+    Path("new.csv").write_bytes((end.join(lines) + end).encode())
+    first, second = model.predict(pd.DataFrame({"x": [0, 10], "y": [0, 0]})).tolist()
+    expected = [None, first, None, None, second, None]
+    assert json.loads(run("predict model.json new.csv --json").stdout)["labels"] == expected
+    for name, read in ("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet):
+        assert "Wrote 6 rows" in run(f"predict model.json new.csv -o {name}").stdout
+        assert read(name).cluster.fillna(-1).tolist() == [-1, first, -1, -1, second, -1]
+
+
+def test_a_row_with_no_known_value_has_no_distance(run):
+    Path("new.csv").write_text("key,x,y\na,0,0\nb,,\n")
+    run("fit same.csv -k 3 --missing skip -o skip.json")
+    assert run("predict skip.json new.csv --distances").stdout.splitlines()[2] == "b,,,0,,"
+    found = json.loads(run("predict skip.json new.csv --distances --json").stdout)
+    assert (found["distance"][1], found["far"]) == (None, [False, None])
+
+
+def test_what_predict_adds_to_a_csv_is_no_formula(run, model):
+    names = ["=1+1", " @cmd", "a-b"]
+    model.reordered([0, 1, 2]).set_cluster_names(names).save("named.json")
+    for name in ("out.csv", "out.parquet"):
+        run(f"predict named.json same.csv --names --label-column +id -o {name}")
+    assert set(pd.read_csv("out.csv")["'+id"]) == {"'=1+1", "' @cmd", "a-b"}
+    assert set(pd.read_parquet("out.parquet")["+id"]) == set(names)

@@ -2,8 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import CLAIM
+from samecluster.cli.destinations import Output, may_overwrite
 from samecluster.cli.output import json_option, say, say_json
 from samecluster.cli.summaries import settings_line
 from samecluster.numerals import counted
@@ -11,7 +10,7 @@ from samecluster.numerals import counted
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", type=Output(CLAIM), help="Write the claim to this JSON file.")
+@click.option("-o", "--output", type=Output("claim"), help="Write the claim to this JSON file.")
 @click.option(
     "--summary",
     is_flag=True,
@@ -25,7 +24,7 @@ def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
 
     found = Claim.load(model, summary)
     if output is not None:
-        found.save(output)
+        found.save(output, overwrite=may_overwrite())
     if as_json:
         say_json(found.to_dict())
         return

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, report_option, write_report
-from samecluster.cli.file_kinds import MODEL
+from samecluster.cli.destinations import Output, may_overwrite, report_options, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
@@ -45,12 +44,12 @@ def _say_confirmation(result: "Confirmation") -> None:
 @click.option(
     "-o",
     "--output",
-    type=Output(MODEL),
+    type=Output("model"),
     metavar="MODEL",
     help="Write the model here, if it is confirmed.",
 )
 @effort_option(1.0)
-@report_option
+@report_options
 @weight_kind_option
 @data_options
 @json_option
@@ -60,6 +59,7 @@ def confirm(
     output: str | None,
     effort: float,
     report: str | None,
+    min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -82,10 +82,10 @@ def confirm(
             progress=lambda share: update(round(100 * share)),
         )
     if output is not None and result.fitted is not None:
-        write_model(result.fitted, output)
+        write_model(result.fitted, output, may_overwrite())
     if as_json:
         say_json(result.to_dict())
     else:
         _say_confirmation(result)
-    write_report(result, report)
+    write_report(result, report, min_count)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

@@ -1,6 +1,5 @@
 """`samecluster demo`."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,7 +30,7 @@ def demo(clusters: int, seeds: int, as_json: bool) -> None:
     with progress("Fitting both halves, seeds", seeds) as update:
         found = split_photograph(clusters, seeds, update)
     if as_json:
-        say_json(asdict(found))
+        say_json(vars(found))
         return
     say("The photograph is scikit-learn's china.jpg, by danielbuechele (CC BY 2.0).")
     say(f"Its pixels are split at random into two halves of {found.n_rows:,}.")

@@ -2,8 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import SQL
+from samecluster.cli.destinations import Output, may_overwrite
 from samecluster.cli.output import json_option, say_json
 
 
@@ -12,7 +11,7 @@ from samecluster.cli.output import json_option, say_json
 @click.option(
     "--sql", "dialect", metavar="DIALECT", required=True, help="sqlite, duckdb or postgresql."
 )
-@click.option("-o", "--output", type=Output(SQL), help="[default: standard output]")
+@click.option("-o", "--output", type=Output(), help="[default: standard output]")
 @json_option
 def export(model: str, dialect: str, output: str | None, as_json: bool) -> None:
     """Write MODEL as one SQL expression for the cluster id."""
@@ -23,7 +22,7 @@ def export(model: str, dialect: str, output: str | None, as_json: bool) -> None:
     fitted = read_model(model)
     text = to_sql(fitted, dialect)
     if output is not None:
-        with atomic_write(output) as stream:
+        with atomic_write(output, overwrite=may_overwrite()) as stream:
             stream.write(f"{text}\n".encode())
     if as_json:
         say_json({"dialect": dialect, "fingerprint": fitted.model.fingerprint, "sql": text})

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from samecluster.atomic import keep_earlier
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import MODEL
+from samecluster.cli.destinations import Output, may_overwrite
 from samecluster.cli.output import json_option, note, say, say_json
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -33,7 +33,11 @@ def _same_id(first: "Model", second: "Model", source: "Source") -> float:
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option(
-    "-o", "--output", type=Output(MODEL), metavar="MODEL", help="Write the model to this JSON file."
+    "-o",
+    "--output",
+    type=Output("model"),
+    metavar="MODEL",
+    help="Write the model to this JSON file.",
 )
 @settings_options
 @rho_option
@@ -77,7 +81,11 @@ def fit(
         if like is not None and not result.model.is_rounded:
             same_id = _same_id(like.model, result.model, rows.source)
     if output is not None:
-        write_model(fitted, output)
+        for earlier in filter(None, (like, start.fitted)):
+            if copy := keep_earlier(output, earlier.model.fingerprint):
+                note(f"The earlier model is kept in {copy}.")
+                break
+        write_model(fitted, output, may_overwrite())
     if advice := replicability_advice(result, rho):
         note(advice, "Warning")
     matches = None if like is None else like.model.fingerprint == result.model.fingerprint

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from samecluster.cli.destinations import updated_model_option
+from samecluster.cli.destinations import may_overwrite, updated_model_option
 from samecluster.cli.output import json_option, say_json
 from samecluster.cli.summaries import model_summary, say_model
 
@@ -35,7 +35,7 @@ def name(
         fitted = renumbered(fitted, order_for(fitted, given))
     if names:
         fitted = fitted.named(names)
-    write_model(fitted, output or model)
+    write_model(fitted, output or model, may_overwrite())
     if as_json:
         say_json(model_summary(fitted))
     else:

@@ -8,8 +8,7 @@ import click
 
 from samecluster import limits
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import PLOT
+from samecluster.cli.destinations import Output, may_overwrite, require_matplotlib
 from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -17,6 +16,7 @@ from samecluster.cli.settings_options import (
     settings_options,
     weight_kind_option,
 )
+from samecluster.errors import InputError
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
@@ -35,6 +35,12 @@ def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[
     if not 1 <= low <= high <= limits.MAX_CLUSTERS:
         raise click.BadParameter(f"give LOW:HIGH with 1 ≤ LOW ≤ HIGH ≤ {limits.MAX_CLUSTERS}.")
     return range(low, high + 1)
+
+
+def _require_picture(name: str) -> None:
+    if Path(name).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"A plot needs a name that ends in .png, .svg or .pdf, got {name}.")
+    require_matplotlib(name)
 
 
 def _say_same_ids(result: "Plan") -> None:
@@ -107,7 +113,9 @@ def _say_plan(result: "Plan") -> None:
 @click.option(
     "--seeds", type=click.IntRange(1), default=20, show_default=True, help="Seeds to average over."
 )
-@click.option("--plot", type=Output(PLOT), help="Draw the plan, as PNG, SVG or PDF.")
+@click.option(
+    "--plot", type=Output(check=_require_picture), help="Draw the plan, as PNG, SVG or PDF."
+)
 @settings_options
 @rho_option
 @weight_kind_option
@@ -144,6 +152,6 @@ def plan(
     else:
         _say_plan(result)
     if plot is not None:
-        with atomic_write(plot) as stream:
+        with atomic_write(plot, overwrite=may_overwrite()) as stream:
             plot_plan(result).savefig(stream, format=Path(plot).suffix[1:].lower())
         note(f"Wrote {plot}.")

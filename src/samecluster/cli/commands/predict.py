@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.atomic import open_descriptor
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output
-from samecluster.cli.file_kinds import LABELLED_TABLE
+from samecluster.cli.destinations import Output, may_overwrite
 from samecluster.cli.output import json_option, note, progress, say, say_json
+from samecluster.overwriting import open_descriptor
 
 if TYPE_CHECKING:
     from samecluster.arrays import Labels, Matrix
@@ -18,12 +17,23 @@ if TYPE_CHECKING:
 
 
 def _measures(fitted: "FittedModel", rows: "Matrix") -> dict[str, Any]:
-    """NaN, which is written as an empty cell, stands for "cannot tell"."""
+    """A NaN or a masked value, which is written as an empty cell, stands for "cannot tell"."""
     import numpy as np
 
+    from samecluster.model.placing import is_empty
+
     labels, squared = fitted.model.nearest(rows)
-    far = np.full(len(labels), np.nan) if fitted.record is None else fitted.beyond(labels, squared)
-    return {"distance": np.sqrt(squared), "far": far}
+    is_unknown = is_empty(rows, fitted.model.space)  # such a row ties with every centre, at 0
+    far = np.full(len(labels), np.nan)
+    if fitted.record is not None:
+        far = np.ma.masked_array(fitted.beyond(labels, squared), is_unknown)
+    return {"distance": np.where(is_unknown, np.nan, np.sqrt(squared)), "far": far}
+
+
+def _require_table(name: str) -> None:
+    from samecluster.tables.sinks import OutputFormat
+
+    OutputFormat.of(name, None)
 
 
 @click.command()
@@ -32,7 +42,7 @@ def _measures(fitted: "FittedModel", rows: "Matrix") -> dict[str, Any]:
 @click.option(
     "-o",
     "--output",
-    type=Output(LABELLED_TABLE),
+    type=Output("table", _require_table),
     help="CSV or Parquet.  [default: CSV on standard output]",
 )
 @click.option(
@@ -61,7 +71,7 @@ def predict(
     """Write the rows of DATA with a cluster column added.
 
     With --json and no output file, the labels are printed in the JSON instead, with null for a
-    dropped row.
+    dropped or blank row.
     """
     import numpy as np
 
@@ -69,7 +79,7 @@ def predict(
     from samecluster.inputs.opening import open_rows
     from samecluster.inputs.rows import ColumnRequest
     from samecluster.model.formats import read_model
-    from samecluster.tables import write_labelled
+    from samecluster.tables.writing import label_columns, write_labelled
 
     fitted = read_model(model)
     output = None if output == "-" else output
@@ -95,16 +105,8 @@ def predict(
         }
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
-            ids = np.concatenate(list(labels))
-            found = {"labels": ids if names is None else np.array(names, object)[ids]}
-            if measure is not None:
-                parts = [measure(chunk.rows) for part in table.parts for chunk in part()]
-                found |= {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-            kept = [f.kept(block) for f in table.files for read in f.blocks for block in read()]
-            answers = {key: np.full(table.n_rows + table.n_dropped, None) for key in found}
-            for key, values in found.items():
-                answers[key][np.concatenate(kept)] = values
-            say_json(result | {"cluster_sizes": counts} | answers)
+            found = label_columns(table, labels, names, measure)
+            say_json(result | {"cluster_sizes": counts} | found)
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
             written = write_labelled(
@@ -115,6 +117,7 @@ def predict(
                 names=names,
                 measure=measure,
                 progress=update,
+                overwrite=may_overwrite(),
             )
         for notice in table.notices[shown:]:
             note(notice, "Note")

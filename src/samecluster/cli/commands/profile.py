@@ -2,15 +2,17 @@
 
 import csv
 import io
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from samecluster.atomic import atomic_write, open_descriptor
+from samecluster.atomic import atomic_write
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, report_option, write_report
-from samecluster.cli.file_kinds import PROFILE_TABLE
+from samecluster.cli.destinations import Output, may_overwrite, report_options, write_report
 from samecluster.cli.output import json_option, note, say, say_json, say_table
+from samecluster.errors import InputError
+from samecluster.overwriting import open_descriptor
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.profiling.profile import Profile
@@ -27,20 +29,31 @@ def _say_profile(result: "Profile") -> None:
 
 def _as_csv(result: "Profile") -> bytes:
     """Users' text starts a cell only as a column's name, which must not be taken for a formula."""
+    from samecluster.tables.sinks import without_formula
+
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(result.headings)
     for heading, *cells in result.table(overall=True, whole=True):
-        is_formula = heading.lstrip().startswith(("=", "+", "-", "@")) or heading[0] in "\t\r"
-        writer.writerow(["'" * is_formula + heading, *cells])
+        writer.writerow([without_formula(heading), *cells])
     return text.getvalue().encode("utf-8-sig", "backslashreplace")  # Excel needs the mark
+
+
+def _require_csv(name: str) -> None:
+    if Path(name).suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"Cannot write {name}. A profile is written as .csv.")
 
 
 @click.command()
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
-@click.option("-o", "--output", type=Output(PROFILE_TABLE), help="Write the whole table as CSV.")
-@report_option
+@click.option(
+    "-o",
+    "--output",
+    type=Output("table", _require_csv),
+    help="Write the whole table as CSV.",
+)
+@report_options
 @data_options
 @json_option
 def profile(
@@ -48,6 +61,7 @@ def profile(
     data: tuple[str, ...],
     output: str | None,
     report: str | None,
+    min_count: int,
     reading: DataRequest,
     as_json: bool,
 ) -> None:
@@ -55,7 +69,7 @@ def profile(
     from samecluster.diagnostics.profiling import profile as profiling
 
     files = reading.files(data, "Profiling", output, report)
-    result = profiling.profile(model, files, n_jobs=reading.jobs)
+    result = profiling.profile(model, files, min_count=min_count, n_jobs=reading.jobs)
     if output == "-" or (output is not None and open_descriptor(output) == 1):
         click.echo(_as_csv(result), nl=False)
         output = None
@@ -64,7 +78,7 @@ def profile(
     else:
         _say_profile(result)
     if output is not None:
-        with atomic_write(output) as stream:
+        with atomic_write(output, "table", may_overwrite()) as stream:
             stream.write(_as_csv(result))
         note(f"Wrote {output}.")
-    write_report(result, report)
+    write_report(result, report, min_count)

@@ -3,8 +3,8 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import updated_model_option
-from samecluster.cli.output import TOO_FEW_ROWS, json_option, say, say_json
+from samecluster.cli.destinations import may_overwrite, updated_model_option
+from samecluster.cli.output import TOO_FEW_ROWS, json_option, note, say, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_changes, say_model, say_verification
 
@@ -52,7 +52,8 @@ def refresh(
         weight_kind=weight_kind,
         n_jobs=reading.jobs,
     )
-    result.save(output)
+    if copy := result.save(output, overwrite=may_overwrite()):
+        note(f"The earlier model is kept in {copy}.")
     if as_json:
         say_json(result.to_dict() | {"output": output})
     else:

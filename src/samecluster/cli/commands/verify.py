@@ -3,7 +3,7 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, write_report
+from samecluster.cli.destinations import report_options, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
@@ -15,7 +15,7 @@ EXIT_STATUS = {"holds": 0, "does not hold": DIFFERS, "too few rows to tell": TOO
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @tolerance_option
-@report_option
+@report_options
 @weight_kind_option
 @data_options
 @json_option
@@ -24,6 +24,7 @@ def verify(
     data: tuple[str, ...],
     tolerance: float,
     report: str | None,
+    min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -47,5 +48,5 @@ def verify(
         say_json(result.to_dict())
     else:
         say_verification(result)
-    write_report(result, report)
+    write_report(result, report, min_count)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])

@@ -8,9 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import ModelLike, fitted_model
 from samecluster.diagnostics.confirmation import remarks
 from samecluster.diagnostics.confirmation.population import population_changes
@@ -28,6 +25,7 @@ from samecluster.diagnostics.measures.agreement import (
 )
 from samecluster.diagnostics.measures.costs import ordinary_fits
 from samecluster.diagnostics.resampling.gathering import gather_pool, preview_rows
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
@@ -98,8 +96,6 @@ class Confirmation(Reportable):
         The claim.
     fitted : FittedModel or None
         What the file of `model` would hold.
-    preview : ndarray
-        A few rows, for the report to draw.
 
     Examples
     --------
@@ -132,7 +128,7 @@ class Confirmation(Reportable):
     fingerprint: str
     claim: Claim = field(repr=False)
     fitted: FittedModel | None = field(repr=False)
-    preview: Floats = field(default_factory=lambda: np.empty((0, 0)), repr=False)
+    preview: Pool | None = field(default=None, repr=False)
     population_changed: bool | None = None
     ari: float | None = None
     low_agreement: bool | None = None
@@ -232,7 +228,7 @@ def _with_model(
     return replace(
         found,
         fitted=with_record(replace(with_names(listed, rows), found_at=found.rank), rows.source),
-        preview=preview_rows(source),
+        preview=preview_rows(readable(rows.source, listed.model.space)),
         ari=ari,
         low_agreement=is_low,
         remarks=(

@@ -1,7 +1,9 @@
 """What a profile says of one cluster."""
 
+import math
 from dataclasses import dataclass
 
+from samecluster.disclosure import WITHHELD
 from samecluster.numerals import to_spread
 
 
@@ -16,7 +18,8 @@ class Trait:
     category : str or None
         None for a column of numbers.
     value, overall : float
-        The mean, or the category's share, in the cluster and in all rows.
+        The mean, or the category's share, in the cluster and in all rows. Withheld values play
+        no part in the mean of all rows.
     score : float
         Their difference, in deviations of the column over all rows.
     clustered : bool
@@ -42,6 +45,8 @@ class Trait:
 @dataclass(frozen=True, eq=False)
 class ClusterProfile:
     """One cluster, or all rows. Statistics are weighted, and of the known values as they are.
+
+    A withheld value is NaN.
 
     Attributes
     ----------
@@ -89,4 +94,5 @@ class ClusterProfile:
 
     @property
     def summary(self) -> str:
-        return "; ".join(map(str, self.distinctive)) or "close to the average"
+        usual = WITHHELD if math.isnan(self.n) else "close to the average"
+        return "; ".join(map(str, self.distinctive)) or usual

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,33 +11,40 @@ from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.diagnostics.arguments import options_of
 from samecluster.diagnostics.foreign import any_model
 from samecluster.diagnostics.profiling import table_one
-from samecluster.diagnostics.profiling.clusters import ClusterProfile, Trait
-from samecluster.diagnostics.profiling.totals import Reading, Totals, TotalsKernel
+from samecluster.diagnostics.profiling.clusters import ClusterProfile
+from samecluster.diagnostics.profiling.describing import (
+    FEWEST_FOR_QUARTILES,
+    Describer,
+    Headcount,
+    Scales,
+    distinctive,
+)
+from samecluster.diagnostics.profiling.sums import ClusterSums, Reading, SumsKernel
 from samecluster.diagnostics.resampling.gathering import gather_pool
+from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
+from samecluster.disclosure import WITHHELD, is_small, with_total
 from samecluster.errors import DataWarning
 from samecluster.exact.sparse import dense
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
-from samecluster.model.categories import name_of, names_by_code
+from samecluster.limits import MIN_COUNT
+from samecluster.model.columns import name_key
+from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.sources.views import MappedSource
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_TRAITS = 3
 _MOST_SHOWN_COLUMNS = 40
 _MOST_SHOWN_VALUES = 8
-_LEAST_SCORE = 0.2  # in deviations; a smaller difference sets nothing apart
 _QUARTERS = np.array([0.25, 0.5, 0.75])
-
-ByCategory = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Profile(Reportable):
-    """What `profile` found.
+    """What `profile` found. A withheld value is NaN.
 
     Attributes
     ----------
@@ -56,12 +62,16 @@ class Profile(Reportable):
         How weights were taken, or None if every row weighs 1.
     fingerprint : str
         The model's.
+    min_count : int
+        The fewest rows, or groups, behind any value.
+    left_out : tuple of str
+        The columns of free text, and any others that cannot be described.
 
     Examples
     --------
     >>> from samecluster import ReplicableKMeans, profile
     >>> rows = [[1.0], [2.0], [3.0], [21.0], [23.0]]
-    >>> result = profile(ReplicableKMeans(2, rho=1).fit(rows), rows)
+    >>> result = profile(ReplicableKMeans(2, rho=1).fit(rows), rows, min_count=1)
     >>> sorted(each.n for each in result.clusters), result.overall.medians
     ([2.0, 3.0], {'column_1': 3.0})
     """
@@ -77,8 +87,11 @@ class Profile(Reportable):
     fingerprint: str
     overall: ClusterProfile
     weight_kind: str | None
+    min_count: int
+    left_out: tuple[str, ...]
+    scales: Scales = field(repr=False)
     fitted: FittedModel = field(repr=False)
-    preview: Floats = field(repr=False)  # a few rows of the clustered columns
+    preview: Pool = field(repr=False)  # a few rows of the clustered columns
 
     @property
     def headings(self) -> list[str]:
@@ -88,7 +101,17 @@ class Profile(Reportable):
     def notes(self) -> list[str]:
         """What belongs below the table."""
         shown = self.shown_columns()
+        cells = (cell for line in self.table(overall=True) for cell in line[1:])
         notes = {
+            f"A value is withheld if fewer than {self.min_count} rows or subjects are behind it "
+            f"({max(self.min_count, FEWEST_FOR_QUARTILES)} for quartiles), or if it would give "
+            "such a one away.": WITHHELD in cells,
+            "Overall leaves out the rows of a withheld cluster.": (
+                any(math.isnan(each.n) for each in self.clusters)
+            ),
+            f"Left out, as free text or dates: {', '.join(self.left_out[:_MOST_SHOWN_COLUMNS])}.": (
+                self.left_out
+            ),
             "* marks a column that was not clustered.": set(shown) - set(self.clustered),
             "Each row counts as often as its weight.": self.weight_kind == "counts",
             "Counts are of rows; percentages and statistics are weighted.": (
@@ -157,7 +180,8 @@ class Profile(Reportable):
         >>> import pandas as pd
         >>> from samecluster import ReplicableKMeans, profile
         >>> table = pd.DataFrame({"age": [21, 22, 23, 61, 63]})
-        >>> profile(ReplicableKMeans(2, rho=1).fit(table), table).to_frame()["Overall"].to_dict()
+        >>> model = ReplicableKMeans(2, rho=1).fit(table)
+        >>> profile(model, table, min_count=1).to_frame()["Overall"].to_dict()
         {'n (%)': '5 (100.0%)', 'age, mean (SD)': '38.0 (21.9)',
          'age, median [Q1, Q3]': '23.0 [22.0, 61.0]'}
         """
@@ -185,132 +209,58 @@ def _quartiles(rows: Matrix, weights: Floats) -> Floats:
     return found
 
 
-def _with_whole(values: Floats) -> Floats:
-    """The clusters are on the first axis. This adds their sum as one more."""
-    return np.concatenate([values, values.sum(axis=0, keepdims=True)])
-
-
-def _moments(totals: Totals, origins: Floats) -> tuple[Floats, Floats]:
-    """Means and variances, of each cluster and last of all rows."""
-    weights = np.where(totals.known[1] > 0, totals.known[0], 0.0)
-    shifts = totals.sums / weights
-    means = origins + shifts
-    variances = np.maximum(totals.squares / weights - shifts * shifts, 0.0)
-    shares = weights / weights.sum(axis=0)
-    lowest = np.fmin.reduce(means)  # so that a constant column keeps its very value
-    whole_mean = lowest + np.nansum(shares * (means - lowest), axis=0)
-    whole_variance = np.nansum(shares * (variances + np.square(means - whole_mean)), axis=0)
-    whole_variance[np.isnan(lowest)] = math.nan
-    return np.vstack([means, whole_mean]), np.vstack([variances, whole_variance])
-
-
-def _by_category(
-    amounts: Counter[tuple[int, int, float]], rows: Rows, names: tuple[str, ...], sizes: Floats
-) -> list[ByCategory]:
-    """For each cluster, and last for all rows, each category's amount over the part's size."""
-    texts = {column: names_by_code(each) for column, each in rows.texts().items()}
-    parts = [{names[column]: Counter[str]() for column in rows.categorical} for _ in sizes]
-    for (column, cluster, code), amount in sorted(amounts.items()):
-        for part in (cluster, -1):
-            parts[part][names[column]][name_of(code, texts.get(column, {}))] += amount
-    return [
-        {
-            name: {value: float(amount / size) for value, amount in found.most_common()}
-            for name, found in part.items()
-        }
-        for part, size in zip(parts, sizes, strict=True)
-    ]
-
-
-def _distinctive(
-    part: ClusterProfile, whole: ClusterProfile, deviations: dict[str, float], clustered: set[str]
-) -> tuple[Trait, ...]:
-    """The strongest traits, one from a column."""
-    found = []
-    for name, mean in part.means.items():
-        usual = whole.means[name]
-        if deviations[name] > 0 and abs(score := (mean - usual) / deviations[name]) >= _LEAST_SCORE:
-            found.append(Trait(name, None, mean, usual, score, name in clustered))
-    for name, shares in part.categories.items():
-        for value, share in shares.items():
-            usual = whole.categories[name][value]
-            score = (share - usual) / math.sqrt(max(usual * (1 - usual), 1e-12))
-            if score >= _LEAST_SCORE:
-                found.append(Trait(name, value, share, usual, score, name in clustered))
-    chosen: dict[str, Trait] = {}
-    for trait in sorted(found, key=lambda each: -abs(each.score)):
-        chosen.setdefault(trait.column, trait)
-    return tuple(chosen.values())[:_MOST_TRAITS]
-
-
-def _weight_kind(totals: Totals, asked: str) -> str | None:
-    if not totals.n_fractional and (totals.sizes[0] == totals.sizes[1]).all():
+def _weight_kind(sums: ClusterSums, asked: str) -> str | None:
+    if not sums.n_fractional and (sums.sizes[0] == sums.sizes[1]).all():
         return None
-    return asked if asked != "auto" else "importance" if totals.n_fractional else "counts"
+    return asked if asked != "auto" else "importance" if sums.n_fractional else "counts"
 
 
-def _describe(
-    fitted: FittedModel,
-    rows: Rows,
-    totals: Totals,
-    origins: Floats,
-    quartiles: Floats,
-    are_counts: bool,
-) -> tuple[list[ClusterProfile], dict[str, float]]:
-    """Each cluster and last all rows, still without traits; and the deviations of all rows."""
-    names = rows.columns or fitted.column_names
-    numeric = np.setdiff1d(np.arange(len(names)), rows.categorical)
-    numeric_names = [names[column] for column in numeric]
+def _undescribed(X: Any, rows: Rows, described: tuple[str, ...]) -> tuple[str, ...]:
+    """The columns that hold too many texts, or nothing that a table can describe."""
+    from samecluster.inputs.frames import column_names
 
-    def by_name(values: Floats) -> dict[str, Any]:
-        return dict(zip(numeric_names, values[numeric].tolist(), strict=True))
-
-    counted = 0 if are_counts else 1
-    sizes = _with_whole(totals.sizes[0])
-    counts = _with_whole(totals.sizes[counted])
-    known = _with_whole(totals.known[counted])
-    with np.errstate(all="ignore"):
-        means, variances = _moments(totals, origins)
-        deviations = np.where(known > 1, np.sqrt(variances * known / (known - 1)), math.nan)
-    shares = _by_category(totals.category_weights, rows, names, sizes)
-    amounts = totals.category_weights if are_counts else totals.category_rows
-    category_counts = _by_category(amounts, rows, names, np.ones(len(sizes)))
-    k = len(origins)
-    parts = [
-        ClusterProfile(
-            cluster=j if j < k else None,
-            name=fitted.names[j] if fitted.names and j < k else None,
-            size=float(sizes[j]),
-            share=float(sizes[j] / sizes[k]),
-            means=by_name(means[j]),
-            medians=by_name(quartiles[j, :, 1]),
-            categories=shares[j],
-            distinctive=(),
-            n=float(counts[j]),
-            standard_deviations=by_name(deviations[j]),
-            quartiles={name: tuple(q) for name, q in by_name(quartiles[j, :, ::2]).items()},
-            blanks=dict(zip(names, np.round(counts[j] - known[j], 6).tolist(), strict=True)),
-            category_counts=category_counts[j],
-        )
-        for j in range(k + 1)
-    ]
-    return parts, by_name(np.sqrt(variances[k]))
+    offered = column_names(X) or ()
+    if (table := getattr(rows, "table", None)) is not None and table.files[0].reader.named:
+        reader = table.files[0].reader
+        own = (i for i in range(len(reader.names)) if i not in reader.derived)
+        offered = tuple(reader.names[i] for i in own if not reader.is_saved_index(i))
+    used = {
+        name_key(name) for name in (*described, rows.weights_column, rows.groups_column) if name
+    }
+    if found := tuple(name for name in offered if name_key(name) not in used):
+        listed = ", ".join(map(repr, found[:_MOST_SHOWN_COLUMNS]))
+        warnings.warn(f"Left out, as free text or dates: {listed}.", DataWarning, stacklevel=3)
+    return found
 
 
-def _warn_of_unread(totals: Totals, rows: Rows, reading: Reading) -> None:
+def _withheld(empty: ClusterProfile) -> ClusterProfile:
+    """A cluster whose rows were left out must not pass for one without rows."""
+    blanks = dict.fromkeys(empty.blanks, math.nan)
+    return replace(empty, size=math.nan, share=math.nan, n=math.nan, blanks=blanks)
+
+
+def _warn_of_unread(sums: ClusterSums, rows: Rows, reading: Reading) -> None:
     texts = [
         f"Column {rows.shown(column)} is infinite, too large or no number in "
-        f"{totals.n_unusable[column]:,.0f} of its rows, which count as blanks."
-        for column in np.flatnonzero(totals.n_unusable).tolist()
+        f"{sums.n_unusable[column]:,.0f} of its rows, which count as blanks."
+        for column in np.flatnonzero(sums.n_unusable).tolist()
     ]
-    if totals.n_left_out:
+    if sums.n_left_out:
         cause = "a blank" if reading.drops_blanks else "no known value"
-        texts.append(f"Rows left out for {cause} in the clustered columns: {totals.n_left_out:,}.")
+        texts.append(f"Rows left out for {cause} in the clustered columns: {sums.n_left_out:,}.")
     for text in texts:
         warnings.warn(text, DataWarning, stacklevel=3)
 
 
-def profile(model: Any, X: Any, sample_weight: Any = None, *, n_jobs: int | None = None) -> Profile:
+def profile(
+    model: Any,
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    groups: Any = None,
+    min_count: int = MIN_COUNT,
+    n_jobs: int | None = None,
+) -> Profile:
     """Describe each cluster on `X` as a paper's Table 1 does, and say what sets it apart.
 
     Parameters
@@ -323,6 +273,11 @@ def profile(model: Any, X: Any, sample_weight: Any = None, *, n_jobs: int | None
     sample_weight : array or str, default=None
         Weights, or their column; by default that of the fit. The model's `weight_kind` says
         whether they are counts.
+    groups : array or str, default=None
+        Each row's subject, or their column; by default that of the fit.
+    min_count : int, default=3
+        The fewest rows, or subjects if there are groups, behind any value. Smaller cells are
+        withheld, and rarer categories are shown as "(other)". 1 shows everything.
     n_jobs : int, default=None
         Threads; by default the model's, or all cores.
 
@@ -337,48 +292,66 @@ def profile(model: Any, X: Any, sample_weight: Any = None, *, n_jobs: int | None
     >>> from samecluster import ReplicableKMeans, profile
     >>> table = pd.DataFrame({"age": [21, 22, 23, 61, 63], "plan": list("aaabb")})
     >>> model = ReplicableKMeans(2, rho=1).fit(table[["age"]])
-    >>> sorted(each.summary for each in profile(model, table).clusters)
+    >>> sorted(each.summary for each in profile(model, table, min_count=1).clusters)
     ['plan=a 100% (all 60%); low age 22.0 (all 38.0)',
      'plan=b 100% (all 40%); high age 62.0 (all 38.0)']
     """
+    min_count = whole_number("min_count", min_count, 1)
     fitted = any_model(model)
     options = options_of(model, fitted, None, n_jobs)
     wanted = replace(ColumnRequest.by(fitted), others=True)
-    with open_rows(X, sample_weight, options.n_jobs, wanted) as rows:
+    with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
         reading = Reading(fitted.model, rows.categorical, rows.drops_blanks)
         source = MappedSource(rows.source, reading, rows.source.n_columns, takes_sparse=True)
         # Taken as counts, weights would be thinned at random.
-        pool = gather_pool(source, replace(options, weight_kind="importance"), allow_blanks=True)
-        labels = reading.labels(pool.rows)
-        k = len(fitted.model.centers)
-        members = [*(np.flatnonzero(labels == j) for j in range(k)), np.arange(len(labels))]
-        weights = pool.weights
-        quartiles = np.array([_quartiles(pool.rows[each], weights[each]) for each in members])
+        by_row = replace(options, weight_kind="importance", grouped=rows.is_grouped)
+        pool = gather_pool(source, by_row, allow_blanks=True)
+        labels = reading.labels(pool.rows).astype(np.int64)
+        members = (pool.take(np.flatnonzero(labels == j)) for j in range(len(fitted.model.centers)))
+        quartiles = np.array([_quartiles(each.rows, each.weights) for each in members])
         medians = quartiles[:, :, 1]
-        origins = np.nan_to_num(np.where(np.isnan(medians[:k]), medians[k], medians[:k]))
-        origins = np.zeros_like(origins) if is_sparse(pool.rows) else origins
-        totals = rows.source.reduce(TotalsKernel(reading, origins))
-        _warn_of_unread(totals, rows, reading)
-        weight_kind = _weight_kind(totals, options.weight_kind)
-        parts, deviations = _describe(
-            fitted, rows, totals, origins, quartiles, weight_kind == "counts"
-        )
-    *clusters, overall = parts
+        origins = np.nan_to_num(np.where(np.isnan(medians), np.fmax.reduce(medians), medians))
+        kernel = SumsKernel(reading, np.zeros_like(origins) if is_sparse(pool.rows) else origins)
+        sums = rows.source.reduce(kernel)
+        _warn_of_unread(sums, rows, reading)
+        texts = rows.texts()
+    weight_kind = _weight_kind(sums, options.weight_kind)
+    counted = 0 if weight_kind == "counts" else 1
+    sizes = Headcount(pool, labels).in_clusters(with_total(sums.sizes[counted]))[:-1]
+    is_shown = ~is_small(sizes, min_count)
+    kept = np.flatnonzero(is_shown[labels])
+    people = Headcount(pool.take(kept), labels[kept])
     names = rows.columns or fitted.column_names
-    clustered = names[: fitted.n_columns]
+    describer = Describer(
+        names, texts, kernel, sums.of_clusters(is_shown), people, counted, min_count
+    )
+    with np.errstate(all="ignore"):  # NaN stands for what no row tells
+        of_all = _quartiles(people.pool.rows, people.pool.weights)
+        *parts, overall = describer.parts(np.vstack([quartiles, [of_all]]))
+    means, deviations = (each[-1] for each in describer.moments)
+    scales = describer.by_name(np.column_stack([means, deviations]))
+    clustered, columns = names[: fitted.n_columns], tuple(overall.blanks)
+    clusters = (
+        replace(
+            part if is_shown[j] else _withheld(part),
+            name=fitted.names[j] if fitted.names else None,
+            distinctive=distinctive(part, overall, scales, clustered),
+        )
+        for j, part in enumerate(parts)
+    )
     return Profile(
-        clusters=tuple(
-            replace(each, distinctive=_distinctive(each, overall, deviations, set(clustered)))
-            for each in clusters
-        ),
-        columns=names,
+        clusters=tuple(clusters),
+        columns=columns,
         clustered=clustered,
         means=overall.means,
-        deviations=deviations,
+        deviations=describer.by_name(np.where(describer.hides_moments[-1], math.nan, deviations)),
         medians_exact=pool.is_complete,
         fingerprint=fitted.model.fingerprint,
         overall=overall,
         weight_kind=weight_kind,
+        min_count=min_count,
+        left_out=_undescribed(X, rows, columns),
+        scales=scales,
         fitted=fitted,
-        preview=pool.preview()[:, : fitted.n_columns],
+        preview=replace(pool, rows=pool.rows[:, : fitted.n_columns]).preview(),
     )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from samecluster.diagnostics.profiling.clusters import ClusterProfile
+from samecluster.disclosure import WITHHELD
 from samecluster.model.categories import BLANK, name_of
 from samecluster.numerals import to_spread
 
@@ -12,10 +13,12 @@ _NONE = "–"
 
 
 def _count(n: float) -> str:
-    return f"{n:,.0f}" if n == round(n) else f"{n:,.1f}"
+    return WITHHELD if math.isnan(n) else f"{n:,.1f}".removesuffix(".0")
 
 
 def _with_share(n: float, share: float) -> str:
+    if math.isnan(share):
+        return _count(n)
     return f"{_count(n)} ({share:.1%})"
 
 
@@ -26,7 +29,7 @@ def size_line(parts: Parts) -> list[str]:
 def _spread(parts: Parts, column: str) -> float:
     """That of all rows, but small enough to show two digits of a tight cluster's deviation."""
     deviations = [each.standard_deviations[column] for each in parts]
-    whole = deviations[-1]
+    whole = deviations[-1] if deviations[-1] >= 0 else max([0, *deviations])
     return min([whole, *(10 * each for each in deviations if each > whole / 1000)])
 
 
@@ -35,10 +38,10 @@ def number_lines(parts: Parts, column: str, heading: str) -> Iterator[list[str]]
 
     def cells(form: str, values: Iterator[tuple[float, ...]]) -> list[str]:
         return [
-            _NONE
+            (_NONE if part.blanks[column] == part.n else WITHHELD)
             if math.isnan(each[0])
             else form.format(*(to_spread(value, spread) or _NONE for value in each))
-            for each in values
+            for part, each in zip(parts, values, strict=True)
         ]
 
     moments = ((each.means[column], each.standard_deviations[column]) for each in parts)
@@ -67,8 +70,8 @@ def category_lines(
                 sum(each.category_counts[column].get(value, 0) for value in members),
                 sum(each.categories[column].get(value, 0) for value in members),
             )
-            if each.n
-            else _NONE
+            if each.n > 0
+            else (WITHHELD if each.n else _NONE)
             for each in parts
         )
         yield [f"{title}, n (%)", *cells]

@@ -122,7 +122,12 @@ class Audit(Reportable):
     trials: tuple[Trial, ...]
     fitted: FittedModel = field(repr=False)
     example: tuple[FittedModel, FittedModel] = field(repr=False)  # the first trial's models
-    preview: Floats = field(repr=False)  # a few rows to draw
+    preview: Pool = field(repr=False)  # a few rows to draw
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the trials' models are rounded, and so can be expected to match."""
+        return all(each.model.is_rounded for each in self.example)
 
 
 def _note(pool: Pool, scheme: str) -> str:

@@ -9,11 +9,11 @@ import numpy as np
 from samecluster.arrays import Floats, Ints, is_sparse
 from samecluster.diagnostics.resampling.pool import PREVIEW_ROWS, Pool, stacked
 from samecluster.errors import InputError
-from samecluster.exact.sparse import dense, flat
+from samecluster.exact.sparse import flat
 from samecluster.model.settings import Options
 from samecluster.passes.extents import survey_any
 from samecluster.passes.groups import count_groups, group_noise
-from samecluster.passes.subsample import row_hashes, subsample
+from samecluster.passes.subsample import row_hashes
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.views import MappedSource
 
@@ -154,12 +154,9 @@ def gather_pool(
     )
 
 
-def preview_rows(source: Source) -> Floats:
-    """A few distinct rows to draw, from one quick pass."""
-    kept = subsample(source, 5 * PREVIEW_ROWS, _MAX_VALUES // 4, 0)
-    picked = np.random.default_rng(0).multinomial(PREVIEW_ROWS, kept.weights / kept.weights.sum())
-    shown = np.flatnonzero((picked > 0) | (len(picked) <= PREVIEW_ROWS))
-    return dense(kept.rows[shown[: max(50, _MAX_VALUES // source.n_columns)]])
+def preview_rows(source: Source) -> Pool:
+    """Rows to draw. Each counts once, whatever its weight."""
+    return gather_pool(source, Options(weight_kind="importance"), True, PREVIEW_ROWS).preview()
 
 
 def _half(are_counts: bool, key: int, side: int, chunk: Chunk) -> Chunk:

@@ -8,12 +8,11 @@ from scipy import sparse
 from scipy.stats import norm, t
 
 from samecluster.arrays import Floats, Ints, Matrix, is_sparse
-from samecluster.exact.sparse import dense
 from samecluster.model.objectives import Objective
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Source
 
-PREVIEW_ROWS = 4_000
+PREVIEW_ROWS = 20_000
 _PREVIEW_VALUES = 4_000_000
 _MAX_EXACT_HALVING = 10**9  # NumPy's hypergeometric sampler stops here
 
@@ -129,13 +128,11 @@ class Pool:
         """The standard error of the log of a cost here, or of its ratio to the cost `over`."""
         return goal.log_cost_error(self, squared, over)
 
-    def preview(self) -> Floats:
-        """A few rows to draw, picked by weight."""
+    def preview(self) -> "Pool":
+        """Few enough of the rows to keep in a result, and to draw."""
         most = max(50, min(PREVIEW_ROWS, _PREVIEW_VALUES // self.rows.shape[1]))
-        if self.draws <= most:
-            return dense(self.rows)
-        picked = np.random.default_rng(0).multinomial(most, self.weights / self.weights.sum())
-        return dense(self.rows[picked > 0])
+        share = 1.0 if len(self) <= most else most / self.draws
+        return self.with_counts(np.random.default_rng(0).binomial(self.counts, share))
 
     def source(self, n_jobs: int | None) -> Source:
         return ArraySource(self.rows, self.weights, n_jobs, self.groups)

@@ -11,6 +11,7 @@ from samecluster.arrays import Floats, Mask
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE, independent_then, share_gap
 from samecluster.fitting.report.recording.columns import listed_categories, summarise_columns
+from samecluster.limits import MIN_COUNT
 from samecluster.model.categories import name_of
 from samecluster.model.record import ColumnSummary
 from samecluster.model.sample import FittedModel
@@ -230,7 +231,7 @@ class _Tests:
         then, now = self._both("blank_shares")
         blanks = self._shares(then, now, self.n_rows)
         results = np.array([blanks, categories, self._shift(), self._spread()])
-        results[1:, :, self._known.min(axis=0) < 2] = 0
+        results[1:, :, self._known.min(axis=0).round() < MIN_COUNT] = 0
         sizes = np.minimum(np.nan_to_num(results[:, 0]), _LARGEST_SIZE)
         notable = sizes * results[:, 1]
         found = []

@@ -10,7 +10,7 @@ import numpy as np
 
 from samecluster import limits
 from samecluster.arrays import Floats
-from samecluster.atomic import atomic_write
+from samecluster.atomic import atomic_write, keep_earlier
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
 from samecluster.diagnostics.measures.agreement import migration_table, same_id_share
 from samecluster.diagnostics.results import Result
@@ -75,13 +75,20 @@ class Refresh(Result):
     moved: tuple[int, ...] = ()
     migration: Floats | None = None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path | None:
         """Write the model. One that was kept is copied from its file, byte for byte.
 
         Parameters
         ----------
         path : str or path
             The file to write. A failure leaves any earlier one whole.
+        overwrite : bool, default=False
+            Replace any file but one of input rows. Otherwise, only an earlier model is replaced.
+
+        Returns
+        -------
+        Path or None
+            If a refit replaces the model that it started from, the copy that is kept of that.
 
         Examples
         --------
@@ -90,10 +97,13 @@ class Refresh(Result):
         >>> refresh(ReplicableKMeans(2, rho=1).fit(rows), rows).save("model.json")
         """
         if self.kept_file is None:
-            self.model.save(path)
-        elif not (Path(path).is_file() and Path(path).read_bytes() == self.kept_file):
-            with atomic_write(path) as stream:
+            copy = None if self.kept else keep_earlier(path, self.previous_fingerprint)
+            self.model.save(path, overwrite=overwrite)
+            return copy
+        if not (Path(path).is_file() and Path(path).read_bytes() == self.kept_file):
+            with atomic_write(path, "model", overwrite) as stream:
                 stream.write(self.kept_file)
+        return None
 
 
 def _estimator_like(model: ModelLike, new: FittedModel) -> ReplicableEstimator:

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from samecluster.arrays import Floats
 from samecluster.diagnostics.arguments import open_like, options_of
 from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.foreign import any_model
@@ -124,7 +123,7 @@ class Verification(Reportable):
     shuffled_explained: float
     beats_shuffled: bool | None
     fitted: FittedModel = field(repr=False)
-    preview: Floats = field(repr=False)  # a few rows to draw
+    preview: Pool = field(repr=False)  # a few rows to draw
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def _fields(part: Any, names: Iterable[str]) -> dict[str, Any]:
     return {name: _plain(getattr(part, name)) for name in names}
 
 
-def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
+def write_model(fitted: FittedModel, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     model, sample = fitted.model, fitted.sample
     as_they_are = (
         "columns", "weights_column", "groups_column", "ancestors", "found_at", "retired",
@@ -55,7 +55,7 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "sample": _fields(sample, (part.name for part in fields(sample))),
         "record": fitted.record and _record_fields(fitted.record),
     }
-    MODEL_FILE.write(body, path)
+    MODEL_FILE.write(body, path, overwrite)
 
 
 def read_model(path: str | os.PathLike[str]) -> FittedModel:

@@ -66,7 +66,9 @@ class FileKind(Generic[Content]):
     def format(self) -> str:
         return f"samecluster-{self.noun}"
 
-    def write(self, body: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    def write(
+        self, body: dict[str, Any], path: str | os.PathLike[str], overwrite: bool = False
+    ) -> None:
         document = {
             "format": self.format,
             "format_version": self.version,
@@ -74,7 +76,7 @@ class FileKind(Generic[Content]):
             **body,
         }
         text = _layout({**document, "checksum": checksum(document)}) + "\n"
-        with atomic_write(path) as stream:
+        with atomic_write(path, self.noun, overwrite) as stream:
             stream.write(text.encode("utf-8", "backslashreplace"))
 
     def read(self, path: str | os.PathLike[str]) -> Content:

@@ -26,22 +26,16 @@ def data_rows(name: str, batches: Iterable[Batch], context: Context) -> Iterator
 
 
 def _without_blanks(name: str, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
-    n_seen, n_kept, first_row, last_row = 0, 0, 0, -1
+    """Their numbers are kept, so that `predict` can write them back."""
+    skipped = context.blank_rows[name]
     for batch in batches:
-        n_seen += batch.n_rows
         blank = np.ones(batch.n_rows, np.bool_)
         for column in batch.columns:
             blank &= ~matches(column, r"[^\s\p{Z}]")
             if not blank.any():
                 break
+        skipped.update(batch.row_numbers[blank].tolist())
         if not blank.all():
-            filled = batch.where(~blank)
-            first_row = first_row or int(filled.row_numbers[0])
-            last_row = int(filled.row_numbers[-1])
-            n_kept += filled.n_rows
-            yield filled
-    if n_blank := last_row - first_row + 1 - n_kept:
-        context.notice(f"skipped {counted(n_blank, 'blank row')} inside the table.", name)
-    # Such a row may be a record with every value missing, which `predict` then leaves out.
-    if n_kept and (n_outer := n_seen - n_kept - n_blank) > 0:
-        context.notice(f"skipped {counted(n_outer, 'blank row')} at the table's ends.", name)
+            yield batch.where(~blank)
+    if skipped:
+        context.notice(f"skipped {counted(len(skipped), 'blank row')}.", name)

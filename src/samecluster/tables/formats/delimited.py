@@ -93,7 +93,7 @@ class DelimitedReader(Reader):
             text = requoted(unfinished + text, self.delimiter, self._context.options.quotes)
             batch, unfinished = self._split(text, next_row)
             next_row += batch.n_rows
-            yield batch
+            yield self._without_empty_lines(batch, text)
             if len(unfinished) > MAX_LINE_BYTES:
                 break
         if unfinished:
@@ -101,8 +101,19 @@ class DelimitedReader(Reader):
                 f'{self.name}, row {next_row}: a quote (") opens and never closes. {_PLAIN_QUOTES}'
             )
 
+    def _without_empty_lines(self, batch: Batch, text: str) -> Batch:
+        """A line of bare delimiters is a row of blanks. An empty line or a comment is no row."""
+        is_filled = matches(batch.columns[0], r"\S")
+        if len(self.names) == 1 or is_filled.all():
+            return batch
+        lines = pc.split_pattern_regex(pa.array([text.encode("utf-8", "replace")]), r"\r\n?|\n")
+        is_idle = matches(lines.values, r"^( *$|#|```)")
+        breaks = sum(pc.count_substring_regex(x, r"\r\n?|\n").to_numpy() for x in batch.columns)
+        first_lines = np.arange(batch.n_rows) + np.cumsum(breaks) - breaks
+        return batch.where(is_filled | ~is_idle[first_lines])
+
     def _skip_comment(self) -> str:
-        self._context.notice("comment lines count as blank rows.", self.name)
+        self._context.notice("skipped comment lines.", self.name)
         return ""
 
     def _split(self, text: str, first_row: int) -> tuple[Batch, str]:

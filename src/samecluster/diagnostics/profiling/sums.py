@@ -1,13 +1,11 @@
 """The pass behind a profile: each cluster's counts and moments, in every column."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from samecluster.arrays import Floats, Labels, Mask, Matrix, is_sparse
+from samecluster.arrays import Floats, Ints, Labels, Mask, Matrix, is_sparse
 from samecluster.exact.sparse import dense, with_values
 from samecluster.model.categories import BLANK
 from samecluster.model.placing import is_empty
@@ -16,8 +14,12 @@ from samecluster.passes.survey import MAX_MAGNITUDE
 from samecluster.sources.base import Chunk
 
 
-def _blanks_in(rows: Matrix) -> Matrix:
+def blanks_in(rows: Matrix) -> Matrix:
     return with_values(rows, 1.0 * np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
+
+
+def codes_in(rows: Matrix, column: int) -> Floats:
+    return np.nan_to_num(dense(rows[:, [column]])[:, 0], nan=BLANK)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Reading:
             values = np.where(unusable, np.nan, rows.data if is_sparse(rows) else rows)
             rows = with_values(rows, values) if is_sparse(rows) else values
         if self.drops_blanks:
-            is_left_out = _blanks_in(rows[:, :width]).sum(axis=1) > 0
+            is_left_out = blanks_in(rows[:, :width]).sum(axis=1) > 0
         else:
             is_left_out = is_empty(rows[:, :width], space)
         chunk = chunk._replace(rows=rows)
@@ -59,35 +61,47 @@ class Reading:
 
 
 @dataclass
-class Totals:
+class ClusterSums:
     """Where there is a first axis of two, it holds the total weight and the number of rows."""
 
     sizes: Floats  # 2 × clusters
     known: Floats  # 2 × clusters × columns
-    sums: Floats  # clusters × columns, weighted, of the offsets from the kernel's origins
+    odd: Floats  # likewise, of the known values that differ from the kernel's origins
+    sums: Floats  # clusters × columns, weighted, of the offsets from those origins
     squares: Floats
-    category_weights: Counter[tuple[int, int, float]]  # by column, cluster and code
-    category_rows: Counter[tuple[int, int, float]]
     n_unusable: Floats  # by column
+    categories: dict[tuple[int, float], Floats]  # by column and code: 2 × clusters
     n_left_out: int = 0
     n_fractional: int = 0  # weights that are no whole number
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+    def of_clusters(self, is_kept: Mask) -> "ClusterSums":
+        by_column = ("known", "odd", "sums", "squares")
+        return replace(
+            self,
+            sizes=self.sizes * is_kept,
+            categories={key: cells * is_kept for key, cells in self.categories.items()},
+            **{name: getattr(self, name) * is_kept[:, None] for name in by_column},
+        )
 
 
 @dataclass(frozen=True)
-class TotalsKernel:
+class SumsKernel:
     reading: Reading
     origins: Floats  # near each cluster's mean, so that its squares lose no digits
     takes_sparse = True
 
-    def start(self) -> Totals:
+    def start(self) -> ClusterSums:
         k, width = self.origins.shape
-        moments = np.zeros((2, k, width)), np.zeros((k, width)), np.zeros((k, width))
-        return Totals(np.zeros((2, k)), *moments, Counter(), Counter(), np.zeros(width))
+        known, odd, (sums, squares) = np.zeros((3, 2, k, width))
+        return ClusterSums(np.zeros((2, k)), known, odd, sums, squares, np.zeros(width), {})
 
-    def add(self, state: Totals, chunk: Chunk) -> Totals:
+    def offsets(self, rows: Matrix, labels: Labels | Ints) -> Matrix:
+        """From the origins, and zero for a blank."""
+        if is_sparse(rows) and not self.origins.any():
+            return with_values(rows, np.nan_to_num(rows.data))
+        return np.nan_to_num(dense(rows) - self.origins[labels])
+
+    def add(self, state: ClusterSums, chunk: Chunk) -> ClusterSums:
         given = chunk.present()
         chunk = self.reading(given)
         unusable = self.reading.unusable(given.rows)
@@ -102,28 +116,26 @@ class TotalsKernel:
         labels = self.reading.labels(rows)
         places = labels, np.arange(len(labels))
         members = [sparse.csr_array((each, places), (k, len(labels))) for each in (weights, ones)]
-        blanks = _blanks_in(rows)
+        blanks, offsets = blanks_in(rows), self.offsets(rows, labels)
+        is_odd = offsets != 0
         for kind, member in enumerate(members):
             sizes = member.sum(axis=1)
             state.sizes[kind] += sizes
             state.known[kind] += sizes[:, None] - dense(member @ blanks)
-        if is_sparse(rows) and not self.origins.any():
-            offsets = with_values(rows, np.nan_to_num(rows.data))
-        else:
-            offsets = np.nan_to_num(dense(rows) - self.origins[labels])
+            state.odd[kind] += dense(member @ is_odd)
         state.sums += dense(members[0] @ offsets)
         state.squares += dense(members[0] @ (offsets * offsets))
         for column in self.reading.categorical:
-            codes = np.nan_to_num(dense(rows[:, [column]])[:, 0], nan=BLANK)
-            values, levels = np.unique(codes, return_inverse=True)
-            keys, cells = np.unique(levels * k + labels, return_inverse=True)
-            for key, weight, count in zip(
-                keys.tolist(), np.bincount(cells, weights), np.bincount(cells), strict=True
+            codes, levels = np.unique(codes_in(rows, column), return_inverse=True)
+            cells = [np.bincount(levels * k + labels, x, len(codes) * k) for x in (weights, ones)]
+            for code, own in zip(
+                codes, np.array(cells, float).reshape(2, -1, k).swapaxes(0, 1), strict=True
             ):
-                cell = column, key % k, float(values[key // k])
-                state.category_weights[cell] += float(weight)  # type: ignore[assignment]
-                state.category_rows[cell] += int(count)
+                state.categories[column, code] = state.categories.get((column, code), 0.0) + own
         return state
 
-    def merge(self, left: Totals, right: Totals) -> Totals:
-        return left + right
+    def merge(self, left: ClusterSums, right: ClusterSums) -> ClusterSums:
+        for key, cells in right.categories.items():
+            left.categories[key] = left.categories.get(key, 0) + cells
+        added = (name for name in vars(left) if name != "categories")
+        return replace(left, **{name: getattr(left, name) + getattr(right, name) for name in added})
