@@ -17,3 +17,4 @@ MAX_DECODED_VALUES = 500_000_000  # in a file that its library cannot stream
 MAX_MODEL_BYTES = 512 << 20
 
 MIN_COUNT = 3  # by default, the fewest people behind a value in a table or picture
+LEAST_ROWS_TO_HIDE = 20  # a smaller table is a toy, and its model may hold its rows

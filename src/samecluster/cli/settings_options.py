@@ -98,9 +98,9 @@ _FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "method": (
         ["--method"],
         {
-            "type": click.Choice(["direct", "steady", "coreset"]),
-            "help": "direct aims at the same bits on new rows, steady at the same ids; "
-            "coreset is the paper's.  [default: direct]",
+            "type": click.Choice(["auto", "direct", "steady", "coreset"]),
+            "help": "auto keeps ids steady, and rounds where the rows suffice; direct always "
+            "rounds; steady never does; coreset is the paper's.  [default: auto]",
         },
     ),
     "scale": (
@@ -222,7 +222,7 @@ def _resolve(given: dict[str, Any], like_path: str | None, init: str | None) -> 
     named = _OBJECTIVES.get(given.pop("objective", ""), {})
     if named and "power" in given and given["power"] != named.get("power"):
         raise InputError("--power and --objective disagree; give one of them.")
-    if named.get("objective") == "kcenters" and given.get("method", "coreset") != "coreset":
+    if named.get("objective") == "kcenters" and given.get("method") in ("direct", "steady"):
         raise InputError(f"k-centers has no {given['method']} method; leave out --method.")
     given = named | given
     like = None if like_path is None else read_model(like_path)
@@ -269,7 +269,7 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 rho_option = click.option(
-    "--rho", type=float, default=0.1, show_default=True, help="Acceptable chance of another model."
+    "--rho", type=float, help="Acceptable chance of other bits from another sample."
 )
 weight_kind_option = click.option(
     "--weight-kind",

@@ -22,6 +22,8 @@ def model_summary(fitted: "FittedModel") -> dict[str, Any]:
     model, sample = fitted.model, fitted.sample
     return {
         "fingerprint": model.fingerprint,
+        "rounded": model.is_rounded,
+        "rounded_fingerprint": fitted.twin.model.fingerprint if fitted.twin else None,
         "centers": model.centers,
         "columns": fitted.columns,
         "center_names": fitted.center_names,
@@ -65,6 +67,23 @@ def _listed(fitted: "FittedModel", ids: tuple[int, ...]) -> str:
     return "; ".join(fitted.cluster_labels[j] for j in ids)
 
 
+def second_site(fitted: "FittedModel") -> str | None:
+    """One sentence on what a fit to another sample would give, as far as the model can tell."""
+    sample, gets = fitted.sample, []
+    if sample.same_id is not None:
+        gets.append(f"give about {min(sample.same_id, 0.99):.0%} of the rows the same id")
+    if sample.rho is not None and fitted.model.is_rounded:
+        chance = 1 - sample.rho
+        often = "under 1%" if chance < 0.01 else f"about {min(chance, 0.99):.0%}"
+        gets.append(f"get this very model, bit for bit, {often} of the time")
+    if not gets:
+        return None
+    claim = (
+        "; for equal bits, use claim and confirm" if fitted.twin and not fitted.ancestors else ""
+    )
+    return f"A second site with as many rows and this seed would {' and '.join(gets)}{claim}."
+
+
 def say_model(fitted: "FittedModel") -> None:
     model, sample = fitted.model, fitted.sample
     d = model.centers.shape[1]
@@ -72,19 +91,12 @@ def say_model(fitted: "FittedModel") -> None:
     say(f"Model        {settings_line(model.settings, fitted.column_names)}")
     cost = f"; cost {sample.rounding_cost:.3f} × unrounded" if model.is_rounded else ""
     say(f"Sample       {sample.n_rows:,} rows{cost}")
-    if sample.same_id is not None:
-        say(
-            f"Same id      about {sample.same_id:.0%} of rows, in a fit to another sample of this "
-            "size; it is no evidence of clusters"
-        )
     if sample.n_empty_rows:
         say(f"Left out     {sample.n_empty_rows:,} rows with no known value")
     if sample.n_groups is not None:
         say(f"Groups       {sample.n_groups:,}")
     if sample.partition_cost is not None:
         say(f"Partition    {sample.partition_cost:.3f} × an ordinary fit's cost, unprojected")
-    if sample.rho is not None:
-        say(f"Rho          {sample.rho:.2g}, the estimated chance of another model on new rows")
     if sample.rho_bound is not None:
         say(f"Rho bound    {sample.rho_bound:.2g}, proved")
     if fitted.found_at is not None:
@@ -113,6 +125,8 @@ def say_model(fitted: "FittedModel") -> None:
     say(f"\nA centre {how}. A mean is the true one of this sample.")
     if d > len(names):
         say(f"{d - len(names)} more columns are in the --json output.")
+    if outlook := second_site(fitted):
+        say(f"\n{outlook}")
 
 
 def say_verification(result: "Verification") -> None:

@@ -61,7 +61,7 @@ class ReplicableEstimator(FittedEstimator):
         --------
         >>> from samecluster import ReplicableKMeans
         >>> ReplicableKMeans(3).settings().protocol
-        2
+        4
         """
         return self._settings_from(self._start())
 
@@ -82,7 +82,7 @@ class ReplicableEstimator(FittedEstimator):
         return self._start().options(self._own_options())
 
     def _own_options(self) -> Options:
-        return Options(self.rho, self.weight_kind, self.n_jobs, self.oracle)
+        return Options.asking(self.rho, self.weight_kind, self.n_jobs, self.oracle)
 
     def _start(self) -> GivenStart:
         return GivenStart.of(getattr(self, "init", None))
@@ -171,7 +171,7 @@ class ReplicableEstimator(FittedEstimator):
         start = self._start()
         options = start.options(self._own_options())
         fit = fit_draws(draw, self._settings_from(start), options, n_samples, max_samples)
-        fitted = FittedModel(fit.model, fit.sample, rho_limit=rho_limit(options))
+        fitted = FittedModel(fit.model, fit.sample, rho_limit=rho_limit(options), twin=fit.twin)
         self._adopt_fit(fit, replace(fitted, ancestors=start.ancestors))
         return self
 
@@ -186,7 +186,7 @@ class ReplicableEstimator(FittedEstimator):
         self.confirmation_rate_ = fit.risk and fit.risk.confirmation_rate()
         if fit.coreset is not None:
             self.coreset_ = fit.coreset
-        if advice := replicability_advice(fit, self.rho):
+        if advice := replicability_advice(fit, self._own_options()):
             warnings.warn(advice, ReplicabilityWarning, stacklevel=3)
 
     @classmethod

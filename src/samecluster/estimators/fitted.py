@@ -58,6 +58,7 @@ class FittedEstimator(
         self.fitted_model_ = fitted
         self.fingerprint_ = model.fingerprint
         self.centers_fingerprint_ = model.centers_fingerprint
+        self.rounded_ = model.is_rounded
         self.seed_ = model.settings.seed
         self._centers = model.centers.copy()
         self.scale_ = None if model.scales is None else model.scales.copy()
@@ -295,6 +296,33 @@ class FittedEstimator(
             new.labels_ = np.argsort(ids).astype(labels.dtype)[labels]
         return new
 
+    def rounded(self) -> Self:
+        """Give the same clustering with rounded centres, and the same ids.
+
+        That is what the fit would have given had its rows sufficed, and what `claim` claims. Its
+        sizes and means are this model's. If the rows were too few for any confirmation, there is
+        no such twin, and `InputError` says so.
+
+        Returns
+        -------
+        estimator
+            A new one, without `labels_`. It equals this one if `rounded_` is true.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from samecluster import ReplicableKMeans
+        >>> model = ReplicableKMeans(3).fit(np.random.default_rng(0).normal(size=(300, 2)))
+        >>> model.rounded_, model.rounded().rounded_
+        (False, True)
+        """
+        check_is_fitted(self)
+        new = copy(self)
+        new._adopt(self.fitted_model_.rounded())
+        if hasattr(self, "confirmation_rate_"):
+            new.confirmation_rate_ = self.confirmation_rate_
+        return new
+
     def to_sql(self, dialect: str = "sqlite") -> str:
         """Write the model as one SQL expression for the cluster id.
 
@@ -342,6 +370,7 @@ class FittedEstimator(
     def claim(self, summary: bool = False) -> Claim:
         """State what another site needs to `confirm` this model. It shows no centre.
 
+        If this model is unrounded, the claim is of its `rounded` twin.
         A steady model, and one from `init`, `reordered` or `refresh`, cannot be confirmed, and
         raises `InputError`.
 

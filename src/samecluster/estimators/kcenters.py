@@ -18,8 +18,11 @@ class ReplicableKCenters(ReplicableEstimator):
         farthest row of one sample says little about another.
     epsilon : float, default=0.05
         The radius is at most 1 + 2.5√ε times an ordinary fit's.
+    method : {"auto", "coreset"}, default="auto"
+        "auto" rounds, through a coreset, only where the rows suffice. "coreset" always does.
     oracle : clusterer or callable, default=None
-        What to run on the heavy cells, in place of the built-in farthest-first search.
+        What to run on the heavy cells, in place of the built-in farthest-first search. With
+        one, the model is always rounded.
     missing : {"error", "impute"}, default="error"
         "impute" fills a blank number with its column's centre, and makes a blank a category.
 
@@ -47,6 +50,7 @@ class ReplicableKCenters(ReplicableEstimator):
         outlier_fraction: float = 0.01,
         epsilon: float = 0.05,
         random_state: Any = 0,
+        method: str = "auto",
         oracle: Any = None,
         n_components: int | str | None = None,
         scale: Any = None,
@@ -57,7 +61,7 @@ class ReplicableKCenters(ReplicableEstimator):
         missing_values: Any = None,
         column_weights: Any = None,
         protocol: int | None = None,
-        rho: float = 0.1,
+        rho: float | None = None,
         weight_kind: str = "auto",
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -66,6 +70,7 @@ class ReplicableKCenters(ReplicableEstimator):
         self.outlier_fraction = outlier_fraction
         self.epsilon = epsilon
         self.random_state = random_state
+        self.method = method
         self.oracle = oracle
         self.n_components = n_components
         self.scale = scale

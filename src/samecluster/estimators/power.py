@@ -17,7 +17,7 @@ class PowerEstimator(ReplicableEstimator):
         *,
         epsilon: float = 0.05,
         random_state: Any = 0,
-        method: str = "direct",
+        method: str = "auto",
         oracle: Any = None,
         n_components: int | str | None = None,
         scale: Any = None,
@@ -34,7 +34,7 @@ class PowerEstimator(ReplicableEstimator):
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
-        rho: float = 0.1,
+        rho: float | None = None,
         weight_kind: str = "auto",
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -66,21 +66,21 @@ class PowerEstimator(ReplicableEstimator):
 
 
 class ReplicableKMeans(PowerEstimator):
-    """K-means that usually returns the same model, bit for bit, on another sample.
+    """K-means that gives another sample the same ids, and the same bits where rows suffice.
 
     Parameters
     ----------
     n_clusters : int, default=8
         The number of clusters.
     epsilon : float, default=0.05
-        The share of extra cost to spend, on average over seeds. More buys matches with fewer rows.
-        0 rounds nothing: the same rows then give the same model, and new rows never do. With
-        method="steady", it is the gain to trade for steadier ids.
+        The share of extra cost that rounding may add, on average over seeds. More buys matches
+        with fewer rows. With 0 nothing is rounded, so only equal rows give equal bits.
     random_state : int or None, default=0
         The seed that sites share. None draws one and records it in `seed_`.
-    method : {"direct", "steady", "coreset"}, default="direct"
-        "direct" rounds the centres, so that sites can match bit for bit. "steady", for k-means,
-        gives most rows the same id at any size and width. "coreset" is the paper's method.
+    method : {"auto", "direct", "steady", "coreset"}, default="auto"
+        "auto" finds a good clustering with steady ids, and rounds it from 7·k²·d/epsilon rows.
+        "direct" rounds at any size. "steady", for k-means, gives up some of the gain for
+        steadier ids, and never rounds. "coreset" is the paper's method.
     oracle : clusterer or callable, default=None
         What the coreset method runs on its coreset: a scikit-learn clusterer that takes weights,
         or a function (points, weights, k, seed) that returns centres.
@@ -121,10 +121,11 @@ class ReplicableKMeans(PowerEstimator):
     protocol : int or None, default=None
         The version of everything that decides the bits. None is the last that changed the
         method, or a later one if a setting needs it.
-    rho : float, default=0.1
-        Warn when `rho_` is above this. It never changes the model.
+    rho : float or None, default=None
+        Warn when `rho_` is above this. None asks nothing of the default method, and is 0.1 for
+        the others. 1 silences the warning. It never changes the model.
     weight_kind : {"auto", "counts", "importance"}, default="auto"
-        What weights mean for the sample size. It never changes the model.
+        What weights mean for the sample size, which decides whether the default method rounds.
     n_jobs : int or None, default=None
         Threads. None is all cores.
     verbose : int, default=0
@@ -148,12 +149,14 @@ class ReplicableKMeans(PowerEstimator):
         The seed that was used.
     coreset_ : Coreset
         The weighted points that the oracle ran on, with method="coreset". It is not saved.
+    rounded_ : bool
+        Whether the centres were rounded, so that another sample can give the same bits.
     labels_ : ndarray of shape (n_samples,)
         Each row's id. This and the rest describe one sample, and differ between sites.
     inertia_ : float
         The weighted sum of distanceᵖ, after the preparation.
     cluster_means_ : ndarray of shape (n_clusters, n_features)
-        The true mean of each cluster's rows.
+        The true mean of each cluster's rows. A cluster of one row has its blurred centre.
     cluster_sizes_ : ndarray of shape (n_clusters,)
         The weight of each cluster's rows.
     rounding_cost_ : float
@@ -161,14 +164,16 @@ class ReplicableKMeans(PowerEstimator):
     partition_cost_ : float or None
         With a projection, the labels' cost in the unprojected columns, over an ordinary fit's.
     rho_ : float or None
-        The estimated chance that another sample of this size gives another model. None if steady.
+        The estimated chance that another sample of this size gives other bits. It is 1 for an
+        unrounded default model, and None for a steady one.
     rho_bound_ : float or None
         A proved upper bound on that chance, when every step is a proved one.
     confirmation_rate_ : float or None
-        The estimated chance that `confirm` finds this model in such a sample. It is not saved.
+        The estimated chance that `confirm` finds this model, or its rounded twin, in such a
+        sample. It is not saved.
     same_id_ : float or None
-        With method="steady", the estimated share of rows to which a fit to such a sample gives
-        the same id. It is no evidence of clusters.
+        The estimated share of rows to which a fit to such a sample gives the same id. It is no
+        evidence of clusters. None for the direct and coreset methods.
     n_empty_rows_ : int
         With missing="skip", the rows that had no known value, and were left out.
     n_iter_ : int
@@ -241,7 +246,7 @@ class ReplicableClustering(PowerEstimator):
         power: float = 2.0,
         epsilon: float = 0.05,
         random_state: Any = 0,
-        method: str = "direct",
+        method: str = "auto",
         oracle: Any = None,
         n_components: int | str | None = None,
         scale: Any = None,
@@ -258,7 +263,7 @@ class ReplicableClustering(PowerEstimator):
         rounding: str = "lattice",
         opt: float | None = None,
         protocol: int | None = None,
-        rho: float = 0.1,
+        rho: float | None = None,
         weight_kind: str = "auto",
         n_jobs: int | None = None,
         verbose: int = 0,

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from samecluster.errors import DataWarning
 from samecluster.fitting.coreset.oracle import require_usable_oracle
+from samecluster.fitting.hiding import blurred, lone_clusters
 from samecluster.fitting.preparation.prepare import prepare
 from samecluster.fitting.report.describing import describe
 from samecluster.fitting.report.report import report
@@ -49,17 +50,20 @@ def fit_quietly(
 def unreported_fits(
     source: Source, settings: Settings, options: Options, tie_margin: float
 ) -> Iterator[UnreportedFit]:
-    """Fit without a report. Yields the model alone, and then, if asked, with any targets.
+    """Fit and round, with no report. Yields the model alone, and then with any targets.
 
     Choices that lost by less than `tie_margin`, in units of shared noise, get targets too.
     """
     require_usable_oracle(settings, options.oracle)
     with _quietly():
-        prepared = prepare(source, settings, replace(options, estimate_rho=False))
+        prepared = prepare(
+            source, settings, replace(options, estimate_rho=False, always_round=True)
+        )
         unrounded = search(prepared)
         rounded = round_centers(prepared, unrounded)
-    yield UnreportedFit(rounded.model, unrounded.model)
-    yield UnreportedFit(rounded.model, unrounded.model, rounded.targets(tie_margin))
+    model = blurred(prepared, rounded.model, lone_clusters(prepared, rounded.model))
+    yield UnreportedFit(model, unrounded.model)
+    yield UnreportedFit(model, unrounded.model, rounded.targets(tie_margin))
 
 
 def report_on(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:

@@ -24,6 +24,7 @@ def with_names(fit: Fit | FittedModel, rows: Rows, warn: bool = True) -> FittedM
         groups_column=rows.groups_column,
         by_value=rows.by_value(),
         offered=rows.offered,
+        twin=fit.twin,
     )
     if warn:
         warn_of_doubts(fit, fitted, rows)
@@ -31,7 +32,7 @@ def with_names(fit: Fit | FittedModel, rows: Rows, warn: bool = True) -> FittedM
 
 
 def rho_limit(options: Options) -> float | None:
-    return None if options.rho == Options.rho else float(options.rho)
+    return float(options.rho) if options.is_rho_asked or options.rho != Options.rho else None
 
 
 def with_record(fitted: FittedModel, source: Source) -> FittedModel:

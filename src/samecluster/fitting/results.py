@@ -8,7 +8,7 @@ from samecluster.arrays import Floats
 from samecluster.exact.randomness import SharedRandom
 from samecluster.model.coreset import Coreset
 from samecluster.model.replicable import Model
-from samecluster.model.sample import Risk, SampleReport
+from samecluster.model.sample import Risk, SampleReport, Twin
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Fit:
     unrounded: Model  # an ordinary fit in the same space; never replicable
     coreset: Coreset | None = None
     extents: Floats | None = None  # each raw column's least and greatest value, after clipping
+    twin: Twin | None = None  # `risk` and `coreset` are then its own
 
 
 @dataclass(frozen=True, eq=False)

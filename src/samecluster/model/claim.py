@@ -64,7 +64,7 @@ class Claim:
     n_rows : int
         The sample size, which with importance weights is the effective one.
     fingerprint : str
-        The model's.
+        The model's or, if that is unrounded, its rounded twin's.
     n_groups : int or None
         The number of subjects, if the rows were grouped.
     summary : ClaimSummary or None
@@ -95,7 +95,7 @@ class Claim:
             raise InputError(
                 "A steady model cannot be claimed or confirmed: it promises another site the same "
                 "ids, not the same bits. Fit there with the same settings and seed, and use "
-                "compare() on the two models and some rows. Or use verify(), or method='direct'."
+                "compare() on the two models and some rows. Or use verify(), or the default method."
             )
         if self.settings.init is not None:
             raise InputError(
@@ -123,17 +123,19 @@ class Claim:
         --------
         >>> from samecluster import Claim, ReplicableKMeans
         >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
-        >>> Claim.of(model.fitted_model_).fingerprint == model.fingerprint_
+        >>> Claim.of(model.fitted_model_).fingerprint == model.rounded().fingerprint_
         True
         """
+        has_own_ids = fitted.model.settings.init is None and not fitted.ancestors
+        claimed = fitted.rounded() if fitted.model.skips_rounding and has_own_ids else fitted
         claim = cls(
             settings=fitted.model.settings,
             columns=fitted.columns,
             n_columns=fitted.n_columns,
             n_rows=max(1, round(fitted.sample.effective_rows)),
-            fingerprint=fitted.model.fingerprint,
+            fingerprint=claimed.model.fingerprint,
             n_groups=fitted.sample.n_groups,
-            summary=ClaimSummary.of(fitted) if summary else None,
+            summary=ClaimSummary.of(claimed) if summary else None,
         )
         if fitted.ancestors:
             raise InputError(

@@ -82,6 +82,7 @@ def renumbered(fitted: FittedModel, order: Ints) -> FittedModel:
         sample=sample,
         ancestors=fitted.lineage,
         found_at=None,
+        twin=fitted.twin and replace(fitted.twin, model=fitted.twin.model.reordered(order)),
         names=names and tuple(names[j] for j in order),
         retired=tuple(np.flatnonzero(np.isin(order, fitted.retired)).tolist()),
         record=record and replace(record, far_distances=record.far_distances[order]),

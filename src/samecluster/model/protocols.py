@@ -10,24 +10,27 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Steps:
-    """What a fit does. A search other than "steady" also serves given starts and skipped blanks."""
+    """What a fit does. A search after the first serves given starts and skipped blanks too."""
 
-    # Whether scales are rounded to a coarse ladder first, are rounded along with the centres where
-    # that can be done, or stay this sample's own.
-    scales: Literal["ladder", "with centers", "exact"]
+    # Whether scales are rounded to a coarse ladder first, or along with the centres where that can
+    # be done. A fit that rounds nothing keeps this sample's own.
+    scales: Literal["ladder", "with centers"]
     # "breathing" is "restarts" with additions for many clusters, wide rows and cosine.
-    search: Literal["restarts", "breathing", "steady"]
+    search: Literal["restarts", "breathing", "steady", "auto"]
     rounding: Literal["centers", "coreset"] | None
     keeps_signs: bool = True  # whether centres are clipped to values that rows could have
     limits_moves: bool = True  # whether rounding respects the gain and each cluster's deviations
     unprojects: bool = True  # whether a projected model's centres are its clusters' means
+    rounds_by_size: bool = False  # whether it rounds only where the rows suffice for a match
 
 
 _FIRST_DIRECT = Steps("ladder", "restarts", "centers", False, False, False)
 _FIRST_CORESET = replace(_FIRST_DIRECT, rounding="coreset")
 _DIRECT = Steps("with centers", "breathing", "centers")
 _CORESET = Steps("with centers", "restarts", "coreset", unprojects=False)
-_STEADY = Steps("exact", "steady", None)
+_STEADY = Steps("with centers", "steady", None)
+_AUTO = replace(_DIRECT, search="auto", rounds_by_size=True)
+_AUTO_COVERING = replace(_CORESET, rounds_by_size=True)  # for k-centers
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Protocol:
     methods: Mapping[str, Steps]
     settings: tuple[str, ...]  # those that it knows, and that its fingerprints cover
     values: tuple[str, ...] = ()  # those of its settings' values that an earlier protocol refuses
+    hides_rows: bool = False  # whether a model holds no single row and no rare category
 
     @property
     def features(self) -> set[str]:
@@ -59,6 +63,7 @@ PROTOCOLS = {
     1: Protocol(1, ("direct", "coreset"), _METHODS_1, _SETTINGS_1),
     2: Protocol(2, ("direct",), _METHODS_2, _SETTINGS_2, _VALUES_2),
     3: Protocol(3, ("steady",), _METHODS_3, _SETTINGS_3, _VALUES_3),
+    4: Protocol(4, ("auto",), {**_METHODS_3, "auto": _AUTO}, _SETTINGS_3, _VALUES_3, True),
 }
 LATEST_PROTOCOL = max(PROTOCOLS)
 
@@ -69,6 +74,7 @@ def default_protocol(method: str, features: set[str]) -> int:
     return max(changed, min(n for n, row in PROTOCOLS.items() if features <= row.features))
 
 
-def steps_of(protocol: int, method: str, features: set[str]) -> Steps:
+def steps_of(protocol: int, method: str, features: set[str], is_covering: bool) -> Steps:
     """A protocol leaves alone a method that it did not change, unless new settings are used."""
-    return PROTOCOLS[min(protocol, default_protocol(method, features))].methods[method]
+    steps = PROTOCOLS[min(protocol, default_protocol(method, features))].methods[method]
+    return _AUTO_COVERING if is_covering and steps is _AUTO else steps

@@ -32,6 +32,7 @@ class Model:
     projected_centers: Floats | None = None  # what labels rows when there is a projection
     fills: Floats | None = None
     vocabulary: Floats | None = None
+    skips_rounding: bool = False  # set where the method would have rounded with more rows
 
     @cached_property
     def fingerprint(self) -> str:
@@ -59,7 +60,8 @@ class Model:
     @property
     def is_rounded(self) -> bool:
         """Whether the centres were rounded, so that another sample can give the same bits."""
-        return self.settings.steps.rounding is not None and self.settings.epsilon > 0
+        can_round = self.settings.steps.rounding is not None and self.settings.epsilon > 0
+        return can_round and not self.skips_rounding
 
     @property
     def has_unprojected_centers(self) -> bool:

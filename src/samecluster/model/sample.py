@@ -13,6 +13,7 @@ from samecluster.model.categories import name_of
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.record import Record
 from samecluster.model.replicable import Model
+from samecluster.model.sufficing import rows_for_twin
 from samecluster.numerals import readable
 
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
@@ -85,14 +86,28 @@ class SampleReport:
     partition_cost: float | None = None
     n_groups: int | None = None
     design_effect: float | None = None  # how many times noisier the groups make the centres
-    # Of a steady fit: the share of rows to which a fit to another sample gives the same id.
+    # The share of rows to which a fit to another sample gives the same id.
     same_id: float | None = None
     n_empty_rows: int = 0  # with missing="skip": those with no known value, not in `n_rows`
+    n_hidden: int = 0  # clusters of one row, whose centres are blurred and stand for their means
 
     @property
     def independent_rows(self) -> float:
         """A cautious count: the rows of a group may all be alike."""
         return min(self.effective_rows, self.n_groups or math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Twin:
+    """An unrounded model's own centres rounded, with the same ids.
+
+    It has no sizes or means, since their difference from the model's could be one row.
+    """
+
+    model: Model
+    rounding_cost: float
+    rho: float | None
+    trace: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +134,7 @@ class FittedModel:
     offered: tuple[str, ...] | None = None
     rho_limit: float | None = None  # the fit's `rho`, unless it was the default
     record: Record | None = None  # formats 1 and 2 have none
+    twin: Twin | None = None
 
     @property
     def n_columns(self) -> int:
@@ -163,6 +179,36 @@ class FittedModel:
         """Each id, with its name if it has one."""
         names = self.names or [""] * len(self.model.centers)
         return [f"{j} {name}".strip() for j, name in enumerate(names)]
+
+    def rounded(self) -> "FittedModel":
+        """This model if it is rounded, or else its twin, with this one's sizes and means."""
+        if self.model.is_rounded:
+            return self
+        if (twin := self.twin) is None:
+            raise InputError(f"This model has no rounded twin. {self.why_unrounded}")
+        sample = replace(
+            self.sample,
+            inertia=self.sample.inertia * twin.rounding_cost,
+            rounding_cost=twin.rounding_cost,
+            rho=twin.rho,
+            trace=twin.trace,
+            same_id=None,
+        )
+        return replace(self, model=twin.model, sample=sample, twin=None)
+
+    @property
+    def why_unrounded(self) -> str:
+        settings = self.model.settings
+        if settings.steps.rounding is None or settings.epsilon == 0:
+            cause = "epsilon=0" if settings.steps.rounding else f"method={settings.method!r}"
+            return f"With {cause} nothing is rounded."
+        if settings.init is not None:
+            return "It grew from given centres, whose ids rounding would change."
+        rows = rows_for_twin(settings, self.model.points.shape[1])
+        return (
+            f"Under {math.ceil(rows):,} rows, another site could hardly confirm so many numbers "
+            "bit for bit. Use compare() or verify(), or fewer clusters or columns."
+        )
 
     def required_record(self) -> Record:
         if self.record is None:

@@ -90,7 +90,7 @@ class Settings:
     seed : int
         The shared `random_state`.
     method : str
-        "direct", "steady" or "coreset".
+        "auto", "direct", "steady" or "coreset".
     bounds, transforms, categorical, scale, n_components : tuple, str, int or None
         The steps of preparation. A fitted model gives columns by index.
     missing, metric : str or None
@@ -114,7 +114,7 @@ class Settings:
     power: float = 2.0
     epsilon: float = 0.05
     seed: int = 0
-    method: str = "direct"
+    method: str = "auto"
     n_components: int | str | None = None
     scale: str | Numbers | None = None
     bounds: tuple[Side, Side] | None = None
@@ -160,9 +160,12 @@ class Settings:
             checked["n_components"] = whole_number("n_components", self.n_components, 1)
         if self.opt is not None:
             checked["opt"] = real_number("opt", self.opt, "above 0", lambda cost: cost > 0)
+        if self.method == "auto" and self.protocol in (1, 2, 3):
+            checked["method"] = "direct"  # the default of those protocols
         if self.objective == "kcenters":
             checked["outlier_fraction"] = probability("outlier_fraction", self.outlier_fraction)
-            checked["method"] = "coreset"  # the only one it has
+            if checked["method"] != "auto":
+                checked["method"] = "coreset"  # the only other one it has
             if self.power != 2 or self.opt is not None or self.rounding != "lattice":
                 raise InputError("`power`, opt and `rounding` do not apply to k-centers.")
         elif self.outlier_fraction is not None:
@@ -177,9 +180,12 @@ class Settings:
         object.__setattr__(self, "protocol", _checked_protocol(self))
 
     def _require_compatible(self) -> None:
-        if self.method == "coreset" and (self.epsilon == 0 or self.n_init or self.max_iter):
-            raise InputError("epsilon=0, n_init and max_iter do not apply to method='coreset'.")
-        if self.method == "coreset" and self.init:
+        has_coreset = self.method == "coreset" or not self.goal.is_mean
+        if has_coreset and (self.epsilon == 0 or self.n_init or self.max_iter):
+            raise InputError(
+                "epsilon=0, n_init and max_iter do not apply to method='coreset', or to k-centers."
+            )
+        if has_coreset and self.init:
             raise InputError("init does not apply to method='coreset', or to k-centers.")
         if self.method == "steady" and self.goal != K_MEANS:
             raise InputError(f"method='steady' is for k-means, not for {self.goal.name}.")
@@ -266,7 +272,7 @@ class Settings:
 
     @cached_property
     def steps(self) -> Steps:
-        return steps_of(self.terms.number, self.method, self.features)
+        return steps_of(self.terms.number, self.method, self.features, not self.goal.is_mean)
 
     @property
     def covered(self) -> dict[str, Any]:
@@ -350,11 +356,21 @@ class Options:
     n_jobs: int | None = None
     oracle: Any = None
     estimate_rho: bool = True
+    always_round: bool = False  # even with too few rows for a match: the model is then their twin
+    is_rho_asked: bool = False  # whether the user set `rho`
     grouped: bool = False  # whether the source's chunks carry groups
     # With init="given": centres in the user's units, laid out like those of the fit's space.
     start: Floats | None = field(default=None, compare=False)
     start_columns: tuple[str, ...] | None = None  # if they may be in another order than the rows'
     start_space: Space | None = field(default=None, compare=False)  # of its model; the fit keeps it
+
+    @classmethod
+    def asking(
+        cls, rho: float | None, weight_kind: str, n_jobs: int | None, oracle: Any = None
+    ) -> "Options":
+        """With a user's `rho`, which is None if they asked for no chance of equal bits."""
+        limit = cls.rho if rho is None else rho
+        return cls(limit, weight_kind, n_jobs, oracle, is_rho_asked=rho is not None)
 
     def __post_init__(self) -> None:
         real_number("rho", self.rho, "above 0 and at most 1", lambda rho: 0 < rho <= 1)

@@ -20,15 +20,19 @@ from samecluster.numerals import counted
 @json_option
 def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
     """State what another site needs to confirm MODEL, without its centres."""
-    from samecluster.model.claim import Claim
+    from samecluster.model.claim import Claim, read_claim_or_model
 
     found = Claim.load(model, summary)
+    source = read_claim_or_model(model)
+    is_twin = not isinstance(source, Claim) and source.model.fingerprint != found.fingerprint
     if output is not None:
         found.save(output, overwrite=may_overwrite())
     if as_json:
         say_json(found.to_dict())
         return
     say(f"Fingerprint  {found.fingerprint}")
+    if is_twin:
+        say("             of the model's rounded twin: its own centres rounded, with the same ids")
     say(f"Model        {settings_line(found.settings)}")
     say(f"Columns      {', '.join(found.columns or [f'{found.n_columns} unnamed'])}")
     groups = "" if found.n_groups is None else f" in {counted(found.n_groups, 'group')}"

@@ -48,7 +48,7 @@ def fit(
     data: tuple[str, ...],
     output: str | None,
     request: SettingsRequest,
-    rho: float,
+    rho: float | None,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -64,7 +64,7 @@ def fit(
     from samecluster.model.settings import Options
 
     like = request.like
-    options = Options(
+    options = Options.asking(
         rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
     )
     settings = request.settings
@@ -86,7 +86,7 @@ def fit(
                 note(f"The earlier model is kept in {copy}.")
                 break
         write_model(fitted, output, may_overwrite())
-    if advice := replicability_advice(result, rho):
+    if advice := replicability_advice(result, options):
         note(advice, "Warning")
     matches = None if like is None else like.model.fingerprint == result.model.fingerprint
     fitted = replace(fitted, columns=rows.shown_names)

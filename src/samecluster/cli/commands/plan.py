@@ -128,7 +128,7 @@ def plan(
     seeds: int,
     plot: str | None,
     request: SettingsRequest,
-    rho: float,
+    rho: float | None,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,

@@ -299,7 +299,9 @@ def confirm(
     True
     """
     asserted, first = _claim_and_model(claim)
-    options = Options(1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False)
+    options = Options(
+        1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False, always_round=True
+    )
     wanted = ColumnRequest.of(asserted.settings, asserted.columns or asserted.n_columns)
     with open_rows(X, sample_weight, n_jobs, wanted, "the claim", groups) as rows:
         if asserted.n_groups is not None and not rows.is_grouped:

@@ -7,6 +7,7 @@ from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
 from samecluster.fitting.report.outliers import tiny_clusters
 from samecluster.model.claim import Claim, ClaimSummary
 from samecluster.model.sample import FittedModel
+from samecluster.model.sufficing import rows_to_round
 
 _MOST_CHANGES_TOLD = 4
 _OUTLIERS = "a cluster of a few outliers, which another sample would not share"
@@ -37,6 +38,14 @@ def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None
     """`first` is the first site's model, if it was at hand to tell whose rows these are."""
     assert outcome.listed is not None
     remarks = []
+    model, settings = outcome.listed.model, claim.settings
+    is_by_size = model.is_rounded and settings.steps.rounds_by_size
+    is_twin = is_by_size and claim.n_rows < rows_to_round(settings, model.points.shape[1])
+    if is_twin if first is None else first.model.skips_rounding:
+        remarks.append(
+            "What is confirmed is the first model's rounded twin: its own centres rounded, with "
+            "the same ids. The first site gets it from rounded(), or from confirm on its own rows."
+        )
     if outcome.listed.model.has_unprojected_centers:
         remarks.append(
             "With n_components only the labelling is confirmed. The centres in the original "

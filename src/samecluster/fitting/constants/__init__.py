@@ -56,3 +56,9 @@ MOST_STEPS = 100
 COMPLETION_GAIN = (0.01, 0.03)
 MOST_COMPLETIONS = 6
 LEAST_DEVIATION = 1e-6  # of a column's span
+
+# A protocol that hides rows pools categories that fewer than so many rows have.
+LEAST_CATEGORY_ROWS = 3
+# The centre of a cluster of one row goes to a grid whose cells span about this share of its
+# distance to the next centre.
+BLUR = 0.1

@@ -42,7 +42,9 @@ def round_by_coreset(prepared: Prepared, found: Unrounded) -> Rounded:
     else:
         outliers = (problem.settings.outlier_fraction or 1) * problem.effective_rows
         risk = Risk(problem.effective_rows, other=1 / outliers)
-        return Rounded(found.model, risk, {"rows": digest(found.centers)})
+        return Rounded(
+            replace(found.model, skips_rounding=False), risk, {"rows": digest(found.centers)}
+        )
     centers = oracle_centers(problem, draft)
     return Rounded(
         to_model(centers),

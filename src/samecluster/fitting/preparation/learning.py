@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from samecluster import limits
 from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import ColumnError
 from samecluster.exact.randomness import SharedRandom
@@ -19,25 +20,33 @@ from samecluster.passes.categories import too_many_values, weigh_categories
 from samecluster.passes.clusters import all_together, sums_by
 from samecluster.passes.survey import Survey
 from samecluster.passes.tally import Data
+from samecluster.sources.base import Source
 from samecluster.sources.views import in_dense_pieces
 
 
 def learn_vocabulary(
-    raw: Data, facts: Survey, settings: Settings, rows: float
+    raw: Data, facts: Survey, settings: Settings, rows: float, counts: Source | None
 ) -> tuple[Floats, float]:
-    """Each column's heavy hitters, and how many another sample of `rows` would decide otherwise."""
+    """Each column's heavy hitters, and how many another sample of `rows` would decide otherwise.
+
+    With `counts`, the rows weighted by how many each counts as, rare categories are pooled too.
+    """
     k = float(np.clip(settings.n_clusters, *constants.CATEGORY_CLUSTERS))
     low, high = (share / k for share in constants.CATEGORY_WINDOW)
     random, found, misses = SharedRandom(settings.seed).at("categories"), [], 0.0
     weighed = weigh_categories(raw.source, settings.categorical)
-    for column, (codes, weights) in zip(settings.categorical, weighed, strict=True):
+    tallied = weighed if counts is None else weigh_categories(counts, settings.categorical)
+    for column, (codes, weights), own in zip(settings.categorical, weighed, tallied, strict=True):
         if settings.skips_blanks:
             codes, weights = codes[~np.isnan(codes)], weights[~np.isnan(codes)]
         if len(codes) > max(constants.ID_VALUES, constants.ID_SHARE * facts.copies):
             raise too_many_values(column, len(codes))
         whole, threshold = weights.sum(), random.at(column).between(low, high)
-        rare = weights[weights / whole < threshold].sum()
-        shares, codes = np.append(weights, rare) / whole, np.append(codes, OTHER)
+        is_hidden = np.zeros(len(codes), bool)
+        if counts is not None and own[1].sum() >= limits.LEAST_ROWS_TO_HIDE:
+            is_hidden = np.isin(codes, own[0][own[1] < constants.LEAST_CATEGORY_ROWS])
+        rare = weights[(weights / whole < threshold) | is_hidden].sum()
+        shares, codes = np.append(weights * ~is_hidden, rare) / whole, np.append(codes, OTHER)
         kept = np.sort(np.nan_to_num(codes, nan=BLANK)[shares >= threshold])
         found.append(np.column_stack([np.full(len(kept), column), kept]))
         doubtful = shares[(shares > low) & (shares < high)]
@@ -76,14 +85,14 @@ def learn_fills(raw: Data, encoding: Encoding) -> Floats:
 
 
 def learn_encoding(
-    raw: Data, facts: Survey, settings: Settings, rows: float
+    raw: Data, facts: Survey, settings: Settings, rows: float, counts: Source | None
 ) -> tuple[Encoding, float]:
     encoding, misses = settings.encoding(len(raw.low)), 0.0
     assert encoding is not None
     if settings.skips_blanks:
         _require_some_value(raw)
     if settings.categorical:
-        vocabulary, misses = learn_vocabulary(raw, facts, settings, rows)
+        vocabulary, misses = learn_vocabulary(raw, facts, settings, rows, counts)
         encoding = replace(encoding, vocabulary=vocabulary)
     if settings.fills_blanks:
         encoding = replace(encoding, fills=learn_fills(raw, encoding))

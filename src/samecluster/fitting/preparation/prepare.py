@@ -17,6 +17,8 @@ from samecluster.fitting.preparation.scales import rounded_early, standard_scale
 from samecluster.model.placing import measured_in, seen_in
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
+from samecluster.model.sufficing import regime_of
+from samecluster.passes.counts import are_counted_by_weight, count_rows, counted
 from samecluster.passes.extents import survey_any
 from samecluster.passes.survey import MAX_MAGNITUDE, require_squarable, with_whole_weights
 from samecluster.passes.tally import Data
@@ -43,14 +45,23 @@ def _encoded(source: Source, settings: Settings, options: Options, space: Space 
         )
         if space is None:
             rows = facts.effective_rows(options.weight_kind)
-            encoding, misses = learn_encoding(raw, facts, settings, rows)
+            counts = None
+            if settings.terms.hides_rows:
+                rows_counted = counted(source, options.weight_kind)
+                counts = seen_in(rows_counted, Space(settings.box), n_columns, blanks)
+            encoding, misses = learn_encoding(raw, facts, settings, rows, counts)
     first = Space(settings.box, encoding=encoding if space is None else space.encoding)
     width = n_columns if first.encoding is None else len(first.encoding.sources)
-    settings.components(width)
+    n_dimensions = settings.components(width) or width
     values = seen_in(source, first, width, blanks)
     facts = (survey_known if settings.skips_blanks else survey_any)(values, settings.n_clusters + 1)
     data = Data(with_whole_weights(values, facts), facts.low, facts.high)
-    return Prepared(source, settings, options, facts, first, raw or data, data, data, misses)
+    size = float(facts.weight)
+    if settings.terms.hides_rows and not are_counted_by_weight(facts, options.weight_kind):
+        size = float(count_rows(source, options.weight_kind)[0])
+    prepared = Prepared(source, settings, options, facts, first, raw or data, data, data, misses)
+    regime = regime_of(settings, options, size, n_dimensions, len(facts.distinct))
+    return replace(prepared, size=size, regime=regime)
 
 
 def _require_enough_rows(prepared: Prepared) -> None:
@@ -87,7 +98,7 @@ def _scaled(prepared: Prepared) -> Prepared:
     if settings.scale == "std":
         space = replace(space, scales=np.where(layout.is_numeric, moments.deviations, 1.0))
     prepared = replace(prepared, space=space)
-    if settings.steps.scales == "exact" or settings.epsilon == 0:
+    if prepared.regime == "unrounded":
         return prepared
     if _is_rounded_jointly(prepared):
         return replace(prepared, moments=moments)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from samecluster import limits
 from samecluster.arrays import Floats, Ints, Mask, is_sparse
 from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.coreset.bound import Schedule, proved_schedule
@@ -15,6 +16,7 @@ from samecluster.model.encoding import Encoding
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
 from samecluster.model.space import Space
+from samecluster.model.sufficing import Regime
 from samecluster.passes.blanks import known_sums
 from samecluster.passes.clusters import all_together
 from samecluster.passes.survey import Survey
@@ -49,6 +51,14 @@ class Prepared:
     # Set if the scales or fills of `space` are this sample's own, to be rounded with the centres.
     moments: Moments | None = None
     n_empty_rows: int = 0
+    size: float = 0.0  # the rows, with a whole weight counting as its copies
+    regime: Regime = "unrounded"
+
+    @property
+    def hides_rows(self) -> bool:
+        """A proved fit holds no row in any case, and its proof allows no further step."""
+        is_large = self.size >= limits.LEAST_ROWS_TO_HIDE
+        return self.settings.terms.hides_rows and is_large and self.schedule is None
 
     @property
     def effective_rows(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.exact.distances import nearest
 from samecluster.exact.elementary import power
+from samecluster.fitting.hiding import blurred, lone_clusters
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.report.unprojecting import unprojected
 from samecluster.fitting.search.wide import tally_around
@@ -40,6 +41,19 @@ def _true_means(prepared: Prepared, model: Model, found: Tally) -> Floats:
     return np.where(np.isnan(means), model.centers, means)
 
 
+def inertia_of(prepared: Prepared, points: Floats) -> tuple[float, float, Tally]:
+    """The cost of these centres, their typical square, and their clusters' sums."""
+    settings, facts = prepared.settings, prepared.facts
+    found = tally_around(prepared.data, points, settings)
+    typical_square, goal = found.typical_square, settings.goal
+    if goal.is_mean:
+        inertia = float(power(typical_square, settings.power / 2)) * float(facts.weight)
+    else:
+        inertia = goal.inertia(prepared.data.source, partial(nearest, centers=points))
+        typical_square = inertia * inertia
+    return inertia, typical_square, found
+
+
 def describe(
     prepared: Prepared, model: Model, unrounded_square: float | None = None
 ) -> tuple[Model, SampleReport]:
@@ -47,24 +61,23 @@ def describe(
     settings, facts, partition_cost = prepared.settings, prepared.facts, None
     if model.has_unprojected_centers:
         model, partition_cost = unprojected(prepared, model)
-    found = tally_around(prepared.data, model.points, settings)
-    typical_square, goal = found.typical_square, settings.goal
-    if goal.is_mean:
-        inertia = float(power(typical_square, settings.power / 2)) * float(facts.weight)
-    else:
-        inertia = goal.inertia(prepared.data.source, partial(nearest, centers=model.points))
-        typical_square = inertia * inertia
+    inertia, typical_square, found = inertia_of(prepared, model.points)
+    sizes = np.ldexp(found.weights, -facts.weight_exponent)
+    lone = lone_clusters(prepared, model, sizes)
+    if model.has_unprojected_centers:
+        model = replace(model, centers=blurred(prepared, model, lone).centers)
     sample = SampleReport(
         n_rows=facts.n_rows,
         effective_rows=prepared.effective_rows,
         inertia=inertia,
-        cluster_sizes=np.ldexp(found.weights, -facts.weight_exponent),
-        cluster_means=_true_means(prepared, model, found),
+        cluster_sizes=sizes,
+        cluster_means=np.where(lone[:, None], model.centers, _true_means(prepared, model, found)),
         weight_kind=prepared.options.weight_kind,
         rounding_cost=1.0,
         partition_cost=partition_cost,
+        n_hidden=int(lone.sum()),
     )
     if unrounded_square is None:
         return model, sample
-    cost = cost_ratio(typical_square, unrounded_square, goal.exponent)
+    cost = cost_ratio(typical_square, unrounded_square, settings.goal.exponent)
     return model, replace(sample, rounding_cost=cost)

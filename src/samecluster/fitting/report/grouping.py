@@ -87,5 +87,5 @@ def with_groups(source: Source, fit: Fit) -> Fit:
             other=risk.other * growth,
             least_rows=math.floor(risk.rows * LEAST_GROUPS_TO_CONFIRM / n_groups),
         )
-        sample = replace(sample, rho=risk.rho(), design_effect=effect)
+        sample = replace(sample, design_effect=effect)
     return replace(fit, sample=sample, risk=risk)

@@ -4,9 +4,10 @@ A fit to a third of the rows differs from the fit to all as much as an independe
 the variances are 3/n − 1/n and 1/n + 1/n. So such fits show how many rows would keep their id.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.results import Fit
 from samecluster.fitting.search.result import Unrounded
 from samecluster.model.distance import Distance
+from samecluster.model.ordering import match_centers
 from samecluster.model.steadiness import same_id_with
 from samecluster.passes.groups import count_groups, group_noise
 from samecluster.passes.subsample import Subsample, subsample
-from samecluster.passes.tally import Data
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.blas import one_blas_thread
@@ -115,20 +116,21 @@ def _thirds_of_groups(prepared: Prepared) -> Iterator[_Resample]:
 
 
 def estimate_same_id(
-    prepared: Prepared, kept: Subsample, refit: Callable[[Data], Floats], points: Floats
+    prepared: Prepared, kept: Subsample, found: Unrounded, points: Floats
 ) -> float | None:
     """None if the rows or groups are too few to part."""
     resamples = (
         _thirds_of_groups(prepared) if prepared.options.grouped else _thirds_of_rows(prepared, kept)
     )
     fitted = Distance(prepared.space, points)
+    assert found.refit is not None
     shares, noise = [], 1.0
-    for part in resamples:
+    for part in islice(resamples, found.most_refits):
         if not (part.weights.any() and part.other_weights.any()):
             continue
         weights = None if (part.weights == 1).all() else part.weights
         source = ArraySource(part.rows, weights, prepared.options.n_jobs)
-        other = Distance(prepared.space, refit(replace(prepared.data, source=source)))
+        other = Distance(prepared.space, found.refit(replace(prepared.data, source=source)))
         ours, theirs = (each.roughly_nearest(part.others)[0] for each in (fitted, other))
         shares.append(np.average(ours == theirs, weights=part.other_weights))
         noise = part.noise
@@ -162,18 +164,37 @@ def excess_cost(prepared: Prepared, kept: Subsample, points: Floats) -> float:
     return round(max(float(weights @ first / (weights @ last)) * (1 - flattery), 1.0), 3)
 
 
+def _kept_by_roundings(prepared: Prepared, kept: Subsample, fit: Fit) -> float:
+    """The share of rows that two different roundings of the same centres give one id."""
+    rows, weights = _few(kept.rows, kept.weights, _LABELLED_ROWS)
+    rounded = (
+        fit.model.points
+        if fit.model.projection is not None
+        else prepared.space.place(fit.model.centers)
+    )
+    ours, theirs = (
+        Distance(prepared.space, points).roughly_nearest(rows)[0]
+        for points in (fit.unrounded.points, rounded)
+    )
+    if fit.coreset is not None:  # the oracle numbers its centres afresh
+        ours = match_centers(fit.unrounded.points, rounded)[1].astype(np.int32)[ours]
+    return float(np.average(ours == theirs, weights=weights) ** np.sqrt(2))
+
+
 @one_blas_thread()  # after a small product, BLAS's own threads would spin all through the next pass
 def with_refits(prepared: Prepared, found: Unrounded, fit: Fit) -> Fit:
-    sample, points = fit.sample, fit.model.points
-    if fit.risk is not None:
+    sample, model = fit.sample, fit.model
+    rho = 1.0 if fit.risk is None else fit.risk.rho()
+    if found.are_rows:
         # Every id stays if another sample holds the same few rows, and none is counted on if not.
-        same_id = round(1 - fit.risk.rho(), 3) if len(points) > 1 else 1.0
-        sample = replace(sample, rho=None, same_id=same_id)
-    elif prepared.options.estimate_rho and found.refit is not None:
-        kept = held_rows(prepared.data.source, prepared)
-        sample = replace(
-            sample,
-            same_id=estimate_same_id(prepared, kept, found.refit, points),
-            rounding_cost=excess_cost(prepared, kept, points),
-        )
-    return replace(fit, sample=sample, risk=None)
+        same_id: float | None = round(1 - rho, 3) if len(model.centers) > 1 else 1.0
+        return replace(fit, sample=replace(sample, same_id=same_id))
+    if not prepared.options.estimate_rho:
+        return fit
+    kept, points = held_rows(prepared.data.source, prepared), found.model.points
+    same_id = estimate_same_id(prepared, kept, found, points)
+    if prepared.settings.steps.rounding is None:
+        sample = replace(sample, rounding_cost=excess_cost(prepared, kept, points))
+    elif model.is_rounded and same_id is not None:
+        same_id = round(1 - rho + rho * same_id * _kept_by_roundings(prepared, kept, fit), 3)
+    return replace(fit, sample=replace(sample, same_id=same_id))

@@ -7,18 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from samecluster.errors import DataWarning
+from samecluster.fitting.hiding import blurred, lone_clusters
 from samecluster.fitting.preparation.prepare import prepare
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import digest
-from samecluster.fitting.report.describing import describe
+from samecluster.fitting.report.describing import describe, inertia_of
 from samecluster.fitting.report.grouping import with_groups
 from samecluster.fitting.report.outliers import with_outlier_risk
 from samecluster.fitting.report.refits import with_refits
 from samecluster.fitting.results import Fit, Rounded
 from samecluster.fitting.search.result import Unrounded
 from samecluster.fitting.search.wide import tally_around
+from samecluster.model.ordering import match_centers
 from samecluster.model.replicable import Model
-from samecluster.model.sample import SampleReport
+from samecluster.model.sample import SampleReport, Twin
 
 # A fit warns past this many times the extra cost asked for. Rounded centres' varies by seed.
 _TOLERATED_EXCESS = {"centers": 6.0, "coreset": 2.0}
@@ -27,7 +29,8 @@ _TOLERATED_EXCESS = {"centers": 6.0, "coreset": 2.0}
 def _measured(prepared: Prepared, found: Unrounded, model: Model) -> tuple[Model, SampleReport]:
     """The model's report, with its cost over the unrounded centres'."""
     settings, own, square = prepared.settings, prepared, found.typical_square
-    if prepared.moments is not None:  # costs compare only within one space
+    if model.scales is not prepared.space.scales or model.fills is not prepared.layout.fills:
+        # Costs compare only within one space.
         own = prepare(prepared.source, settings, prepared.options, model.space, is_to_fit=False)
     if square is not None and (own is not prepared or settings.is_spherical):
         ordinary = model.with_centers_of(found.model)
@@ -58,11 +61,11 @@ def _proved_bound(prepared: Prepared) -> float | None:
     return prepared.schedule.rho_bound(float(facts.weight)) if are_counts else None
 
 
-def _warn_if_poor(prepared: Prepared, sample: SampleReport) -> None:
+def _warn_if_poor(prepared: Prepared, model: Model, sample: SampleReport) -> None:
     settings, ratio = prepared.settings, sample.rounding_cost
     rounding = settings.steps.rounding
     empty = int(np.count_nonzero(sample.cluster_sizes == 0))
-    if empty and (rounding == "centers" or (rounding is None and settings.init is None)):
+    if empty and rounding != "coreset" and (model.is_rounded or settings.init is None):
         warnings.warn(
             f"{empty} of the {settings.n_clusters} clusters hold no rows. Check for weights that "
             "dwarf the rest, or use a smaller n_clusters or epsilon.",
@@ -70,7 +73,9 @@ def _warn_if_poor(prepared: Prepared, sample: SampleReport) -> None:
             stacklevel=2,
         )
     asked = settings.goal.usual_excess(settings.epsilon)
-    if rounding is None or ratio <= 1 + _TOLERATED_EXCESS[rounding] * asked + 1e-6:
+    if rounding is None or model.skips_rounding:
+        return
+    if ratio <= 1 + _TOLERATED_EXCESS[rounding] * asked + 1e-6:
         return
     if rounding == "centers":
         remedy = "Look for extreme values, and clip them with `bounds`."
@@ -94,22 +99,48 @@ def _warn_if_poor(prepared: Prepared, sample: SampleReport) -> None:
     )
 
 
+def _twin(prepared: Prepared, fit: Fit, twin: Model, trace: dict[str, str]) -> Twin:
+    """Its cost is measured in the model's space, to four digits."""
+    twin = blurred(prepared, twin, lone_clusters(prepared, twin))
+    if twin.has_unprojected_centers:
+        twin = describe(prepared, twin)[0]
+    points = twin.points if twin.projection is not None else fit.model.space.place(twin.centers)
+    inertia = inertia_of(prepared, points)[0]
+    cost = inertia / fit.sample.inertia if fit.sample.inertia > 0 else 1.0
+    return Twin(twin, float(f"{cost:.4g}"), None if fit.risk is None else fit.risk.rho(), trace)
+
+
 def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
-    model, sample = _measured(prepared, found, rounded.model)
+    steps, has_twin = prepared.settings.steps, prepared.regime == "twin"
+    chosen, other = found.model if has_twin else rounded.model, rounded.model
+    if has_twin and rounded.coreset is not None:  # the oracle numbers its centres afresh
+        chosen = chosen.reordered(match_centers(other.points, chosen.points)[1])
+    model, sample = _measured(prepared, found, chosen)
+    if sample.n_hidden:
+        lone = lone_clusters(prepared, model, sample.cluster_sizes)
+        model, sample = _measured(prepared, found, blurred(prepared, chosen, lone))
     risk = rounded.risk and replace(rounded.risk, other=rounded.risk.other + prepared.scale_risk)
+    trace = _trace(prepared, found, rounded)
     sample = replace(
         sample,
-        trace=_trace(prepared, found, rounded),
-        rho=None if risk is None else risk.rho(),
+        trace=found.trace if has_twin else trace,
         rho_bound=_proved_bound(prepared),
         n_iter=found.n_iter,
         n_empty_rows=prepared.n_empty_rows,
     )
     if prepared.schedule or not found.are_rows:
-        _warn_if_poor(prepared, sample)
+        _warn_if_poor(prepared, model, sample)
     extents = np.array([prepared.clipped.low, prepared.clipped.high])
     fit = Fit(model, sample, risk, found.model, rounded.coreset, extents)
-    if prepared.settings.steps.rounding is None:
-        fit = with_refits(prepared, found, fit)
     fit = with_outlier_risk(prepared.source, fit)
-    return with_groups(prepared.source, fit) if prepared.options.grouped else fit
+    if prepared.options.grouped:
+        fit = with_groups(prepared.source, fit)
+    if steps.rounding is None or steps.rounds_by_size:
+        fit = with_refits(prepared, found, fit)
+    if steps.rounding is None:
+        return replace(fit, risk=None)
+    rho = None if fit.risk is None else fit.risk.rho()
+    if model.skips_rounding and not found.are_rows:
+        rho = 1.0  # unrounded centres are never found again
+    twin = _twin(prepared, fit, other, trace) if has_twin else None
+    return replace(fit, sample=replace(fit.sample, rho=rho), twin=twin)

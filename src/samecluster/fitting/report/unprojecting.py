@@ -36,7 +36,7 @@ def unprojected(prepared: Prepared, model: Model) -> tuple[Model, float]:
     fallback = Space(projection=model.projection).lift(model.points)
     parts = ordinary = Parts.of(sums_by(data, _ByProjection(model), len(fallback)), fallback)
     means = parts.means
-    if settings.steps.rounding and settings.epsilon > 0 and parts.cost > 0:
+    if model.is_rounded and parts.cost > 0:
         means = round_means(parts, settings, SharedRandom(settings.seed).at("lifting"))[0]
     for _ in range(constants.WIDE_STEPS):
         ordinary = lloyd_step(data, ordinary.means)

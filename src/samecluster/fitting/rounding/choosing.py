@@ -32,7 +32,8 @@ def _rows_as_they_are(prepared: Prepared, found: Unrounded) -> Rounded:
     if prepared.settings.steps.rounding == "coreset":
         count = len(prepared.facts.distinct)
         coreset = coreset_of_rows(prepared, found.model.centers[:count], shares[:count])
-    return Rounded(found.model, Risk(prepared.effective_rows, other=2 * float(misses)), {}, coreset)
+    model = replace(found.model, skips_rounding=False)
+    return Rounded(model, Risk(prepared.effective_rows, other=2 * float(misses)), {}, coreset)
 
 
 def _round_on_cells(prepared: Prepared, optimum: Optimum) -> Rounded:
@@ -57,12 +58,12 @@ def round_centers(prepared: Prepared, found: Unrounded) -> Rounded:
     rounding = prepared.settings.steps.rounding
     if found.are_rows and prepared.schedule is None:
         return _rows_as_they_are(prepared, found)
+    if rounding is not None and prepared.settings.epsilon == 0:
+        return Rounded(found.model, Risk(prepared.effective_rows, other=_NEVER))
+    if prepared.regime == "unrounded":
+        return Rounded(found.model)
     if rounding == "coreset":
         return round_by_coreset(prepared, found)
-    if rounding is None:
-        return Rounded(found.model)
-    if prepared.settings.epsilon == 0:
-        return Rounded(found.model, Risk(prepared.effective_rows, other=_NEVER))
     if isinstance(found.end, WideEnd):
         return round_wide(prepared, found.end)
     assert isinstance(found.end, Optimum)

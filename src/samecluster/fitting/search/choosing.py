@@ -1,16 +1,19 @@
 """Run the search that the protocol picks for these settings and rows."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from samecluster.arrays import Floats
 from samecluster.errors import DataWarning, InputError
 from samecluster.exact.distances import pairwise
 from samecluster.fitting.coreset.kcenters import ordinary_cover
 from samecluster.fitting.preparation.prepare import start_points
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import digest
+from samecluster.fitting.search.auto.running import search_auto
 from samecluster.fitting.search.descent import search_from_start
 from samecluster.fitting.search.restarts.many import search_cells
 from samecluster.fitting.search.restarts.optimum import Optimum, find_optimum
@@ -18,6 +21,10 @@ from samecluster.fitting.search.result import Unrounded
 from samecluster.fitting.search.skipping import search_skipping
 from samecluster.fitting.search.steady.running import search_steadily
 from samecluster.fitting.search.wide import WideEnd, search_wide
+from samecluster.model.objectives import K_MEANS
+from samecluster.passes.tally import Data
+
+_MOST_SLOW_REFITS = 3  # of a search on cells
 
 
 def _distinct_rows(prepared: Prepared) -> Unrounded:
@@ -42,7 +49,7 @@ def _distinct_rows(prepared: Prepared) -> Unrounded:
     return Unrounded(model, model.points[:, prepared.varies], trace=trace, are_rows=True)
 
 
-def search(prepared: Prepared) -> Unrounded:
+def _search(prepared: Prepared) -> Unrounded:
     settings, name = prepared.settings, prepared.settings.steps.search
     is_flat = not prepared.varies.any()
     if len(prepared.facts.distinct) <= settings.n_clusters or (is_flat and prepared.schedule):
@@ -51,6 +58,8 @@ def search(prepared: Prepared) -> Unrounded:
         raise InputError("The rows differ too little to tell apart once scaled and projected.")
     if name == "steady":
         return search_steadily(prepared)
+    if name == "auto" and settings.goal == K_MEANS:
+        return search_auto(prepared)
     problem = prepared.problem()
     if not settings.goal.is_mean:
         centers, radius, tree = ordinary_cover(problem)
@@ -67,3 +76,18 @@ def search(prepared: Prepared) -> Unrounded:
     n_iter = 1 if settings.steps.rounding == "coreset" else end.n_iter
     model = prepared.model(end.centers)
     return Unrounded(model, end.centers, end.typical_square, n_iter, end.trace, end=end)
+
+
+def search(prepared: Prepared) -> Unrounded:
+    found = _search(prepared)
+    if not prepared.settings.steps.rounds_by_size:
+        return found
+    found = replace(found, model=replace(found.model, skips_rounding=prepared.settings.epsilon > 0))
+    if found.refit is not None or found.are_rows:
+        return found
+
+    def refit(data: Data) -> Floats:
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return _search(replace(prepared, data=data)).model.points
+
+    return replace(found, refit=refit, most_refits=_MOST_SLOW_REFITS)

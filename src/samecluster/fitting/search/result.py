@@ -26,3 +26,4 @@ class Unrounded:
     end: Optimum | WideEnd | CellTree | None = None
     # The same search on other prepared rows. It gives points of the model's space.
     refit: Callable[[Data], Floats] | None = None
+    most_refits: int = 8

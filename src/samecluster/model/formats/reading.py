@@ -1,5 +1,6 @@
 """Read a model file of any format. Each format only added fields to the one before it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ from samecluster.model.formats.checks import finite_array, optional, places, tex
 from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.record import ColumnSummary, Explained, Record
 from samecluster.model.replicable import Model
-from samecluster.model.sample import FittedModel, SampleReport
+from samecluster.model.sample import FittedModel, SampleReport, Twin
 from samecluster.model.settings import WEIGHT_KINDS, Settings
 
 COLUMN_FIELDS = ("means", "deviations", "kurtoses", "blank_shares")
+SHARED_WITH_TWIN = ("projection", "vocabulary")
 
 
 def _model_from(part: dict[str, Any], n_columns: int) -> Model:
     whole_number("protocol", part["settings"]["protocol"], 1)
     settings = Settings(**part["settings"]).for_columns(n_columns)
-    arrays = {}
+    arrays: dict[str, Any] = {}
     if settings.categorical:
         vocabulary = finite_array(part["vocabulary"], "vocabulary", len(part["vocabulary"]), 2)
         if set(vocabulary[:, 0]) != set(settings.categorical):
@@ -54,6 +56,7 @@ def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
         n_iter=optional(part, "n_iter", int),
         n_groups=optional(part, "n_groups", int),
         n_empty_rows=whole_number("n_empty_rows", part.get("n_empty_rows", 0), 0),
+        n_hidden=whole_number("n_hidden", part.get("n_hidden", 0), 0),
         **{name: optional(part, name, float) for name in estimates},
     )
 
@@ -77,6 +80,16 @@ def _record_from(part: dict[str, Any], model: Model) -> Record:
     )
 
 
+def _twin_from(part: dict[str, Any], own: dict[str, Any], n_columns: int) -> Twin:
+    model = _model_from(
+        part | {name: own[name] for name in ("settings", *SHARED_WITH_TWIN)}, n_columns
+    )
+    if model.fingerprint != part["fingerprint"]:
+        raise InputError("the twin does not have the fingerprint that the file states")
+    trace = {stage: str(digest) for stage, digest in part["trace"].items()}
+    return Twin(model, float(part["rounding_cost"]), optional(part, "rho", float), trace)
+
+
 def read(document: dict[str, Any]) -> FittedModel:
     n_columns = document.get("n_columns", len(document["model"]["centers"][0]))
     model = _model_from(document["model"], whole_number("n_columns", n_columns, 1))
@@ -84,6 +97,7 @@ def read(document: dict[str, Any]) -> FittedModel:
     for name in ("fingerprint", "centers_fingerprint"):
         if getattr(model, name) != stated[name]:
             raise InputError(f"the model does not have the {name} that the file states")
+    model = replace(model, skips_rounding=model.is_rounded and not document.get("rounded", True))
     k, rho = len(model.centers), document.get("rho_limit")
     return FittedModel(
         model,
@@ -103,4 +117,5 @@ def read(document: dict[str, Any]) -> FittedModel:
         offered=optional(document, "offered", texts, "offered"),
         rho_limit=rho and real_number("rho_limit", rho, "up to 1", lambda value: 0 < value <= 1),
         record=optional(document, "record", _record_from, model),
+        twin=optional(document, "twin", _twin_from, document["model"], n_columns),
     )

@@ -4,7 +4,7 @@ It decides no model. Its numbers are rounded, so that the order of adding never 
 """
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from samecluster.arrays import Floats, Labels
 from samecluster.fitting.report.recording.columns import ColumnKernel, rounded
 from samecluster.fitting.report.recording.shuffling import explained_by
 from samecluster.model.placing import readable
-from samecluster.model.record import FAR_SHARE, Explained, Record
+from samecluster.model.record import FAR_SHARE, ColumnSummary, Explained, Record
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport
 from samecluster.passes.subsample import SubsampleKernel
@@ -77,6 +77,14 @@ def tempered(weights: Floats) -> Floats:
     return np.asarray(np.minimum(weights, np.quantile(weights, 0.99)))
 
 
+def _without_lone_rows(summary: ColumnSummary, sample: SampleReport) -> ColumnSummary:
+    """Finer moments, less the other clusters' part in them, would give a lone row away."""
+    deviations = rounded(summary.deviations, 512 * summary.deviations)
+    error = deviations / math.sqrt(sample.effective_rows)
+    means = np.where(error > 0, rounded(summary.means, 2048 * error), summary.means)
+    return replace(summary, means=means, deviations=deviations)
+
+
 @one_blas_thread()  # its products are small, and idle BLAS threads spin
 def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
@@ -90,9 +98,10 @@ def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
         weights = tempered(weights)
         n_rows = min(n_rows, len(weights))
     labels, squared = model.nearest(few.rows)
+    summary = columns.summary(sums)
     explained = explained_by(model, few.rows, weights, squared, n_rows)
     return Record(
-        columns.summary(sums),
+        _without_lone_rows(summary, sample) if sample.n_hidden else summary,
         rounded(_far_distances(labels, squared, weights, sample)),
         Explained(*rounded(np.array(astuple(explained)), 1.0).tolist()),
         float(max(1, round(min(n_rows, sample.independent_rows)))),

@@ -1,0 +1,1 @@
+"""The default search for k-means: a good clustering first, and within that, steady ids."""
