@@ -99,3 +99,12 @@ def test_the_sweep_gives_cost_beside_match_rate(blobs):
 def test_bad_parameters_are_refused_by_name(blobs, function, parameters, cause):
     with pytest.raises(InputError, match=cause):
         function(blobs(20, 0), **parameters)
+
+
+def test_no_number_of_rows_is_given_where_none_would_do(blobs, run):
+    rows = blobs(300, 0)
+    planned = plan(rows, 3, epsilon=0, method="direct", n_seeds=1)
+    assert (planned.rows_needed, planned.rows_to_confirm) == (None, None)
+    assert audit(rows, 3, epsilon=0, method="direct", n_trials=1).rows_to_confirm is None
+    said = run("plan same.csv -k 3 --method direct --epsilon 0 --seeds 1 --plot plan.png").stdout
+    assert "out of reach at each site to match" in said

@@ -242,3 +242,14 @@ def test_audit_plan_and_the_warning_tell_of_confirming():
         ReplicableKMeans(4).fit(rows)
     with pytest.warns(sc.ReplicabilityWarning, match=r"^Another sample.*confirm\(\) would find"):
         ReplicableKMeans(6).fit(skewed(150, 0, 10))
+
+
+@pytest.mark.parametrize("scale", [None, "std"])
+def test_rows_with_skipped_blanks_are_searched_like_any_others(scale):
+    """Featureless rows have near ties, whose rivals must be worked out on completed rows."""
+    first, second = np.random.default_rng(0).normal(size=(2, 1000, 3))
+    first[::10, 0] = second[::10, 0] = np.nan
+    model = ReplicableKMeans(3, method="direct", missing="skip", scale=scale, rho=1).fit(first)
+    found = confirm(model.claim(), second + 1, effort=0.05)
+    assert found.n_refits > 0
+    assert not found.confirmed

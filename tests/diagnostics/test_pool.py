@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from samecluster import InputError
 from samecluster.diagnostics.resampling.gathering import gather_pool, streamed_halves
@@ -69,3 +70,12 @@ def test_streamed_halves_are_disjoint_and_the_same_on_every_pass():
 def test_counts_too_large_to_resample_are_refused():
     with pytest.raises(InputError, match="weight_kind='importance'"):
         gather_pool(ArraySource(np.eye(2), np.array([1e30, 1e30])), Options(weight_kind="auto"))
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_pool_keeps_its_form_and_tells_equal_rows_of_two_subjects_apart(form):
+    rows = form(np.eye(40)[[0, 0, 0, 1]])
+    source = ArraySource(rows, groups=np.array([0.0, 0.0, 5.0, 5.0]))
+    pool = gather_pool(source, Options(grouped=True))
+    assert type(pool.rows) is type(rows)
+    assert sorted(zip(pool.groups, pool.counts, strict=True)) == [(0, 2), (5, 1), (5, 1)]

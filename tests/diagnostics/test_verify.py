@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 
 from samecluster import InputError, ReplicableKMeans, load, refresh, verify
 from samecluster.diagnostics.resampling import gathering
@@ -276,3 +277,18 @@ def test_far_rows_change_the_population_if_notably_and_clearly_more(
     assert found.far_share == pytest.approx(model.is_far(rows).mean())
     assert (found.drift.cost_changed, found.drift.shares_changed) == (False, False)
     assert found.population_changed == is_flagged
+
+
+def test_a_small_share_that_doubles_is_a_change(blobs):
+    model = ReplicableKMeans(3, rho=1).fit(with_sizes(blobs, (150, 3000, 3000)))
+    for size, is_changed in ((300, True), (180, False)):
+        drift = verify(model, with_sizes(blobs, (size, 3000, 3000))).drift
+        assert (drift.share_shift < 0.05, drift.shares_changed) == (True, is_changed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_far_rows_of_a_skewed_sample_do_not_raise_the_limit(seed):
+    rows = np.random.default_rng(seed).lognormal(0, 2, (20_000, 2))
+    model = ReplicableKMeans(10, method="steady").fit(rows)
+    settled = KMeans(10, init=model.cluster_centers_).fit(rows)
+    assert model.rounding_cost_ < model.inertia_ / settled.inertia_ + 0.05

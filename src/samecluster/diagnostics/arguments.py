@@ -13,6 +13,7 @@ from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
+from samecluster.model.claim import Claim
 from samecluster.model.formats import read_model
 from samecluster.model.parameters import one_of
 from samecluster.model.placing import readable
@@ -43,6 +44,13 @@ def fitted_model(model: ModelLike) -> FittedModel:
     if not hasattr(model, "fitted_model_"):
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
     return model.fitted_model_
+
+
+def claim_of(fitted: FittedModel) -> Claim | None:
+    """None for a model that no other site could find."""
+    with suppress(InputError):
+        return Claim.of(fitted)
+    return None
 
 
 def options_of(

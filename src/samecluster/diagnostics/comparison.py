@@ -26,8 +26,8 @@ from samecluster.model.settings import Settings
 from samecluster.sources.base import Source
 
 _SPACE_ARRAYS = ("scales", "projection", "fills", "vocabulary")
-_ON_STEADY = (
-    "Steady fits to two samples are not meant to have equal bits. What matters is the share of "
+_ON_UNROUNDED = (
+    "Unrounded fits to two samples are not meant to have equal bits. What matters is the share of "
     "rows that get the same id"
 )
 
@@ -84,7 +84,7 @@ class Comparison(Reportable):
     ari : float or None
         The adjusted Rand index of the two labellings.
     bits_expected_to_differ : bool
-        Whether these are two steady fits with equal settings. Judge those by `same_id`.
+        Whether these are fits with equal settings, not both rounded. Judge those by `same_id`.
     remarks : tuple of str
         What the comparison does not show.
     models : tuple of FittedModel
@@ -248,13 +248,13 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
     fingerprints = a.model.fingerprint, b.model.fingerprint
     identical = not reasons and fingerprints[0] == fingerprints[1]
     differ_by_sample = not identical and not reasons
-    are_steady = differ_by_sample and a.model.settings.method == "steady"
+    is_unrounded = differ_by_sample and not (a.model.is_rounded and b.model.is_rounded)
     stage = None
     if differ_by_sample:
         reasons = _movement_reasons(a.model, b.model, matches)
-    if are_steady:
+    if is_unrounded:
         hint = "; give some rows to measure that." if source is None else "."
-        reasons.insert(0, _ON_STEADY + hint)
+        reasons.insert(0, _ON_UNROUNDED + hint)
     elif differ_by_sample:
         stage = first_different_stage(a.sample.trace, b.sample.trace)
     found = Comparison(
@@ -266,7 +266,7 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
         lineage=_lineage(a, b),
         matches=matches,
         models=(a, b),
-        bits_expected_to_differ=are_steady,
+        bits_expected_to_differ=is_unrounded,
         remarks=tuple(_remarks(a, b, identical)),
     )
     if source is None or order is None:

@@ -26,7 +26,7 @@ def _forecasts(plan: Plan) -> list[tuple[Forecast, str]]:
 
 
 def _against_rows(axes: "Axes", plan: Plan) -> None:
-    least, most = sorted([plan.n_rows, plan.rows_needed])
+    least, most = sorted([plan.n_rows, plan.rows_needed or plan.n_rows])
     rows = np.geomspace(max(1, least / 100), most * 30, 80)
     for forecast, colour in _forecasts(plan):
         rate_at: Callable[[float], float] = forecast.match_rate_at
@@ -42,8 +42,8 @@ def _against_rows(axes: "Axes", plan: Plan) -> None:
 
 def _against_epsilon(axes: "Axes", plan: Plan) -> None:
     given = plan.forecast
-    low, high = min(EPSILON_RANGE[0], given.epsilon), max(EPSILON_RANGE[1], given.epsilon)
-    epsilons = np.geomspace(low, high, 60)
+    ends = *EPSILON_RANGE, given.epsilon or EPSILON_RANGE[0]
+    epsilons = np.geomspace(min(ends), max(ends), 60)
     rates = [given.match_rate_at(plan.n_rows, epsilon) for epsilon in epsilons]
     axes.plot(epsilons, rates, color=BLUE, label=f"extrapolated from ε = {given.epsilon:g}")
     for forecast, colour in _forecasts(plan):

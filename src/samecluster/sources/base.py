@@ -1,12 +1,17 @@
-"""The one interface between algorithms and data: ask for sums, never for rows."""
+"""The one interface between algorithms and data: send a kernel to the rows, and get its state.
+
+Most states are sums. Some hold rows, up to a limit: a subsample, the few distinct rows of a small
+table, or a grid's cell with one row in it. So a source bounds memory, and hides no row.
+"""
 
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -62,7 +67,7 @@ class Chunk(NamedTuple):
 
 
 class Kernel(Protocol[State]):
-    """A picklable computation whose result depends on neither row order nor chunking."""
+    """A picklable computation. If it decides a model, row order and chunking may not matter."""
 
     def start(self) -> State:
         """Return the state of no rows."""
@@ -74,6 +79,21 @@ class Kernel(Protocol[State]):
         """Return the state of both sets of rows. `left` may be changed in place."""
 
 
+@dataclass(frozen=True)
+class _TotalKernel:
+    term: Callable[[Chunk], Any]
+    takes_sparse = True
+
+    def start(self) -> Any:
+        return 0.0
+
+    def add(self, state: Any, chunk: Chunk) -> Any:
+        return state + self.term(chunk)
+
+    def merge(self, left: Any, right: Any) -> Any:
+        return left + right
+
+
 class Source(ABC):
     """Rows that can be passed over any number of times."""
 
@@ -82,6 +102,10 @@ class Source(ABC):
     @abstractmethod
     def reduce(self, kernel: Kernel[State]) -> State:
         """Run `kernel` over every row once."""
+
+    def total(self, term: Callable[[Chunk], Any]) -> Any:
+        """Add up a picklable function of each chunk, which may be sparse. Last bits may vary."""
+        return self.reduce(_TotalKernel(term))
 
 
 Part = Callable[[], Iterable[Chunk]]

@@ -18,26 +18,24 @@ if TYPE_CHECKING:
     from samecluster.diagnostics.replication.audit import Audit
 
 
-def _say_matches(result: "Audit") -> None:
-    low, high = result.interval
-    say(
-        f"Match        {result.match_rate:.0%}, {result.n_matches} of {result.n_trials} pairs "
+def _pairs(count: int, n_trials: int, interval: tuple[float, float]) -> str:
+    low, high = interval
+    return (
+        f"{count / n_trials:.0%}, {count} of {n_trials} pairs "
         f"(95% interval {low:.0%} to {high:.0%})"
     )
-    low, high = result.confirmation_interval
-    say(
-        f"Confirmed    {result.confirmation_rate:.0%}, {result.n_confirmed} of {result.n_trials} "
-        f"pairs (95% interval {low:.0%} to {high:.0%}), at effort {result.effort:g}"
-    )
-    if result.rows_to_confirm is not None:
-        say(f"             90% would take about {result.rows_to_confirm:,} rows at each site")
 
 
 def _say_audit(result: "Audit") -> None:
     from samecluster.diagnostics.replication.stages import meaning_of
 
     if result.is_rounded:
-        _say_matches(result)
+        say(f"Match        {_pairs(result.n_matches, result.n_trials, result.interval)}")
+    if result.is_claimable:
+        confirmed = _pairs(result.n_confirmed, result.n_trials, result.confirmation_interval)
+        say(f"Confirmed    {confirmed}, at effort {result.effort:g}")
+    if result.is_claimable and result.rows_to_confirm is not None:
+        say(f"             90% would take about {result.rows_to_confirm:,} rows at each site")
     gain = "" if result.gain_kept is None else f", with {result.gain_kept:.0%} of its gain"
     say(f"Cost         {result.cost:.3f} × an ordinary fit's{gain}")
     low, high = result.same_id_interval

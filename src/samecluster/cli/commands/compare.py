@@ -78,7 +78,7 @@ def compare(
     """Tell whether models A and B are identical, or why not.
 
     With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
-    bits differ, as those of two steady fits do: judge these by the rows that keep their id.
+    bits differ, as those of unrounded fits do: judge these by the rows that keep their id.
     """
     from samecluster.diagnostics import comparison
 

@@ -43,14 +43,14 @@ def _require_picture(name: str) -> None:
     require_matplotlib(name)
 
 
+def _rows(count: int | None) -> str:
+    return "out of reach" if count is None else f"{count:,}"
+
+
 def _say_same_ids(result: "Plan") -> None:
     say(
-        f"Rows needed  {result.rows_needed:,} at each site for {1 - result.rho:.0%} of the rows to "
-        f"get the same id, at epsilon={result.settings.epsilon:g}"
-    )
-    say(
-        f"At hand      {result.n_rows:,.0f} rows give {result.same_id:.0%} the same id, and keep "
-        f"{result.gain_kept:.0%} of an ordinary fit's gain"
+        f"Same id      {result.same_id:.0%} of the rows at hand; rows needed at each site for "
+        f"{1 - result.rho:.0%}: {_rows(result.rows_for_same_id)}"
     )
 
 
@@ -59,12 +59,12 @@ def _say_matches(result: "Plan") -> None:
 
     other = result.alternative
     say(
-        f"Rows needed  {result.rows_needed:,} at each site to match, {result.rows_to_confirm:,} to "
-        f"confirm, for rho={result.rho:g} at epsilon={result.settings.epsilon:g}"
+        f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time and "
+        f"confirm {result.confirmation_rate:.0%}"
     )
     say(
-        f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time and "
-        f"confirm {result.confirmation_rate:.0%}, at {result.cost:.3f} × an ordinary fit's cost"
+        f"Rows needed  {_rows(result.rows_needed)} at each site to match, "
+        f"{_rows(result.rows_to_confirm)} to confirm, for rho={result.rho:g}"
     )
     if other is None:
         say(f"Epsilon      none up to {EPSILON_RANGE[1]:g} would make these rows match")
@@ -76,15 +76,15 @@ def _say_matches(result: "Plan") -> None:
 
 
 def _sweep_line(forecast: "Forecast") -> dict[str, object]:
-    rates = {"match": forecast.match_rate, "confirm": forecast.confirmation_rate}
-    if forecast.same_id is not None and forecast.gain_kept is not None:
-        rates = {"same id": forecast.same_id, "gain kept": forecast.gain_kept}
+    rates = {"same id": forecast.same_id, "gain kept": forecast.gain_kept}
+    if forecast.risks:
+        rates |= {"match": forecast.match_rate, "confirm": forecast.confirmation_rate}
     return {
         "k": forecast.n_clusters,
-        **{name: f"{rate:.0%}" for name, rate in rates.items()},
+        **{name: f"{rate:.0%}" for name, rate in rates.items() if rate is not None},
         "cost × ordinary": f"{forecast.cost:.3f}",
         "cost per row": f"{forecast.mean_cost:.4g}",
-        "rows needed": f"{forecast.rows_needed:,}",
+        "rows needed": _rows(forecast.rows_needed),
         "explained": f"{forecast.explained:.0%}",
         "silhouette": "" if forecast.silhouette is None else f"{forecast.silhouette:.2f}",
         "separated": f"{forecast.n_separated} of {forecast.n_clusters}",
@@ -94,13 +94,20 @@ def _sweep_line(forecast: "Forecast") -> dict[str, object]:
 def _say_plan(result: "Plan") -> None:
     settings = result.settings
     say(
-        f"Estimated for {settings.goal.name} with k={settings.n_clusters}, from a pilot of "
-        f"{result.pilot_rows:,.0f} rows and {result.n_seeds} seeds.\n"
+        f"Estimated for {settings.goal.name} with k={settings.n_clusters} and "
+        f"epsilon={settings.epsilon:g} at sites of {result.n_rows:,.0f} rows, from a pilot of "
+        f"{result.pilot_rows:,.0f} and {result.n_seeds} seeds.\n"
     )
-    (_say_matches if result.same_id is None else _say_same_ids)(result)
+    gain = "" if result.gain_kept is None else f", with {result.gain_kept:.0%} of its gain"
+    say(f"Cost         {result.cost:.3f} × an ordinary fit's{gain}")
+    if result.same_id is not None:
+        _say_same_ids(result)
+    if result.forecast.risks:
+        _say_matches(result)
     if lines := [_sweep_line(forecast) for forecast in result.sweep]:
         say()
-        say_table(list(lines[0]), (list(line.values()) for line in lines))
+        titles = list(dict.fromkeys(title for line in lines for title in line))
+        say_table(titles, ([line.get(title, "") for title in titles] for line in lines))
         say(f"\n{result.note}")
 
 

@@ -1,20 +1,18 @@
 """How far a k-means model's cost can be from the true optimum on these rows, with proof."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
-from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.arrays import Floats, Matrix
 from samecluster.diagnostics.arguments import Progress, open_like, options_of
 from samecluster.diagnostics.certification.relaxation import Relaxation
 from samecluster.diagnostics.foreign import any_model
+from samecluster.diagnostics.measures.costs import kmeans_centers
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Result
@@ -23,10 +21,7 @@ from samecluster.exact.screening import Screen
 from samecluster.exact.sparse import dense
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.parameters import probability, whole_number
-from samecluster.model.placing import readable
 from samecluster.model.space import Space
-from samecluster.passes.clusters import all_together
-from samecluster.passes.cost import total_cost
 from samecluster.passes.extents import survey_any
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.blas import one_blas_thread
@@ -85,15 +80,14 @@ def _complete_rows(space: Space, chunk: Chunk) -> Chunk:
     return chunk.take(np.flatnonzero(~has_blank))
 
 
-def _at_unit_distance(rows: Matrix) -> tuple[Labels, Floats]:
-    """With this, the total cost is the total weight."""
-    return all_together(rows)[0], np.ones(rows.shape[0])
+def _total_weight(chunk: Chunk) -> float:
+    return float(chunk.n_rows if chunk.weights is None else chunk.weights.sum())
 
 
-def _placed(space: Space, rows: Matrix) -> Matrix:
+def _points_of(space: Space, rows: Matrix) -> Matrix:
     """Complete rows in the space. Any blank that is left is in a column of weight zero."""
-    placed = space.apply(rows)
-    return np.nan_to_num(placed) if space.skips_blanks else placed
+    points = space.apply(rows)
+    return np.nan_to_num(points) if space.skips_blanks else points
 
 
 @dataclass
@@ -116,24 +110,22 @@ class _DrawKernel:
 
     def start(self) -> _Drawn:
         count, width = self.cells.centers.shape
-        clocks, rows = (
-            np.full((count, self.n_draws), np.inf),
-            np.zeros((count, self.n_draws, width)),
-        )
+        clocks = np.full((count, self.n_draws), np.inf)
+        rows = np.zeros((count, self.n_draws, width))
         return _Drawn(np.zeros(count), clocks, rows, np.random.default_rng(self.seed))
 
     def add(self, state: _Drawn, chunk: Chunk) -> _Drawn:
         chunk = chunk.present()
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
-        placed = _placed(self.space, chunk.rows)
-        labels = self.cells.nearest(placed)[0]
+        points = _points_of(self.space, chunk.rows)
+        labels = self.cells.nearest(points)[0]
         for cell in np.unique(labels):
             members = np.flatnonzero(labels == cell)
             mass = weights[members].sum()
             clocks = state.rng.exponential(size=self.n_draws) / mass
             won = np.flatnonzero(clocks < state.clocks[cell])
             picked = state.rng.choice(members, len(won), p=weights[members] / mass)
-            state.rows[cell, won], state.clocks[cell, won] = dense(placed[picked]), clocks[won]
+            state.rows[cell, won], state.clocks[cell, won] = dense(points[picked]), clocks[won]
             state.masses[cell] += mass
         return state
 
@@ -148,13 +140,10 @@ def _anchors(pool: Pool, space: Space, count: int) -> Floats:
     """Any cells give a true bound. Tight ones give a close bound."""
     if len(pool) > _ANCHOR_ROWS:
         pool = pool.take(np.random.default_rng(0).choice(len(pool), _ANCHOR_ROWS, replace=False))
-    placed = _placed(space, pool.rows)
+    points = _points_of(space, pool.rows)
     if len(pool) <= count:
-        return dense(placed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        found = KMeans(count, max_iter=20, random_state=0).fit(placed, sample_weight=pool.weights)
-    return np.asarray(found.cluster_centers_, dtype=np.float64)
+        return dense(points)
+    return kmeans_centers(points, pool.weights, count, max_iter=20)
 
 
 def least_mean(values: Floats, risk: float) -> float:
@@ -239,13 +228,13 @@ def certify(
     if k > _MOST_CLUSTERS:
         raise InputError(f"certify takes up to {_MOST_CLUSTERS} clusters; the model has {k}.")
     with open_like(fitted, X, sample_weight, options.n_jobs) as rows:
-        source = readable(rows.source, own.space)
+        source = rows.source
         facts = survey_any(source, allow_blanks=own.space.allows_blanks)
         cost = K_MEANS.inertia(source, own.nearest) / float(facts.weight)
         share = 1.0
         if own.space.skips_blanks:  # the other rows cost at least nothing
             source = MappedSource(source, partial(_complete_rows, own.space), source.n_columns)
-            share = total_cost(source, _at_unit_distance, 2.0) / float(facts.weight)
+            share = source.total(_total_weight) / float(facts.weight)
         if share == 0:
             raise InputError("With missing='skip', certify needs some rows that have no blank.")
         pool = gather_pool(source, options, own.space.allows_blanks)

@@ -13,7 +13,7 @@ from samecluster.diagnostics.confirmation import remarks
 from samecluster.diagnostics.confirmation.population import population_changes
 from samecluster.diagnostics.confirmation.search import (
     LEAST_ROWS_PER_CLUSTER,
-    Outcome,
+    Judgement,
     Verdict,
     confirm_source,
 )
@@ -140,18 +140,20 @@ class Confirmation(Reportable):
         return None if self.fitted is None else estimator_for(self.fitted)
 
 
-def _rows_needed(claim: Claim, outcome: Outcome) -> int:
+def _rows_needed(claim: Claim, judged: Judgement) -> int | None:
     """What `plan` says of these rows, unless that is no more than the size that has just failed."""
     settings = claim.settings
-    options = replace(outcome.candidates.options, estimate_rho=True)
+    options = replace(judged.candidates.options, estimate_rho=True)
     pilot = gather_pool(
-        outcome.candidates.source, options, settings.allows_blanks, forecasts.PILOT_ROWS
+        judged.candidates.source, options, settings.allows_blanks, forecasts.PILOT_ROWS
     ).source(options.n_jobs)
     seeds = range(settings.seed, settings.seed + forecasts.N_SEEDS)
     fits = (fit_quietly(pilot, replace(settings, seed=seed), options) for seed in seeds)
     risks = [fit.risk for fit in fits if fit.risk is not None]
     rows = forecasts.rows_to_confirm(risks, Options().rho, settings.n_clusters) if risks else 0
-    if rows <= (failed := min(outcome.n_rows, claim.n_rows)):
+    if rows is None:
+        return None
+    if rows <= (failed := min(judged.n_rows, claim.n_rows)):
         rows = int(two_digits_up(2 * failed))
     return max(rows, LEAST_ROWS_PER_CLUSTER * settings.n_clusters)
 
@@ -174,30 +176,30 @@ def _ordinary_ari(model: Model, source: Source, options: Options) -> float:
     return adjusted_rand(migration_table(source, model, ordinary))
 
 
-def _findings(claim: Claim, outcome: Outcome, effort: float) -> Confirmation:
+def _findings(claim: Claim, judged: Judgement, effort: float) -> Confirmation:
     """What holds whatever the verdict."""
-    listed = outcome.listed
+    listed = judged.listed
     changes = None
-    if claim.summary is not None and listed and outcome.verdict != "too few rows to tell":
-        changes = population_changes(claim.summary, listed, outcome.candidates)
-    if outcome.verdict == "too few rows to tell":
+    if claim.summary is not None and listed and judged.verdict != "too few rows to tell":
+        changes = population_changes(claim.summary, listed, judged.candidates)
+    if judged.verdict == "too few rows to tell":
         said = ["That says nothing about whether the populations differ."]
-    elif outcome.confirmed:
+    elif judged.confirmed:
         said = [remarks.on_population(changes)]
     else:
-        said = [remarks.on_cause(claim, outcome, changes), remarks.ON_VERIFY]
+        said = [remarks.on_cause(claim, judged, changes), remarks.ON_VERIFY]
     return Confirmation(
-        verdict=outcome.verdict,
-        confirmed=outcome.confirmed,
-        reason=outcome.reason,
-        rank=None if listed is None else outcome.n_listed,
+        verdict=judged.verdict,
+        confirmed=judged.confirmed,
+        reason=judged.reason,
+        rank=None if listed is None else judged.n_listed,
         cost=math.nan if listed is None else listed.sample.rounding_cost,
-        n_listed=outcome.n_listed,
-        n_refits=outcome.candidates.n_refits,
-        coverage=outcome.coverage,
-        rows_needed=_rows_needed(claim, outcome) if outcome.needs_rows else None,
-        n_rows=outcome.n_rows,
-        n_groups=outcome.n_groups,
+        n_listed=judged.n_listed,
+        n_refits=judged.candidates.n_refits,
+        coverage=judged.coverage,
+        rows_needed=_rows_needed(claim, judged) if judged.needs_rows else None,
+        n_rows=judged.n_rows,
+        n_groups=judged.n_groups,
         claimed_rows=claim.n_rows,
         effort=float(effort),
         fingerprint=claim.fingerprint,
@@ -209,10 +211,10 @@ def _findings(claim: Claim, outcome: Outcome, effort: float) -> Confirmation:
 
 
 def _with_model(
-    found: Confirmation, outcome: Outcome, rows: Rows, first: FittedModel | None
+    found: Confirmation, judged: Judgement, rows: Rows, first: FittedModel | None
 ) -> Confirmation:
     """Add what only a confirmed model has. `first` is the first site's, if it was at hand."""
-    listed = outcome.listed
+    listed = judged.listed
     assert listed is not None
     if first is not None and have_same_sample(first, listed):
         warnings.warn(
@@ -221,7 +223,7 @@ def _with_model(
             DataWarning,
             stacklevel=3,
         )
-    options = outcome.candidates.options
+    options = judged.candidates.options
     source = _some_rows(listed.model, rows.source, options.n_jobs)
     ari = _ordinary_ari(listed.model, source, options)
     is_low = ari < _LOW_ARI
@@ -234,7 +236,7 @@ def _with_model(
         remarks=(
             *found.remarks,
             *([remarks.on_agreement(ari)] if is_low else []),
-            *remarks.on_confirmed_model(found.claim, outcome, first),
+            *remarks.on_confirmed_model(found.claim, judged, first),
         ),
     )
 
@@ -311,6 +313,6 @@ def confirm(
                 DataWarning,
                 stacklevel=2,
             )
-        outcome = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
-        found = _findings(asserted, outcome, effort)
-        return _with_model(found, outcome, rows, first) if outcome.confirmed else found
+        judged = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
+        found = _findings(asserted, judged, effort)
+        return _with_model(found, judged, rows, first) if judged.confirmed else found

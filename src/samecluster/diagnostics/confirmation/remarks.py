@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from samecluster.diagnostics.confirmation.search import Outcome, adopt_quietly
+from samecluster.diagnostics.confirmation.search import Judgement, adopt_quietly
 from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
 from samecluster.fitting.report.outliers import tiny_clusters
 from samecluster.model.claim import Claim, ClaimSummary
@@ -34,11 +34,11 @@ def on_agreement(ari: float) -> str:
     )
 
 
-def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None) -> list[str]:
+def on_confirmed_model(claim: Claim, judged: Judgement, first: FittedModel | None) -> list[str]:
     """`first` is the first site's model, if it was at hand to tell whose rows these are."""
-    assert outcome.listed is not None
+    assert judged.listed is not None
     remarks = []
-    model, settings = outcome.listed.model, claim.settings
+    model, settings = judged.listed.model, claim.settings
     is_by_size = model.is_rounded and settings.steps.rounds_by_size
     is_twin = is_by_size and claim.n_rows < rows_to_round(settings, model.points.shape[1])
     if is_twin if first is None else first.model.skips_rounding:
@@ -46,14 +46,14 @@ def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None
             "What is confirmed is the first model's rounded twin: its own centres rounded, with "
             "the same ids. The first site gets it from rounded(), or from confirm on its own rows."
         )
-    if outcome.listed.model.has_unprojected_centers:
+    if judged.listed.model.has_unprojected_centers:
         remarks.append(
             "With n_components only the labelling is confirmed. The centres in the original "
             "columns come from these rows, and may differ from the first site's."
         )
-    looks_same = outcome.n_listed == 1 and round(outcome.n_rows) == claim.n_rows
+    looks_same = judged.n_listed == 1 and round(judged.n_rows) == claim.n_rows
     if claim.summary is not None:
-        looks_same = looks_same and claim.summary == ClaimSummary.of(outcome.listed)
+        looks_same = looks_same and claim.summary == ClaimSummary.of(judged.listed)
     if looks_same and first is None:
         remarks.append(
             "The sample is as large as the claim's. A claim cannot show whether these are the "
@@ -62,7 +62,7 @@ def on_confirmed_model(claim: Claim, outcome: Outcome, first: FittedModel | None
     return remarks
 
 
-def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
+def on_cause(claim: Claim, judged: Judgement, changes: list[str] | None) -> str:
     """Why a model was not confirmed. Outliers must be ruled out before the population is blamed."""
     if claim.summary is None:
         return (
@@ -76,13 +76,13 @@ def on_cause(claim: Claim, outcome: Outcome, changes: list[str] | None) -> str:
             f"The first model's cluster {tiny[0]} holds only about {count} of its rows. The cause "
             f"may well be {_OUTLIERS}. Fit it again with a transform or `bounds`."
         )
-    here = outcome.candidates
+    here = judged.candidates
     sizes = adopt_quietly(here.source, here.own.model, here.options)[1].cluster_sizes
-    if tiny_clusters(sizes / sizes.sum(), outcome.n_rows):
+    if tiny_clusters(sizes / sizes.sum(), judged.n_rows):
         return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
     if changes:
         return on_population(changes)
-    if outcome.listed is None and here.effort < 1:
+    if judged.listed is None and here.effort < 1:
         return "The cause may be another population, or the short search. Try effort=1."
     return (
         "Neither site's model has a tiny cluster, so that is evidence that the populations differ. "

@@ -31,7 +31,7 @@ LEAST_ROWS_PER_CLUSTER = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Judgement:
     verdict: Verdict
     reason: str
     candidates: Candidates
@@ -118,7 +118,7 @@ def confirm_source(
     options: Options,
     effort: float,
     progress: Callable[[float], None] | None = None,
-) -> Outcome:
+) -> Judgement:
     effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
     settings = claim.settings
     n_groups = count_groups(source) if options.grouped else None
@@ -162,4 +162,4 @@ def confirm_source(
         verdict = "not confirmed"
         reason = failure
     needs_rows = verdict == "too few rows to tell" and not is_hopeless
-    return Outcome(verdict, reason, candidates, n_listed, listed, n_rows, n_groups, needs_rows)
+    return Judgement(verdict, reason, candidates, n_listed, listed, n_rows, n_groups, needs_rows)

@@ -1,6 +1,6 @@
 """How alike two clusterings are, from the table of who went where."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,28 +18,10 @@ def cross_table(
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
 
 
-@dataclass(frozen=True)
-class _MigrationKernel:
-    first: Model
-    second: Model
-    second_columns: Ints | None
-    takes_sparse = True
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.first.centers), len(self.second.centers)
-
-    def start(self) -> Floats:
-        return np.zeros(self.shape)
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
-        rows, weights = chunk.rows, chunk.weights
-        theirs = rows if self.second_columns is None else rows[:, self.second_columns]
-        labels = self.first.label(rows), self.second.label(theirs)
-        return state + cross_table(*labels, weights, self.shape)
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return left + right
+def _migrations(first: Model, second: Model, second_columns: Ints | None, chunk: Chunk) -> Floats:
+    theirs = chunk.rows if second_columns is None else chunk.rows[:, second_columns]
+    shape = len(first.centers), len(second.centers)
+    return cross_table(first.label(chunk.rows), second.label(theirs), chunk.weights, shape)
 
 
 def migration_table(
@@ -47,7 +29,7 @@ def migration_table(
 ) -> Floats:
     """The weight of the rows that `first` labels i and `second` labels j, at [i, j]."""
     survey_any(source, allow_blanks=first.space.allows_blanks)  # names any bad row or weight
-    return source.reduce(_MigrationKernel(first, second, second_columns))
+    return np.asarray(source.total(partial(_migrations, first, second, second_columns)))
 
 
 def have_same_sample(first: FittedModel, second: FittedModel) -> bool:

@@ -1,17 +1,19 @@
 """The cost of a model, against that of well-restarted ordinary fits to the same rows."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from samecluster.arrays import is_sparse
+from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.fit import fit_quietly
 from samecluster.fitting.results import Fit
+from samecluster.model.distance import Distance
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
@@ -27,6 +29,18 @@ def recorded_distance(fitted: FittedModel) -> float:
     return fitted.model.settings.goal.distance_of(sample.inertia, float(sample.cluster_sizes.sum()))
 
 
+def squared_to_the_mean(model: Model, pool: Pool) -> Floats:
+    """Each row's squared distance to the centre of a single cluster, in the model's space."""
+    space, points = model.space, model.space.apply(pool.rows)
+    mean = Distance(space, model.points[:1]).means(points, pool.weights, np.zeros(len(pool), "i4"))
+    return Distance(space, unit_rows(mean) if space.is_spherical else mean).nearest(points)[1]
+
+
+def mean_if_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
 @dataclass(frozen=True, eq=False)
 class OrdinaryFits:
     """Ordinary fits to a whole pool, which the cost of a replicable one is measured against."""
@@ -34,21 +48,32 @@ class OrdinaryFits:
     pool: Pool
     candidates: list[Model]
 
-    def _distance(self, model: Model) -> float:
-        return model.settings.goal.typical_distance(
-            model.nearest(self.pool.rows)[1], self.pool.weights
+    def score(self, fit: Fit) -> tuple[float, float, float | None]:
+        """The fit's typical distance, its cost over the best one's and, for k-means, its gain kept.
+
+        In many columns every clustering costs nearly the same, and only the gain tells them apart.
+        """
+        model, pool, goal = fit.model, self.pool, fit.model.settings.goal
+        rivals = (model.with_centers_of(each) for each in [fit.unrounded, *self.candidates])
+        own, *others = (
+            goal.typical_distance(each.nearest(pool.rows)[1], pool.weights)
+            for each in (model, *rivals)
         )
+        cost = goal.cost_over(own, best := min(others))
+        if goal != K_MEANS:
+            return own, cost, None
+        single = goal.typical_distance(squared_to_the_mean(model, pool), pool.weights)
+        if len(model.centers) == 1 or single <= best:
+            return own, cost, 1.0
+        return own, cost, (1 - (own / single) ** 2) / (1 - (best / single) ** 2)
 
-    def distance(self, fit: Fit) -> float:
-        """The typical distance of the best ordinary centres, in the space that `fit` chose."""
-        rivals = (fit.model.with_centers_of(each) for each in [fit.unrounded, *self.candidates])
-        return min(map(self._distance, rivals))
 
-    def own_distance(self, fit: Fit) -> float:
-        return self._distance(fit.model)
-
-    def cost(self, fit: Fit) -> float:
-        return fit.model.settings.goal.cost_over(self.own_distance(fit), self.distance(fit))
+def kmeans_centers(points: Matrix, weights: Floats | None, k: int, **parameters: int) -> Floats:
+    """Those of scikit-learn."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # few distinct rows
+        found = KMeans(k, random_state=0, **parameters).fit(points, sample_weight=weights)
+    return np.asarray(found.cluster_centers_, np.float64)
 
 
 def _scikit_learn(pool: Pool, own: Model) -> Model:
@@ -60,10 +85,8 @@ def _scikit_learn(pool: Pool, own: Model) -> Model:
         deviations = np.sqrt(np.average(offsets * offsets, axis=0, weights=pool.weights))
         varies = own.layout.is_numeric & (np.ptp(rows, axis=0) > 0)
         space = replace(space, scales=np.where(varies, deviations, 1.0) * own.scales)
-    ordinary = KMeans(settings.n_clusters, n_init=_ORDINARY_RESTARTS, random_state=0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # few distinct rows
-        points = ordinary.fit(space.apply(pool.rows), sample_weight=pool.weights).cluster_centers_
+    rows = space.apply(pool.rows)
+    points = kmeans_centers(rows, pool.weights, settings.n_clusters, n_init=_ORDINARY_RESTARTS)
     return replace(own, centers=space.lift(unit_rows(points) if space.is_spherical else points))
 
 

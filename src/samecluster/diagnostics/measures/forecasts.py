@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,7 +12,7 @@ from samecluster.model.sample import Risk
 
 PILOT_ROWS = 200_000
 N_SEEDS = 20
-MAX_ROWS = 1e30
+_MOST_ROWS = 1e14  # a forecast of more says only that no number of rows would do
 
 
 def least(miss_at: Callable[[float], float], miss: float, low: float, high: float) -> float | None:
@@ -24,10 +25,15 @@ def least(miss_at: Callable[[float], float], miss: float, low: float, high: floa
 
 
 def confirmation_rate(risks: Sequence[Risk], rows: float) -> float:
-    return float(np.mean([risk.confirmation_rate(rows) for risk in risks]))
+    return float(np.mean([risk.confirmation_rate(rows) for risk in risks] or 0))
 
 
-def rows_to_confirm(risks: Sequence[Risk], miss: float, n_clusters: int) -> int:
+def rows_for(rate_at: Callable[[float], float], miss: float, at_least: float) -> int | None:
+    """The rows at each site at which a rising rate reaches 1 − `miss`, if any number does."""
+    rows = least(lambda rows: 1 - rate_at(rows), miss, min(at_least, _MOST_ROWS), _MOST_ROWS)
+    return None if rows is None else int(two_digits_up(rows))
+
+
+def rows_to_confirm(risks: Sequence[Risk], miss: float, n_clusters: int) -> int | None:
     """The rows at each site at which only this share of claims goes unconfirmed."""
-    rows = least(lambda rows: 1 - confirmation_rate(risks, rows), miss, n_clusters, MAX_ROWS)
-    return int(two_digits_up(rows or MAX_ROWS))
+    return rows_for(partial(confirmation_rate, risks), miss, n_clusters) if risks else None

@@ -86,28 +86,28 @@ def _some(rows: Ints, most: int) -> Ints:
     return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
 
 
-def _sides(placed: Matrix, along: Floats) -> Floats:
-    """Each row's place on the main axes across the tube, in the units of `placed`.
+def _sides(points: Matrix, along: Floats) -> Floats:
+    """Each row's place on the main axes across the tube, in the units of `points`.
 
     Crowding means little among many columns, and rows that join still join when projected.
     """
     picked = _some(np.arange(len(along)), _ROWS_FOR_AXES)
     trend = np.column_stack([np.ones(len(picked)), along[picked]])
     detrend = np.eye(len(picked)) - trend @ np.linalg.pinv(trend)
-    sizes, mixes = np.linalg.eigh(detrend @ dense(placed[picked] @ placed[picked].T) @ detrend)
+    sizes, mixes = np.linalg.eigh(detrend @ dense(points[picked] @ points[picked].T) @ detrend)
     main = np.flatnonzero(sizes > max(1e-9 * sizes[-1], 0.0))[-_SIDE_AXES:]
-    axes = placed[picked].T @ (detrend @ mixes[:, main] / np.sqrt(sizes[main]))
-    return np.asarray(placed @ axes)
+    axes = points[picked].T @ (detrend @ mixes[:, main] / np.sqrt(sizes[main]))
+    return np.asarray(points @ axes)
 
 
 def _thins_out(
-    pair: Pool, placed: Matrix, along: Floats, length: float, valleys: list[float]
+    pair: Pool, points: Matrix, along: Floats, length: float, valleys: list[float]
 ) -> bool:
     """Whether, at one of the `valleys`, the rows of two clusters have fewer close neighbours."""
     if any(pair.counts @ _window(along, middle) < _LEAST_BRIDGE_ROWS for middle in valleys):
         return True
-    points = np.column_stack([along, _sides(placed, along) / length])
-    everyone = cKDTree(points)
+    flattened = np.column_stack([along, _sides(points, along) / length])
+    everyone = cKDTree(flattened)
 
     def crowding(middle: float) -> tuple[float, float]:
         """The mean weight near a row of this window, and the squared error of its logarithm."""
@@ -117,7 +117,7 @@ def _thins_out(
             return 0.0, 0.0
         counted = _some(rows, _MOST_COUNTED_ROWS)
         weights = pair.weights[counted]
-        near = cKDTree(points[counted]).count_neighbors(
+        near = cKDTree(flattened[counted]).count_neighbors(
             everyone, _HALF_WINDOW, weights=(weights, pair.weights)
         )
         n_rows = float(pair.counts @ inside) / pair.design_effect(inside)
@@ -169,14 +169,14 @@ def separation(model: Model, means: Floats, pool: Pool) -> list[bool | None]:
         pool = pool.take(
             np.random.default_rng(0).choice(len(pool), _MOST_VALUES // k, replace=False)
         )
-    placed: Matrix = model.space.apply(pool.rows)
-    if not is_sparse(placed):  # large offsets would cancel below
-        placed = placed - means[0]
+    points: Matrix = model.space.apply(pool.rows)
+    if not is_sparse(points):  # large offsets would cancel below
+        points = points - means[0]
         means = means - means[0]
     distances = model.distances(pool.rows)
     labels = distances.argmin(axis=1)
-    products = np.asarray(placed @ means.T)
-    lengths = squared_lengths(placed)
+    products = np.asarray(points @ means.T)
+    lengths = squared_lengths(points)
 
     @cache
     def between(i: int, j: int) -> bool | None:
@@ -189,7 +189,7 @@ def separation(model: Model, means: Floats, pool: Pool) -> list[bool | None]:
         in_tube = across <= np.quantile(across[both], _TUBE) + 1e-9 * squared
         if not (valleys := _tube_valleys(pool, along, in_tube)):
             return None if valleys is None else False
-        return _thins_out(pool.take(both), placed[both], along[both], np.sqrt(squared), valleys)
+        return _thins_out(pool.take(both), points[both], along[both], np.sqrt(squared), valleys)
 
     def is_separated(i: int, others: list[int]) -> bool | None:
         answers = []

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.stats import t
 
 from samecluster.arrays import Floats
-from samecluster.diagnostics.arguments import Progress, data_and_settings
+from samecluster.diagnostics.arguments import Progress, claim_of, data_and_settings
 from samecluster.diagnostics.confirmation.search import confirm_source
-from samecluster.diagnostics.measures.costs import ordinary_fits
-from samecluster.diagnostics.measures.gain import mean_gain
+from samecluster.diagnostics.measures import forecasts
+from samecluster.diagnostics.measures.costs import mean_if_known, ordinary_fits
 from samecluster.diagnostics.measures.intervals import wilson
 from samecluster.diagnostics.replication.trials import Trial, draw_samples, judge_pair
 from samecluster.diagnostics.resampling.gathering import gather_pool
@@ -21,11 +21,9 @@ from samecluster.diagnostics.verification.recurrence import held_out_separation
 from samecluster.errors import InputError
 from samecluster.fitting.fit import fit_quietly, fit_source
 from samecluster.fitting.from_rows import with_names
-from samecluster.fitting.report.advice import two_digits_up
 from samecluster.fitting.report.grouping import FEW_GROUPS
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import Rows
-from samecluster.model.claim import Claim
 from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
@@ -38,9 +36,10 @@ class Audit(Reportable):
 
     Attributes
     ----------
+    is_rounded, is_claimable : bool
+        Whether the trials' fits are rounded, so that they can match, and whether they have claims.
     match_rate, confirmation_rate : float
-        The shares of pairs that were identical, and that `confirm` joined at `effort`. The steady
-        method promises neither.
+        The shares of pairs that were identical, and that `confirm` joined at `effort`.
     interval, confirmation_interval : (float, float)
         Wilson's 95% intervals for those.
     n_matches, n_confirmed, n_trials : int
@@ -49,12 +48,13 @@ class Audit(Reportable):
         That of `confirm`. More confirms more.
     rows_to_confirm : int or None
         An estimate of the rows at each site that confirm 90% of the time, at an effort of 1.
+        None if no number would.
     cost : float
         On the data, over that of a well-restarted ordinary fit to all of it.
     gain_kept : float or None
         For k-means, the share of what that fit gains over one cluster.
     same_id : float
-        The share of rows with one id from both fits. For steady fits to bootstrap samples, it is
+        The share of rows with one id from both fits. For unrounded fits to bootstrap samples, it is
         of the rows that neither holds.
     same_id_interval : (float, float)
         Student's 95% interval for that mean.
@@ -94,6 +94,8 @@ class Audit(Reportable):
 
     _page = "audit_page"
 
+    is_rounded: bool
+    is_claimable: bool
     match_rate: float
     interval: tuple[float, float]
     n_matches: int
@@ -123,11 +125,6 @@ class Audit(Reportable):
     fitted: FittedModel = field(repr=False)
     example: tuple[FittedModel, FittedModel] = field(repr=False)  # the first trial's models
     preview: Pool = field(repr=False)  # a few rows to draw
-
-    @property
-    def is_rounded(self) -> bool:
-        """Whether the trials' models are rounded, and so can be expected to match."""
-        return all(each.model.is_rounded for each in self.example)
 
 
 def _note(pool: Pool, scheme: str) -> str:
@@ -168,8 +165,8 @@ def _audit_rows(
     effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
     scheme = one_of("scheme", scheme, "bootstrap", "halves")
     source = rows.source
-    whole = fit_source(source, settings, options)
-    settings, options = whole.model.settings, replace(options, estimate_rho=False)
+    overall = fit_source(source, settings, options)
+    settings, options = overall.model.settings, replace(options, estimate_rho=False)
     source = readable(source, settings.raw_space(source.n_columns))
     pool = gather_pool(source, options, settings.allows_blanks)
     parts = 2 if scheme == "halves" else 1
@@ -180,16 +177,14 @@ def _audit_rows(
         )
     if pool.n_units < 2:
         raise InputError("There is only one group, which is too few to resample.")
-    ordinary, audited = ordinary_fits(pool, settings, options), whole.model.label(pool.rows)
-    has_claim = settings.method != "steady" and settings.init is None
+    ordinary, audited = ordinary_fits(pool, settings, options), overall.model.label(pool.rows)
     trials: list[Trial] = []
     # One seed may sit near a rounding boundary or far from any, so every trial has its own.
     for seed in range(settings.seed, settings.seed + n_trials):
         samples = draw_samples(source, pool, scheme, options, seed)
         a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples.pair)
         confirmed = a.model.fingerprint == b.model.fingerprint
-        if has_claim and not confirmed:
-            claim = Claim.of(with_names(a, rows, warn=False))
+        if not confirmed and (claim := claim_of(with_names(a, rows, warn=False))):
             confirmed = confirm_source(claim, samples.pair[1], options, effort).confirmed
         if not trials:
             example = with_names(a, rows, warn=False), with_names(b, rows, warn=False)
@@ -198,21 +193,24 @@ def _audit_rows(
             progress(len(trials))
     n_matches = sum(trial.match for trial in trials)
     n_confirmed = sum(trial.confirmed for trial in trials)
+    risks = [overall.risk] if overall.risk else []
     return Audit(
+        is_rounded=all(each.model.is_rounded for each in example),
+        is_claimable=claim_of(example[0]) is not None,
         match_rate=n_matches / n_trials,
         interval=wilson(n_matches / n_trials, n_trials),
         confirmation_rate=n_confirmed / n_trials,
         confirmation_interval=wilson(n_confirmed / n_trials, n_trials),
         n_confirmed=n_confirmed,
         effort=effort,
-        rows_to_confirm=int(two_digits_up(whole.risk.rows_to_confirm())) if whole.risk else None,
+        rows_to_confirm=forecasts.rows_to_confirm(risks, Options.rho, settings.n_clusters),
         n_matches=n_matches,
         n_trials=n_trials,
         cost=float(np.mean([trial.cost for trial in trials])),
         same_id=float(np.mean([trial.same_id for trial in trials])),
-        gain_kept=mean_gain([trial.gain_kept for trial in trials]),
+        gain_kept=mean_if_known(trial.gain_kept for trial in trials),
         same_id_interval=_interval_of_mean([trial.same_id for trial in trials]),
-        estimated_same_id=whole.sample.same_id,
+        estimated_same_id=overall.sample.same_id,
         ari=float(np.mean([trial.ari for trial in trials])),
         jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
         separated=held_out_separation(pool, audited, settings, options),
@@ -221,11 +219,11 @@ def _audit_rows(
         scheme=scheme,
         n_rows=pool.source_rows / parts,
         note=_note(pool, scheme),
-        fingerprint=whole.model.fingerprint,
-        rho=whole.sample.rho,
+        fingerprint=overall.model.fingerprint,
+        rho=overall.sample.rho,
         settings=settings,
         trials=tuple(trials),
-        fitted=with_names(whole, rows),
+        fitted=with_names(overall, rows),
         example=example,
         preview=pool.preview(),
     )

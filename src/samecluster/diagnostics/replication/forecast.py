@@ -1,28 +1,32 @@
 """What fits to a pilot sample forecast for one k and ε."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import silhouette_score
 
 from samecluster.arrays import is_sparse
 from samecluster.diagnostics.measures import forecasts
-from samecluster.diagnostics.measures.costs import OrdinaryFits
-from samecluster.diagnostics.measures.gain import cost_and_gain, mean_gain
+from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
 from samecluster.errors import InputError
 from samecluster.exact.screening import squared_lengths
 from samecluster.fitting.fit import fit_quietly
 from samecluster.fitting.report.advice import two_digits_up
-from samecluster.model.sample import Risk, SampleReport
+from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings
 from samecluster.model.steadiness import same_id_with
 
 EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
 _SILHOUETTE_ROWS = 2_000
 _LEAST_PILOT_SHARE = 0.1  # with fewer rows, clusters that the pilot sees apart may blur
+
+
+def _match_rate(risks: Iterable[Risk], rows: float) -> float:
+    return 1 - float(np.mean([risk.rho(rows) for risk in risks] or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +38,12 @@ class Forecast:
     n_clusters, epsilon : int, float
         The settings that it is for.
     match_rate, confirmation_rate : float
-        Estimates, with the rows at hand. They are 0 for the steady method.
-    rows_needed : int
-        At each site, for a match rate of 1 − ρ, or for the steady method a `same_id` of that.
+        Estimates, with the rows at hand. They are 0 for fits that are never rounded.
+    rows_needed : int or None
+        At each site, for a match rate of 1 − ρ. For fits that are never rounded, it is
+        `rows_for_same_id`. Any number of rows is None if no number would do.
     rows_to_confirm : int or None
-        Likewise for confirmations. None for the steady method.
+        Likewise for confirmations.
     cost : float
         On the pilot, over that of an ordinary fit with this k.
     mean_cost : float
@@ -51,13 +56,15 @@ class Forecast:
     gain_kept : float or None
         For k-means, the share of what the ordinary fit gains over one cluster.
     same_id : float or None
-        For the steady method, the share of rows with the same id at two sites of this size.
+        The share of rows with the same id at two sites of this size, if the fits have `same_id_`.
+    rows_for_same_id : int or None
+        At each site, for a `same_id` of 1 − ρ.
     """
 
     n_clusters: int
     epsilon: float
     match_rate: float
-    rows_needed: int
+    rows_needed: int | None
     confirmation_rate: float
     rows_to_confirm: int | None
     cost: float
@@ -68,6 +75,7 @@ class Forecast:
     n_separated: int | None = None
     gain_kept: float | None = None
     same_id: float | None = None
+    rows_for_same_id: int | None = None
     n_rows: float = field(default=1.0, repr=False)
 
     def match_rate_at(self, rows: float, epsilon: float | None = None) -> float:
@@ -83,17 +91,17 @@ class Forecast:
         Returns
         -------
         float
-            It is 0 for the steady method.
+            It is 0 for fits that are never rounded.
         """
         factor = epsilon / self.epsilon if epsilon and self.epsilon else 1.0
         wider = (
             replace(risk, rounding=risk.rounding / factor**risk.epsilon_exponent)
             for risk in self.risks
         )
-        return 1 - float(np.mean([risk.rho(rows) for risk in wider] or 1))
+        return _match_rate(wider, rows)
 
     def same_id_at(self, rows: float) -> float:
-        """The steady method's estimated `same_id` for another sample size.
+        """The estimated `same_id` for another sample size.
 
         Parameters
         ----------
@@ -106,7 +114,7 @@ class Forecast:
             The share of rows to which two sites give the same id.
         """
         if self.same_id is None:
-            raise InputError("Only a plan with method='steady' forecasts the same-id share.")
+            raise InputError("These fits have no same_id_ to forecast from. Use audit() instead.")
         return same_id_with(self.same_id, rows / self.n_rows)
 
 
@@ -119,64 +127,48 @@ class Forecaster:
 
     def forecast(self, settings: Settings, ordinary: OrdinaryFits) -> Forecast:
         """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
-        pool = ordinary.pool
-        source = pool.source(self.options.n_jobs)
-        fits = []
+        source, k = ordinary.pool.source(self.options.n_jobs), settings.n_clusters
+        found = []
         for seed in range(settings.seed, settings.seed + self.n_seeds):
             fit = fit_quietly(source, replace(settings, seed=seed), self.options)
             if fit.risk is None and fit.sample.same_id is None:
                 raise InputError("These settings and rows give no estimate. Use audit() instead.")
-            fits.append(
-                (fit.risk, fit.sample, ordinary.own_distance(fit), *cost_and_gain(ordinary, fit))
-            )
+            found.append((fit.risk, fit.sample.same_id, *ordinary.score(fit)))
             self.on_fit()
-        risks, samples, distances, costs, gains = zip(*fits, strict=True)
+        estimates, shares, distances, costs, gains_kept = zip(*found, strict=True)
+        risks, rho = tuple(filter(None, estimates)), self.options.rho
         with np.errstate(over="ignore"):
             mean_cost = float(np.mean(np.array(distances) ** settings.goal.exponent))
-        forecast = Forecast(
-            n_clusters=settings.n_clusters,
+        same_id, rows_for_ids = self._ids(mean_if_known(shares), fit.sample.effective_rows, k)
+        rows_to_match = forecasts.rows_for(partial(_match_rate, risks), rho, k)
+        return Forecast(
+            n_clusters=k,
             epsilon=settings.epsilon,
-            match_rate=0.0,
-            rows_needed=int(forecasts.MAX_ROWS),
-            confirmation_rate=0.0,
-            rows_to_confirm=None,
+            match_rate=_match_rate(risks, self.n_rows),
+            rows_needed=rows_to_match if risks else rows_for_ids,
+            confirmation_rate=forecasts.confirmation_rate(risks, self.n_rows),
+            rows_to_confirm=forecasts.rows_to_confirm(risks, rho, k),
             cost=float(np.mean(costs)),
             mean_cost=mean_cost,
-            risks=(),
-            gain_kept=mean_gain(list(gains)),
+            risks=risks,
+            gain_kept=mean_if_known(gains_kept),
+            same_id=same_id,
+            rows_for_same_id=rows_for_ids,
             n_rows=self.n_rows,
         )
-        if settings.method == "steady":
-            return self._with_same_id(forecast, samples)
-        return self._with_risks(forecast, risks)
 
-    def _rows_needed(self, rate_at: Callable[[float], float], n_clusters: int) -> int:
-        ends = n_clusters, forecasts.MAX_ROWS
-        rows = forecasts.least(lambda rows: 1 - rate_at(rows), self.options.rho, *ends)
-        return int(two_digits_up(rows or forecasts.MAX_ROWS))
-
-    def _with_same_id(self, forecast: Forecast, samples: Sequence[SampleReport]) -> Forecast:
-        if forecast.n_clusters == 1:
-            return replace(forecast, same_id=1.0, rows_needed=1)
-        share = float(np.mean([sample.same_id or 0.0 for sample in samples]))
+    def _ids(self, share: float | None, n_pilot: float, k: int) -> tuple[float | None, int | None]:
+        """The same-id share with the rows at hand, and the rows that bring it to 1 − ρ."""
+        if share is None or k == 1:
+            return share, None if share is None else 1
         # No pilot shows that every row would keep its id, or that none would.
-        pilot_rows = samples[0].effective_rows
-        share = float(np.clip(share, 1 / (2 + pilot_rows), 1 - 1 / (2 + pilot_rows)))
-        forecast = replace(forecast, same_id=same_id_with(share, self.n_rows / pilot_rows))
-        needed = self._rows_needed(forecast.same_id_at, forecast.n_clusters)
-        return replace(
-            forecast, rows_needed=max(needed, int(two_digits_up(_LEAST_PILOT_SHARE * pilot_rows)))
-        )
+        known = float(np.clip(share, 1 / (2 + n_pilot), 1 - 1 / (2 + n_pilot)))
 
-    def _with_risks(self, forecast: Forecast, risks: tuple[Risk, ...]) -> Forecast:
-        forecast, k = replace(forecast, risks=risks), forecast.n_clusters
-        return replace(
-            forecast,
-            match_rate=forecast.match_rate_at(self.n_rows),
-            rows_needed=self._rows_needed(forecast.match_rate_at, k),
-            confirmation_rate=forecasts.confirmation_rate(risks, self.n_rows),
-            rows_to_confirm=forecasts.rows_to_confirm(risks, self.options.rho, k),
-        )
+        def share_at(rows: float) -> float:
+            return same_id_with(known, rows / n_pilot)
+
+        fewest = max(k, _LEAST_PILOT_SHARE * n_pilot)
+        return share_at(self.n_rows), forecasts.rows_for(share_at, self.options.rho, fewest)
 
     def cheapest(
         self, given: Forecast, settings: Settings, ordinary: OrdinaryFits
@@ -211,14 +203,14 @@ def with_structure(
     """Add the usual aids to choosing k."""
     options = replace(options, estimate_rho=False, grouped=False)
     model = fit_quietly(pool.source(options.n_jobs), settings, options).model
-    placed, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
-    placed = model.distance.completed(placed, labels)  # skipped blanks lie on their own centre
-    if not is_sparse(placed):
-        placed = placed - placed[0]  # large offsets would cancel below
+    points, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
+    points = model.distance.completed(points, labels)  # skipped blanks lie on their own centre
+    if not is_sparse(points):
+        points = points - points[0]  # large offsets would cancel below
     shares, k = pool.weights / pool.weights.sum(), settings.n_clusters
-    middle = squared_lengths((shares @ placed)[None])[0]
-    whole = float(shares @ squared_lengths(placed) - middle)
-    between = np.bincount(labels, shares, k) @ squared_lengths(means_by(placed, labels, shares, k))
+    middle = squared_lengths((shares @ points)[None])[0]
+    whole = float(shares @ squared_lengths(points) - middle)
+    between = np.bincount(labels, shares, k) @ squared_lengths(means_by(points, labels, shares, k))
     size = min(len(pool), _SILHOUETTE_ROWS)
     is_even = np.ptp(shares) == 0  # then no row need be drawn twice
     picked = np.random.default_rng(0).choice(len(pool), size, replace=not is_even, p=shares)
@@ -226,7 +218,7 @@ def with_structure(
     return replace(
         forecast,
         explained=float(np.clip((between - middle) / whole, 0, 1)) if whole > 0 else 0.0,
-        silhouette=float(silhouette_score(placed[picked], labels[picked]))
+        silhouette=float(silhouette_score(points[picked], labels[picked]))
         if has_silhouette
         else None,
         n_separated=held_out_separation(pool, labels, settings, options).count(True),

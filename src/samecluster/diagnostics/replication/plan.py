@@ -31,17 +31,19 @@ class Plan(Result):
 
     Attributes
     ----------
-    rows_needed : int
-        At each site, for a mismatch rate of `rho`. For the steady method, for no more than that
-        share of rows to get different ids.
+    rows_needed : int or None
+        At each site, for a mismatch rate of `rho`. For fits that are never rounded, it is
+        `rows_for_same_id`. Any number of rows is None if no number would do.
     smallest_epsilon : float or None
-        That which reaches `rho` with `n_rows`. None if none up to 1 does, or the method is steady.
+        That which reaches `rho` with `n_rows`. None if none up to 1 does.
     match_rate, confirmation_rate : float
-        With `n_rows`. They are 0 for the steady method.
+        With `n_rows`. They are 0 for fits that are never rounded.
     rows_to_confirm : int or None
         At each site, for `confirm` to succeed at a rate of 1 − `rho`.
     same_id : float or None
-        For the steady method, the share of rows with the same id at two sites with `n_rows`.
+        The share of rows with the same id at two sites with `n_rows`, if the fits have `same_id_`.
+    rows_for_same_id : int or None
+        At each site, for no more than a share `rho` of the rows to get different ids.
     cost : float
         On the pilot, over that of an ordinary fit.
     gain_kept : float or None
@@ -73,12 +75,13 @@ class Plan(Result):
     True
     """
 
-    rows_needed: int
+    rows_needed: int | None
     smallest_epsilon: float | None
     match_rate: float
     rows_to_confirm: int | None
     confirmation_rate: float
     same_id: float | None
+    rows_for_same_id: int | None
     cost: float
     gain_kept: float | None
     rho: float
@@ -145,6 +148,7 @@ def _plan_source(
         rows_to_confirm=given.rows_to_confirm,
         confirmation_rate=given.confirmation_rate,
         same_id=given.same_id,
+        rows_for_same_id=given.rows_for_same_id,
         cost=given.cost,
         gain_kept=given.gain_kept,
         rho=options.rho,
@@ -190,8 +194,8 @@ def plan(
     progress : callable, default=None
         Called with the number of fits done.
     **parameters
-        As in `audit`. `rho` is the mismatch rate to plan for or, with method="steady", the share
-        of rows that may get different ids.
+        As in `audit`. `rho` is the mismatch rate to plan for, and the share of rows that may
+        get different ids.
 
     Returns
     -------
@@ -208,12 +212,5 @@ def plan(
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
     with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
-        return _plan_source(
-            rows.source,
-            rows.settle(settings),
-            rows.options(options),
-            n_rows,
-            sweep,
-            n_seeds,
-            progress,
-        )
+        settings, options = rows.settle(settings), rows.options(options)
+        return _plan_source(rows.source, settings, options, n_rows, sweep, n_seeds, progress)

@@ -20,8 +20,8 @@ def meaning_of(stage: str) -> str:
 
 
 def parting_stage(a: Fit, b: Fit) -> str | None:
-    """None for identical or steady models. A choice is blamed only if it moved the centres."""
-    if a.model.fingerprint == b.model.fingerprint or a.model.settings.method == "steady":
+    """None for identical or unrounded models. A choice is blamed only if it moved the centres."""
+    if a.model.fingerprint == b.model.fingerprint or not a.model.is_rounded:
         return None
     ours, theirs, settings = a.sample.trace, b.sample.trace, a.model.settings
     for stage in _SPACE_STAGES:

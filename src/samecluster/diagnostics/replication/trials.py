@@ -11,8 +11,7 @@ from samecluster.diagnostics.measures.agreement import (
     jaccard_table,
     same_id_share,
 )
-from samecluster.diagnostics.measures.costs import OrdinaryFits
-from samecluster.diagnostics.measures.gain import cost_and_gain, mean_gain
+from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known
 from samecluster.diagnostics.replication.stages import parting_stage
 from samecluster.diagnostics.resampling.gathering import streamed_halves
 from samecluster.diagnostics.resampling.pool import Pool
@@ -35,10 +34,9 @@ class Trial:
     match : bool
         Whether they are identical.
     confirmed : bool
-        Whether the second sample confirms the first one's claim. Where there is no claim, as for
-        the steady method, it is `match`.
+        Whether the second sample confirms the first one's claim. Without a claim, it is `match`.
     stage : str or None
-        Where they parted. None if they match, or are steady.
+        Where they parted. None if they match, or are not rounded.
     cost : float
         Their mean cost on the data, over that of an ordinary fit.
     same_id, ari : float
@@ -94,11 +92,11 @@ def judge_pair(
     members = cross_table(audited, labels, pool.weights, shape)
     with np.errstate(invalid="ignore"):  # an empty cluster has no score
         jaccard = members @ jaccard_table(table).max(axis=1) / members.sum(axis=1)
-    if unseen is not None and settings.method == "steady":
+    if unseen is not None and not a.model.is_rounded:
         # In many columns, a row that both samples hold pulls both centres towards itself.
         both = (fit.model.label(unseen.rows) for fit in (a, b))
         table = cross_table(next(both), next(both), unseen.weights, shape)
-    costs, gains = zip(*(cost_and_gain(ordinary, fit) for fit in (a, b)[match:]), strict=True)
+    _, costs, gains_kept = zip(*map(ordinary.score, (a, b)[match:]), strict=True)
     return Trial(
         seed=settings.seed,
         match=match,
@@ -108,5 +106,5 @@ def judge_pair(
         same_id=same_id_share(table),
         ari=adjusted_rand(table),
         jaccard=jaccard,
-        gain_kept=mean_gain(list(gains)),
+        gain_kept=mean_if_known(gains_kept),
     )

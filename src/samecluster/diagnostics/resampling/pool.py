@@ -4,23 +4,15 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import norm, t
 
-from samecluster.arrays import Floats, Ints, Matrix, is_sparse
-from samecluster.model.objectives import Objective
+from samecluster.arrays import Floats, Ints, Matrix
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Source
 
 PREVIEW_ROWS = 20_000
 _PREVIEW_VALUES = 4_000_000
 _MAX_EXACT_HALVING = 10**9  # NumPy's hypergeometric sampler stops here
-
-
-def stacked(parts: list[Matrix]) -> Matrix:
-    if any(map(is_sparse, parts)):
-        return sparse.csr_array(sparse.vstack([sparse.csr_array(part) for part in parts]))
-    return np.concatenate(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +115,6 @@ class Pool:
         return float(
             norm.isf(tail) if self.groups is None else t.isf(tail, max(self.n_units - 1, 1))
         )
-
-    def log_cost_error(self, goal: Objective, squared: Floats, over: Floats | None = None) -> float:
-        """The standard error of the log of a cost here, or of its ratio to the cost `over`."""
-        return goal.log_cost_error(self, squared, over)
 
     def preview(self) -> "Pool":
         """Few enough of the rows to keep in a result, and to draw."""

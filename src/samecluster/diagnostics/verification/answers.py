@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from samecluster.diagnostics.arguments import claim_of
 from samecluster.diagnostics.verification.verify import Verification
 from samecluster.model.record import FAR_SHARE
 
@@ -93,6 +94,5 @@ def answers_of(result: Verification) -> list[Answer]:
 def may_go_unconfirmed(result: Verification) -> bool:
     """Whether the model holds, could be claimed, and was not found again by a plain refit."""
     fitted = result.fitted
-    settings = fitted.model.settings
-    is_claimable = settings.method != "steady" and not (fitted.ancestors or settings.init)
-    return result.holds and not result.identical and is_claimable and bool(fitted.sample.trace)
+    is_claimable = bool(fitted.sample.trace) and claim_of(fitted) is not None
+    return result.holds and not result.identical and is_claimable

@@ -86,7 +86,7 @@ class CostRatio:
         return [
             (
                 settings.goal.cost_over(distance(own), distance(rival)),
-                pool.log_cost_error(settings.goal, own, rival),
+                settings.goal.log_cost_error(pool, own, rival),
             )
             for rival in rivals
         ]

@@ -1,4 +1,7 @@
-"""Has the population changed? A cost ratio cannot tell: it is blind to a change of spread."""
+"""Has the population changed? Neither a cost ratio nor equal centres can tell.
+
+`verify` asks it of a model's record, and `confirm` of a claim's summary, by the same two tests.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +20,7 @@ from samecluster.model.sample import FittedModel
 SIGNIFICANCE = 0.001
 _NOTABLE_COST = 1.25  # with heavy tails, a few rows move a cost by less than this
 _NOTABLE_SHARES = 0.05
+_NOTABLE_SHARE_FACTOR = 1.5
 _NOTABLE_FAR = 0.025
 # The recorded cost is in-sample. Means alone make it too low by 2k/n; free boundaries add to that.
 _OPTIMISM_PER_CLUSTER = 8
@@ -35,7 +39,7 @@ class Drift:
     share_shift : float
         The least mass to move between clusters to restore the old shares.
     shares_changed : bool
-        Whether that is above 5%, and clearly no chance.
+        Whether that is clearly above 5%, or one share clearly changed by a factor of 1.5.
     shares, recorded_shares : ndarray
         Each cluster's share here, and at the fit.
     """
@@ -80,35 +84,50 @@ def far_rows(
     return share, bool(share > _NOTABLE_FAR and gap > pool.critical(SIGNIFICANCE))
 
 
-def measure_drift(
-    fitted: FittedModel,
-    distance: float,
-    log_error: float,
-    sizes: Floats,
-    pool: Pool,
-    labels: Labels,
-) -> Drift:
-    """`distance`, its cost's `log_error` and `sizes` describe the model on the pool's source."""
-    settings = fitted.model.settings
-    n_rows = pool.source_rows
-    n_fitted = max(fitted.sample.effective_rows, 1.0)
-    critical = pool.critical(SIGNIFICANCE / 2)
-    change = settings.goal.cost_over(distance, recorded_distance(fitted))
-    noise = critical * log_error * np.sqrt(1 + n_rows / n_fitted)
-    optimism = _OPTIMISM_PER_CLUSTER * settings.n_clusters / n_fitted
-    with np.errstate(divide="ignore"):
-        log_change = np.log(change)
-    cost_changed = abs(log_change) > np.log(_NOTABLE_COST) and not (
-        -noise <= log_change <= noise + optimism
-    )
-
-    shares, recorded = (own / own.sum() for own in (sizes, fitted.sample.cluster_sizes))
-    pooled = (shares * n_rows + recorded * n_fitted) / (n_rows + n_fitted)
-    seen = pooled > 0
-    statistic = np.sum((shares - recorded)[seen] ** 2 / pooled[seen]) / (1 / n_rows + 1 / n_fitted)
+def changed_shares(
+    then: Floats, n_then: float, now: Floats, pool: Pool, labels: Labels, level: float
+) -> list[int]:
+    """The clusters whose shares changed, most changed first. `labels` are the pool's."""
+    seen = np.flatnonzero(then + now > 0)
     # Groups make shares noisier (Rao and Scott), and few of them make that noise uncertain.
-    effects = [pool.design_effect(1.0 * (labels == j)) for j in np.flatnonzero(seen)]
-    statistic /= max(effects, default=1.0) * (critical / norm.isf(SIGNIFICANCE / 2)) ** 2
-    shift = float(np.abs(shares - recorded).sum() / 2)
-    shares_changed = shift > _NOTABLE_SHARES and chi2.sf(statistic, seen.sum() - 1) < SIGNIFICANCE
-    return Drift(change, bool(cost_changed), shift, bool(shares_changed), shares, recorded)
+    effect = max((pool.design_effect(1.0 * (labels == j)) for j in seen), default=1.0)
+    if pool.source_groups and not now[seen].all():  # no member shows how its rows are grouped
+        effect = max(effect, pool.source_rows / pool.source_groups)
+    effect *= (pool.critical(level / 2) / norm.isf(level / 2)) ** 2
+    surprises = np.square(share_gap(then, now, n_then, pool.source_rows)) / effect
+    moves = np.abs(now - then)
+    is_changed = (chi2.sf(surprises, 1) < level / 2 / len(now)) & (
+        moves > np.minimum(_NOTABLE_SHARES, (_NOTABLE_SHARE_FACTOR - 1) * np.minimum(then, now))
+    )
+    # Many shares may each have moved a little.
+    together = chi2.sf(surprises @ (1 - (then + now) / 2), len(seen) - 1)
+    if moves.sum() / 2 > _NOTABLE_SHARES and together < level / 2:
+        is_changed |= moves >= min(moves.max(), _NOTABLE_SHARES)
+    return [int(j) for j in np.argsort(-moves, kind="stable") if is_changed[j]]
+
+
+def is_clear_rise_or_fall(
+    log_rise: float, margin: float, n_then: float, k: int, pool: Pool, squared: Floats
+) -> bool:
+    """Whether a cost changed by more than chance would. `margin` is that of the pool alone."""
+    noise = margin * np.sqrt(1 + pool.source_rows / n_then)
+    optimism = _OPTIMISM_PER_CLUSTER * k * pool.design_effect(squared) / n_then
+    return not -noise <= log_rise <= noise + optimism
+
+
+def measure_drift(
+    fitted: FittedModel, distance: float, sizes: Floats, pool: Pool, is_enough: bool
+) -> Drift:
+    """`distance` and `sizes` describe the model on the pool's source."""
+    goal, n_then = fitted.model.settings.goal, max(fitted.sample.effective_rows, 1.0)
+    labels, squared = fitted.model.nearest(pool.rows)
+    change = goal.cost_over(distance, recorded_distance(fitted))
+    with np.errstate(divide="ignore"):
+        log_rise = np.log(change)
+    cost_changed = False
+    if is_enough and abs(log_rise) > np.log(_NOTABLE_COST):
+        margin = pool.critical(SIGNIFICANCE / 2) * goal.log_cost_error(pool, squared)
+        cost_changed = is_clear_rise_or_fall(log_rise, margin, n_then, len(sizes), pool, squared)
+    now, then = (own / own.sum() for own in (sizes, fitted.sample.cluster_sizes))
+    changed = changed_shares(then, n_then, now, pool, labels, SIGNIFICANCE)
+    return Drift(change, cost_changed, float(abs(now - then).sum() / 2), bool(changed), now, then)

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from samecluster.diagnostics.arguments import open_like, options_of
 from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.foreign import any_model
@@ -219,8 +217,7 @@ def verify_source(
     identical = refit_fingerprint == model.fingerprint
 
     # Is the population like the fit's?
-    error = pool.log_cost_error(settings.goal, squared) if is_enough else np.inf
-    drift = measure_drift(fitted, distance, error, sizes, pool, labels)
+    drift = measure_drift(fitted, distance, sizes, pool, is_enough)
     far_share, has_more_far = far_rows(fitted, pool, labels, squared)
     summary = None
     if is_enough and fitted.record is not None:

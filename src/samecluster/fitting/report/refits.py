@@ -31,6 +31,7 @@ _VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 _MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
 _LABELLED_ROWS = 2_000
 _STEPPED_ROWS, _STEPPED_PER_CLUSTER, _FURTHER_STEPS = 3_000, 10, 3
+_DOUBTFUL_EXCESS = 1.03
 # With few rows or groups a cluster, noise decides both fits, and a third shares its noise with the
 # whole. So the share is raised to a power, which is fitted to measured pairs.
 _SHARED_NOISE_UNITS, _MOST_SHARED_NOISE = 8.0, 0.35
@@ -161,7 +162,12 @@ def excess_cost(prepared: Prepared, kept: Subsample, points: Floats) -> float:
     if not weights @ last > 0:
         return 1.0
     flattery = 2 * len(points) / len(weights)  # centres fit a few rows better than they would all
-    return round(max(float(weights @ first / (weights @ last)) * (1 - flattery), 1.0), 3)
+    ratio = float(weights @ first / (weights @ last)) * (1 - flattery)
+    if ratio > _DOUBTFUL_EXCESS:  # a few far rows of a skewed sample may have made all of it
+        both = Distance(prepared.space, points), distance
+        before, after = (kept.weights @ each.roughly_nearest(kept.rows)[1] for each in both)
+        ratio = min(ratio, float(before / after))
+    return round(max(ratio, 1.0), 3)
 
 
 def _kept_by_roundings(prepared: Prepared, kept: Subsample, fit: Fit) -> float:

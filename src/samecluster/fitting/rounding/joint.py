@@ -26,6 +26,7 @@ from samecluster.fitting.rounding.risk import miss_rate
 from samecluster.fitting.rounding.shape import ErrorShape, error_shape
 from samecluster.fitting.rounding.steps import MAX_HALVINGS, MAX_STEPS, is_affordable, shared_steps
 from samecluster.fitting.rounding.targets import likely_steps, rivals, unit_factor
+from samecluster.fitting.search.descent import as_completed
 from samecluster.fitting.search.restarts.optimum import Optimum
 from samecluster.model.replicable import Model
 from samecluster.model.sample import Risk
@@ -217,5 +218,6 @@ class JointCode:
             rounding = cache(partial(JointCode(template, found)._rounding, steps))
             return RoundingTarget(weight, self.values(found.centers), errors, frame, rounding)
 
-        others = rivals(self.prepared.problem(), self.optimum, tie_margin)
+        problem = as_completed(self.prepared.problem(), self.optimum.centers)
+        others = rivals(problem, self.optimum, tie_margin)
         return [target(1.0, self.optimum, used), *(target(*each) for each in others)]
