@@ -115,7 +115,7 @@ def test_the_estimate_follows_the_rows_that_count():
 def test_the_estimate_allows_for_rows_that_it_cannot_hold(monkeypatch):
     rows = overlapping(np.random.default_rng(0), 12_000)
     whole = np.mean([steady(6, seed).fit(rows).same_id_ for seed in range(4)])
-    monkeypatch.setattr("samecluster.fitting.report.refits._MOST_ROWS", 800)
+    monkeypatch.setattr("samecluster.fitting.report.holding._MOST_ROWS", 800)
     assert abs(np.mean([steady(6, seed).fit(rows).same_id_ for seed in range(4)]) - whole) < 0.05
 
 
@@ -124,7 +124,7 @@ def test_rows_of_zeros_do_not_inflate_the_estimate(held, monkeypatch):
     def draw(rng, n):
         return (rng.normal(size=(n, 30)) + 1) * (rng.random((n, 1)) > 0.15)
 
-    monkeypatch.setattr("samecluster.fitting.report.refits._MOST_ROWS", held)
+    monkeypatch.setattr("samecluster.fitting.report.holding._MOST_ROWS", held)
     same_id, estimate, _ = pairs(draw, 12, 20_000, 2)
     assert abs(estimate - same_id) < 0.05
 
@@ -235,3 +235,19 @@ class TestAwkwardRows:
     def test_a_step_limit_is_kept(self):
         rows = mixture(GRID)(np.random.default_rng(0), 2000)
         assert [steady(36, max_iter=most).fit(rows).n_iter_ for most in (1, 6)] == [1, 6]
+
+
+def test_a_steady_fit_warns_where_it_gives_up_over_a_tenth_of_the_gain():
+    rows = np.random.default_rng(0).normal(np.resize([[0, 0], [4, 0], [0, 4]], (2000, 2)))
+    with warnings.catch_warnings(action="error", category=DataWarning):
+        steady(3).fit(rows)
+    rows[0] = 100
+    with pytest.warns(DataWarning, match="keeps only about"):
+        steady(3).fit(rows)
+
+
+@pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_of_almost_only_zero_rows_gets_all_its_clusters(seed):
+    rows = np.r_[np.zeros((5000, 4)), np.random.default_rng(7).integers(0, 2, (40, 4))]
+    assert len(set(steady(10, seed).fit(rows).labels_)) == 10

@@ -1,5 +1,6 @@
 """The estimator that minimises a covering radius."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from samecluster.estimators.base import ReplicableEstimator
@@ -8,6 +9,7 @@ from samecluster.estimators.power import ReplicableKMeans
 
 
 @described_like(ReplicableKMeans)
+@dataclass(repr=False, eq=False)
 class ReplicableKCenters(ReplicableEstimator):
     """Replicable k-centers: minimise the radius that covers all but a share of the mass.
 
@@ -43,45 +45,23 @@ class ReplicableKCenters(ReplicableEstimator):
 
     _fixed_settings = (("objective", "kcenters"),)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        outlier_fraction: float = 0.01,
-        epsilon: float = 0.05,
-        random_state: Any = 0,
-        method: str = "auto",
-        oracle: Any = None,
-        n_components: int | str | None = None,
-        scale: Any = None,
-        bounds: Any = None,
-        transforms: Any = None,
-        categorical: Any = None,
-        missing: str = "error",
-        missing_values: Any = None,
-        column_weights: Any = None,
-        protocol: int | None = None,
-        rho: float | None = None,
-        weight_kind: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.outlier_fraction = outlier_fraction
-        self.epsilon = epsilon
-        self.random_state = random_state
-        self.method = method
-        self.oracle = oracle
-        self.n_components = n_components
-        self.scale = scale
-        self.bounds = bounds
-        self.transforms = transforms
-        self.categorical = categorical
-        self.missing = missing
-        self.missing_values = missing_values
-        self.column_weights = column_weights
-        self.protocol = protocol
-        self.rho = rho
-        self.weight_kind = weight_kind
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int = 8
+    _: KW_ONLY
+    outlier_fraction: float = 0.01
+    epsilon: float = 0.05
+    random_state: Any = 0
+    method: str = "auto"
+    oracle: Any = None
+    n_components: int | str | None = None
+    scale: Any = None
+    bounds: Any = None
+    transforms: Any = None
+    categorical: Any = None
+    missing: str = "error"
+    missing_values: Any = None
+    column_weights: Any = None
+    protocol: int | None = None
+    rho: float | None = None
+    weight_kind: str = "auto"
+    n_jobs: int | None = None
+    verbose: int = 0

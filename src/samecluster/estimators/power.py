@@ -1,5 +1,6 @@
 """Estimators that minimise the mean of distanceᵖ."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from samecluster.estimators.base import ReplicableEstimator
@@ -8,61 +9,35 @@ from samecluster.estimators.fitted import unqualified
 
 
 @unqualified
+@dataclass(repr=False, eq=False)
 class PowerEstimator(ReplicableEstimator):
     """The parameters of every power objective. `ReplicableKMeans` describes them."""
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        epsilon: float = 0.05,
-        random_state: Any = 0,
-        method: str = "auto",
-        oracle: Any = None,
-        n_components: int | str | None = None,
-        scale: Any = None,
-        bounds: Any = None,
-        transforms: Any = None,
-        categorical: Any = None,
-        missing: str = "error",
-        missing_values: Any = None,
-        column_weights: Any = None,
-        metric: str = "euclidean",
-        n_init: int | None = None,
-        max_iter: int | None = None,
-        init: Any = None,
-        rounding: str = "lattice",
-        opt: float | None = None,
-        protocol: int | None = None,
-        rho: float | None = None,
-        weight_kind: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.epsilon = epsilon
-        self.random_state = random_state
-        self.method = method
-        self.oracle = oracle
-        self.n_components = n_components
-        self.scale = scale
-        self.bounds = bounds
-        self.transforms = transforms
-        self.categorical = categorical
-        self.missing = missing
-        self.missing_values = missing_values
-        self.column_weights = column_weights
-        self.metric = metric
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.init = init
-        self.rounding = rounding
-        self.opt = opt
-        self.protocol = protocol
-        self.rho = rho
-        self.weight_kind = weight_kind
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int = 8
+    _: KW_ONLY
+    epsilon: float = 0.05
+    random_state: Any = 0
+    method: str = "auto"
+    oracle: Any = None
+    n_components: int | str | None = None
+    scale: Any = None
+    bounds: Any = None
+    transforms: Any = None
+    categorical: Any = None
+    missing: str = "error"
+    missing_values: Any = None
+    column_weights: Any = None
+    metric: str = "euclidean"
+    n_init: int | None = None
+    max_iter: int | None = None
+    init: Any = None
+    rounding: str = "lattice"
+    opt: float | None = None
+    protocol: int | None = None
+    rho: float | None = None
+    weight_kind: str = "auto"
+    n_jobs: int | None = None
+    verbose: int = 0
 
 
 class ReplicableKMeans(PowerEstimator):
@@ -221,6 +196,7 @@ class ReplicableKMedians(PowerEstimator):
 
 
 @described_like(ReplicableKMeans)
+@dataclass(repr=False, eq=False)
 class ReplicableClustering(PowerEstimator):
     """Replicable (k, p)-clustering: minimise the mean of distance to a power.
 
@@ -238,43 +214,5 @@ class ReplicableClustering(PowerEstimator):
     """
 
     _fixed_settings = (("objective", "power"),)
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        power: float = 2.0,
-        epsilon: float = 0.05,
-        random_state: Any = 0,
-        method: str = "auto",
-        oracle: Any = None,
-        n_components: int | str | None = None,
-        scale: Any = None,
-        bounds: Any = None,
-        transforms: Any = None,
-        categorical: Any = None,
-        missing: str = "error",
-        missing_values: Any = None,
-        column_weights: Any = None,
-        metric: str = "euclidean",
-        n_init: int | None = None,
-        max_iter: int | None = None,
-        init: Any = None,
-        rounding: str = "lattice",
-        opt: float | None = None,
-        protocol: int | None = None,
-        rho: float | None = None,
-        weight_kind: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, so it cannot take **kwargs.
-        super().__init__(
-            n_clusters, epsilon=epsilon, random_state=random_state, method=method, oracle=oracle,
-            n_components=n_components, scale=scale, bounds=bounds, rounding=rounding, opt=opt,
-            transforms=transforms, categorical=categorical, missing=missing, metric=metric,
-            missing_values=missing_values, column_weights=column_weights,
-            n_init=n_init, max_iter=max_iter, init=init,
-            protocol=protocol, rho=rho, weight_kind=weight_kind, n_jobs=n_jobs, verbose=verbose,
-        )  # fmt: skip
-        self.power = power
+    _: KW_ONLY
+    power: float = 2.0

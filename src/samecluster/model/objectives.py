@@ -9,8 +9,9 @@ import numpy as np
 
 from samecluster.arrays import Floats, Ints
 from samecluster.passes.cost import total_cost
+from samecluster.passes.extents import survey_any
 from samecluster.passes.radius import Nearest, covering_radius
-from samecluster.passes.survey import survey, with_whole_weights
+from samecluster.passes.survey import with_whole_weights
 from samecluster.sources.base import Source
 
 _RESAMPLES = 100
@@ -136,7 +137,7 @@ class CoveringRadius(Objective):
         return self._covering(squared[order], weights[order])
 
     def inertia(self, source: Source, nearest: Nearest) -> float:
-        whole = with_whole_weights(source, survey(source))
+        whole = with_whole_weights(source, survey_any(source, allow_blanks=True))
         return covering_radius(whole, nearest, self.outlier_fraction)
 
     def distance_of(self, inertia: float, weight: float) -> float:

@@ -1,7 +1,6 @@
 """Count rows exactly: a whole weight stands for its copies, and any other row counts once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -31,21 +30,9 @@ def counted(source: Source, weight_kind: str) -> Source:
     return MappedSource(source, change, source.n_columns, takes_sparse=True)
 
 
-@dataclass(frozen=True)
-class _CountKernel:
-    label: Callable[[Matrix], Labels] | None
-    n_clusters: int
-    takes_sparse = True
-
-    def start(self) -> Floats:
-        return np.zeros(self.n_clusters)
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
-        labels = np.zeros(chunk.n_rows, np.int32) if self.label is None else self.label(chunk.rows)
-        return state + np.bincount(labels, chunk.weights, self.n_clusters)
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return left + right
+def _count(label: Callable[[Matrix], Labels] | None, n_clusters: int, chunk: Chunk) -> Floats:
+    labels = np.zeros(chunk.n_rows, np.int32) if label is None else label(chunk.rows)
+    return np.bincount(labels, chunk.weights, n_clusters).astype(np.float64)
 
 
 def count_rows(
@@ -55,4 +42,4 @@ def count_rows(
     n_clusters: int = 1,
 ) -> Floats:
     """By cluster, or with no `label` in all."""
-    return counted(source, weight_kind).reduce(_CountKernel(label, n_clusters))
+    return np.asarray(counted(source, weight_kind).total(partial(_count, label, n_clusters)))

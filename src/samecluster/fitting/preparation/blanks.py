@@ -1,7 +1,6 @@
 """Rows as the preparation reads them: with coded blanks, and without what counts for nothing."""
 
 import warnings
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -51,21 +50,9 @@ def survey_known(source: Source, distinct_limit: int) -> Survey:
     return survey_any(completed(Data(source, corner, corner), corner[None]).source, distinct_limit)
 
 
-@dataclass(frozen=True)
-class _EmptyRows:
-    """Counts the rows with no known value, and the others."""
-
-    space: Space
-    takes_sparse = True
-
-    def start(self) -> Floats:
-        return np.zeros(2)
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
-        return state + np.bincount(is_empty(chunk.present().rows, self.space), minlength=2)
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return left + right
+def _count_empty(space: Space, chunk: Chunk) -> Ints:
+    """The rows with some known value, and those with none."""
+    return np.bincount(is_empty(chunk.present().rows, space), minlength=2)
 
 
 def count_empty_rows(source: Source, settings: Settings) -> int:
@@ -73,7 +60,7 @@ def count_empty_rows(source: Source, settings: Settings) -> int:
     if not settings.skips_blanks:
         return 0
     space = settings.raw_space(source.n_columns)
-    others, empty = map(int, source.reduce(_EmptyRows(space)))
+    others, empty = map(int, source.total(partial(_count_empty, space)))
     if empty and not others:
         raise InputError("No row has a known value, so missing='skip' leaves nothing to cluster.")
     if empty:

@@ -21,7 +21,7 @@ _UNKNOWN = 1e12  # the design effect of a single group
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _Labelling:
     model: Model
     takes_sparse = True
 
@@ -30,31 +30,24 @@ class _Placed:
         labels = self.model.distance.roughly_nearest(placed)[0]
         return labels, self.model.distance.completed(placed, labels)
 
-    def start(self) -> Floats:
-        return np.zeros((len(self.model.points), self.model.points.shape[1] + 2))
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
+    def sums(self, chunk: Chunk) -> Floats:
         """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
+        chunk = chunk.present()
         weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
-        rows, weights = chunk.rows[weights > 0], weights[weights > 0]
-        placed = self.model.space.apply(rows)
+        placed = self.model.space.apply(chunk.rows)
         labels, squared = self.model.distance.nearest(placed)
-        members = sparse.csr_array(
-            (weights, (labels, np.arange(len(labels)))), (len(state), len(labels))
-        )
-        state[:, :-2] += dense(members @ self.model.distance.completed(placed, labels))
-        state[:, -2:] += members @ np.column_stack([squared, np.ones(len(labels))])
-        return state
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return left + right
+        shape = len(self.model.points), len(labels)
+        members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), shape)
+        totals = dense(members @ self.model.distance.completed(placed, labels))
+        return np.column_stack([totals, members @ squared, members @ np.ones(len(labels))])
 
 
 def design_effect(source: Source, model: Model, n_rows: float, n_groups: int) -> float:
     """How many times noisier the centres are than they would be on `n_rows` independent rows."""
     if n_groups < 2:
         return _UNKNOWN
-    sums = source.reduce(placed := _Placed(model))
+    placed = _Labelling(model)
+    sums = source.total(placed.sums)
     weights = np.maximum(sums[:, -1], 1e-300)
     means = sums[:, :-2] / weights[:, None]
     variances = sums[:, -2] / weights - np.square(means - model.points).sum(axis=1)

@@ -6,6 +6,7 @@ smoothly: another sample has other outliers, somewhere else.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -47,26 +48,13 @@ class OutlierRisk(Risk):
         return max(super().rows_to_confirm(rate), math.ceil(self.rows * growth))
 
 
-@dataclass(frozen=True)
-class _SpreadKernel:
+def _spreads(model: Model, chunk: Chunk) -> Floats:
     """By cluster: the sums of the weights, of their squares, and of weighted squared distances."""
-
-    model: Model
-    takes_sparse = True
-
-    def start(self) -> Floats:
-        return np.zeros((3, len(self.model.centers)))
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
-        labels, squared = self.model.nearest(chunk.rows[weights > 0])
-        weights = weights[weights > 0]
-        terms = weights, weights * weights, weights * squared
-        state += [np.bincount(labels, term, state.shape[1]) for term in terms]
-        return state
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return left + right
+    chunk = chunk.present()
+    weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+    labels, squared = model.nearest(chunk.rows)
+    terms = weights, weights * weights, weights * squared
+    return np.array([np.bincount(labels, term, len(model.centers)) for term in terms])
 
 
 def with_outlier_risk(source: Source, fit: Fit) -> Fit:
@@ -78,7 +66,7 @@ def with_outlier_risk(source: Source, fit: Fit) -> Fit:
     if fit.risk is None or not tiny or sample.inertia == 0:
         return fit
     with np.errstate(all="ignore"):  # extreme weights may overflow, and then give no error below
-        weights, squared_weights, costs = source.reduce(_SpreadKernel(model))
+        weights, squared_weights, costs = source.total(partial(_spreads, model))
         # Many light rows are no outliers, though their share is small.
         counts = np.fmax(shares * sample.effective_rows, weights**2 / squared_weights)
         offsets = squared_lengths(model.space.place(sample.cluster_means) - model.points)

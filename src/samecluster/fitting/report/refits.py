@@ -12,26 +12,23 @@ from itertools import islice
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix
-from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.preparation.prepared import Prepared
+from samecluster.fitting.report.early_stopping import excess_cost, warn_of_lost_gain
+from samecluster.fitting.report.holding import few_rows, held_rows
 from samecluster.fitting.results import Fit
 from samecluster.fitting.search.result import Unrounded
 from samecluster.model.distance import Distance
 from samecluster.model.ordering import match_centers
 from samecluster.model.steadiness import same_id_with
 from samecluster.passes.groups import count_groups, group_noise
-from samecluster.passes.subsample import Subsample, subsample
+from samecluster.passes.subsample import Subsample
 from samecluster.sources.arrays import ArraySource
-from samecluster.sources.base import Chunk, Source
+from samecluster.sources.base import Chunk
 from samecluster.sources.blas import one_blas_thread
 from samecluster.sources.views import MappedSource
 
-_MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
-_VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 _MOST_DRAWN = 0.8  # of those rows; the rest are labelled by both fits
 _LABELLED_ROWS = 2_000
-_STEPPED_ROWS, _STEPPED_PER_CLUSTER, _FURTHER_STEPS = 3_000, 10, 3
-_DOUBTFUL_EXCESS = 1.03
 # With few rows or groups a cluster, noise decides both fits, and a third shares its noise with the
 # whole. So the share is raised to a power, which is fitted to measured pairs.
 _SHARED_NOISE_UNITS, _MOST_SHARED_NOISE = 8.0, 0.35
@@ -45,28 +42,6 @@ class _Resample:
     others: Matrix
     other_weights: Floats
     noise: float = 1.0  # its variance, over that between two independent samples
-
-
-def held_rows(source: Source, prepared: Prepared, share: float = 1.0) -> Subsample:
-    """Random distinct rows of `source`, which has about this share of the prepared's weight."""
-    numbers = prepared.settings.n_clusters * len(prepared.data.low)
-    values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
-    kept = subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
-    if len(kept.sizes) > 1 and kept.sizes[0] == 0:
-        # A row of zeros has the least hash, so it alone is never left out. Thin it like the rest.
-        zeros, others = kept.weights[0], kept.weights[1:].sum()
-        whole = share * np.ldexp(float(prepared.facts.weight), prepared.facts.weight_exponent)
-        kept.weights[0] = np.ceil(zeros * others / max(whole - zeros, others))
-    return kept
-
-
-def _few(rows: Matrix, weights: Floats, most: int) -> tuple[Matrix, Floats]:
-    """At most so many of the rows, drawn by weight."""
-    if np.count_nonzero(weights) > most:
-        marks = (np.arange(most) + 0.5) * (weights.sum() / most)
-        weights = np.bincount(np.searchsorted(np.cumsum(weights), marks)).astype(np.float64)
-    chosen = np.flatnonzero(weights)
-    return rows[chosen], weights[chosen]
 
 
 def _thirds_of_rows(prepared: Prepared, kept: Subsample) -> Iterator[_Resample]:
@@ -92,7 +67,7 @@ def _thirds_of_rows(prepared: Prepared, kept: Subsample) -> Iterator[_Resample]:
         taken = np.random.default_rng(refit).binomial(copies, drawn)
         inside = np.flatnonzero(taken)
         shares = np.rint(kept.weights * (taken / copies))
-        others = _few(kept.rows, kept.weights - shares, _LABELLED_ROWS)
+        others = few_rows(kept.rows, kept.weights - shares, _LABELLED_ROWS)
         yield _Resample(kept.rows[inside], shares[inside], *others, noise)
 
 
@@ -113,7 +88,9 @@ def _thirds_of_groups(prepared: Prepared) -> Iterator[_Resample]:
     thirds = [third for third in thirds if len(third.weights)]
     for own, other in zip(thirds, thirds[1:] + thirds[:1], strict=True):
         if own is not other:
-            yield _Resample(own.rows, own.weights, *_few(other.rows, other.weights, _LABELLED_ROWS))
+            yield _Resample(
+                own.rows, own.weights, *few_rows(other.rows, other.weights, _LABELLED_ROWS)
+            )
 
 
 def estimate_same_id(
@@ -144,35 +121,9 @@ def estimate_same_id(
     return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3)
 
 
-def excess_cost(prepared: Prepared, kept: Subsample, points: Floats) -> float:
-    """The cost of these centres, over what a few more Lloyd steps would reach.
-
-    Stopping early is this method's price, as rounding is the direct one's. `verify` allows for it.
-    """
-    most = max(_STEPPED_ROWS, _STEPPED_PER_CLUSTER * len(points))
-    rows, weights = _few(kept.rows, kept.weights, most)
-    distance = Distance(prepared.space, points)
-    labels, first = distance.roughly_nearest(rows)
-    for _ in range(_FURTHER_STEPS):
-        means = distance.means(rows, weights, labels)
-        distance = Distance(
-            prepared.space, unit_rows(means) if prepared.space.is_spherical else means
-        )
-        labels, last = distance.roughly_nearest(rows)
-    if not weights @ last > 0:
-        return 1.0
-    flattery = 2 * len(points) / len(weights)  # centres fit a few rows better than they would all
-    ratio = float(weights @ first / (weights @ last)) * (1 - flattery)
-    if ratio > _DOUBTFUL_EXCESS:  # a few far rows of a skewed sample may have made all of it
-        both = Distance(prepared.space, points), distance
-        before, after = (kept.weights @ each.roughly_nearest(kept.rows)[1] for each in both)
-        ratio = min(ratio, float(before / after))
-    return round(max(ratio, 1.0), 3)
-
-
 def _kept_by_roundings(prepared: Prepared, kept: Subsample, fit: Fit) -> float:
     """The share of rows that two different roundings of the same centres give one id."""
-    rows, weights = _few(kept.rows, kept.weights, _LABELLED_ROWS)
+    rows, weights = few_rows(kept.rows, kept.weights, _LABELLED_ROWS)
     rounded = (
         fit.model.points
         if fit.model.projection is not None
@@ -201,6 +152,8 @@ def with_refits(prepared: Prepared, found: Unrounded, fit: Fit) -> Fit:
     same_id = estimate_same_id(prepared, kept, found, points)
     if prepared.settings.steps.rounding is None:
         sample = replace(sample, rounding_cost=excess_cost(prepared, kept, points))
+        if prepared.settings.init is None:
+            warn_of_lost_gain(prepared, kept, points)
     elif model.is_rounded and same_id is not None:
         same_id = round(1 - rho + rho * same_id * _kept_by_roundings(prepared, kept, fit), 3)
     return replace(fit, sample=replace(sample, same_id=same_id))

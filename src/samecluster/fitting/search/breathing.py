@@ -18,6 +18,7 @@ from samecluster.exact.screening import squared_lengths, two_best
 from samecluster.exact.sparse import dense, flat, unit_rows, with_values
 from samecluster.fitting import constants
 from samecluster.fitting.coreset.solver import pick
+from samecluster.model.settings import Settings
 
 _LONGEST = float(1 << 24)  # of a row, so that a score stays under 2⁵³
 _ROUGH = float(1 << 16)  # the largest coordinate while that length is measured
@@ -190,3 +191,10 @@ def breathe(summary: WholePoints, centers: Floats, random: SharedRandom) -> Assi
         elif (failures := failures + 1) == min(constants.BREATH_FAILURES, k):
             break
     return best
+
+
+def ordinary_centers(rows: Matrix, weights: Floats, settings: Settings, steps: int) -> Floats:
+    """Those of one plain k-means run on rows without blanks."""
+    points = WholePoints(rows, weights, settings.is_spherical)
+    starts = seeds(points, settings.n_clusters, SharedRandom(settings.seed).at("ordinary"))
+    return points.restored(points.lloyd(starts, steps))[0]

@@ -11,28 +11,46 @@ from samecluster.exact.whole import Whole
 from samecluster.fitting.preparation.prepare import start_points
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import digest
+from samecluster.fitting.search.breathing import ordinary_centers
 from samecluster.fitting.search.result import Unrounded
 from samecluster.fitting.search.steady import constants
 from samecluster.fitting.search.steady.frame import Frame
-from samecluster.fitting.search.steady.search import SteadySearch
+from samecluster.fitting.search.steady.search import SteadyEnd, SteadySearch
 from samecluster.model.replicable import Model
+from samecluster.passes.blanks import completed
 from samecluster.passes.clusters import origin_and_reach
+from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.sources.blas import one_blas_thread
 
 
-def _require_resolved(prepared: Prepared, centers: Floats, masses: Floats) -> None:
+def _is_resolved(prepared: Prepared, end: SteadyEnd) -> bool:
     """Sums keep 40 bits of a column's range, which one absurd value can use up."""
     reach = origin_and_reach(prepared.data)[1]
-    heaviest = int(masses.argmax())
+    centers = end.centers
+    heaviest = int(end.masses.argmax())
     gaps = Whole.of(centers, centers[heaviest], is_fine=True).squares
     gaps[heaviest] = np.inf
-    if len(centers) > 1 and np.sqrt(gaps.min()) < constants.LEAST_RESOLVED_GAP * reach.max() / UNIT:
+    least = constants.LEAST_RESOLVED_GAP * reach.max() / UNIT
+    return len(centers) == 1 or bool(np.sqrt(gaps.min()) >= least)
+
+
+def _from_ordinary_starts(prepared: Prepared, frame: Frame) -> SteadyEnd:
+    """Where most rows are equal, starts near the mean coincide. Rows drawn by distance do not."""
+    settings, width = prepared.settings, len(frame.mean)
+    whole = completed(frame.data, frame.mean[None]) if settings.skips_blanks else frame.data
+    most = max(constants.LOOKING_ROWS, 2 * settings.n_clusters)
+    kept = subsample(whole.source, most, most * width, key=0)
+    starts = ordinary_centers(kept.rows, kept.weights, settings, constants.LOOKING_STEPS)
+    end = SteadySearch(settings, width, starts).run(frame)
+    if not _is_resolved(prepared, end):
         raise InputError(
-            f"The rows cannot be told apart into {len(centers)} clusters: they are nearly equal, "
+            f"The rows cannot be told apart into {len(starts)} clusters: they are nearly equal, "
             "or one weight or one outlier dwarfs the rest. Once prepared, they span "
-            f"{reach.max():.3g}. Remove any such outlier, or clip it with `bounds`."
+            f"{origin_and_reach(prepared.data)[1].max():.3g}. Remove any such outlier, or clip it "
+            "with `bounds`."
         )
+    return end
 
 
 def _model(prepared: Prepared, centers: Floats, masses: Floats) -> Model:
@@ -55,9 +73,9 @@ def search_steadily(prepared: Prepared) -> Unrounded:
     settings = prepared.settings
     given = None if settings.init is None else start_points(prepared)
     search = SteadySearch(settings, len(prepared.data.low), given)
-    end = search.run(Frame.of(prepared.data, settings))
-    if given is None:
-        _require_resolved(prepared, end.centers, end.masses)
+    end = search.run(whole := Frame.of(prepared.data, settings))
+    if given is None and not _is_resolved(prepared, end):
+        end = _from_ordinary_starts(prepared, whole)
 
     def refit(data: Data) -> Floats:
         frame = Frame.of(data, settings)
