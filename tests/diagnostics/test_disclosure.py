@@ -91,8 +91,8 @@ def test_a_small_cell_takes_others_with_it(rows):
     rows["plan"] = ["a"] * 39 + ["b"] + ["a", "b"] * 10 + ["a"] * 20 + ["a", "b"] * 20
     result = sc.profile(CENTERS, rows)
     assert result.to_frame().loc[["plan = a, n (%)", "plan = b, n (%)"]].to_numpy().tolist() == [
-        ["withheld", "withheld", "20 (50.0%)", "89 (74.2%)"],
-        ["withheld", "withheld", "20 (50.0%)", "31 (25.8%)"],
+        ["withheld", "withheld", "20 (50.0%)", "89 (74.2%)", ""],
+        ["withheld", "withheld", "20 (50.0%)", "31 (25.8%)", ""],
     ]
     first = result.to_dict()["clusters"][0]
     assert first["categories"] == first["category_counts"] == {"plan": {"a": None, "b": None}}

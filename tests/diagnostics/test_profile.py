@@ -1,4 +1,5 @@
 import csv
+import json
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -106,6 +107,10 @@ def test_table_one_and_its_csv(run):
         ["plan = @p, n (%)", "2 (50.0%)", "0 (0.0%)", "2 (33.3%)"],
         ["plan, blanks, n (%)", "1 (25.0%)", "0 (0.0%)", "1 (16.7%)"],
     ]
+    for line, smd in zip(
+        expected, ["SMD", "", "73.49", *[""] * 4, "2.45", "1.41", "0.82"], strict=True
+    ):
+        line.append(smd)
     model = small_model().set_cluster_names(["=low", "größe"])
     frame = sc.profile(model, SMALL, min_count=1).to_frame().reset_index()
     assert [list(frame), *frame.to_numpy().tolist()] == expected
@@ -117,6 +122,46 @@ def test_table_one_and_its_csv(run):
     assert list(csv.reader(Path("table.csv").read_text("utf-8-sig").splitlines())) == expected
     piped = run("profile small.json small.parquet --min-count 1 -o -").stdout_bytes
     assert piped == Path("table.csv").read_bytes()
+
+
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_a_column_of_0_and_1_is_counted_and_differences_are_standardised(as_sparse):
+    x = np.repeat([0.0, 100, 200], 20) + np.tile([0, 2], 30)
+    flag = np.concatenate([np.arange(20) < n for n in (4, 10, 16)])
+    rows = np.column_stack([x, flag])
+    centers = np.array([[1, 0.5], [101, 0.5], [201, 0.5]])
+    result = sc.profile(centers, sparse.csr_array(rows) if as_sparse else rows)
+    frame = result.to_frame()
+    assert list(frame.index[3:]) == ["column_2 = 1, n (%)"]
+    assert list(frame.iloc[3]) == ["4 (20.0%)", "10 (50.0%)", "16 (80.0%)", "30 (50.0%)", "0.94"]
+    expected = 400 / 3 / np.std([0, 2] * 10, ddof=1), (2 * 0.3 / 0.205**0.5 + 0.6 / 0.4) / 3
+    assert list(result.to_dict()["smd"].values()) == pytest.approx(expected)
+    rows[:3, 1] = 0
+    assert list(sc.profile(centers, rows).to_frame().iloc[3]) == [
+        "withheld", "10 (50.0%)", "16 (80.0%)", "withheld", "0.66"
+    ]  # fmt: skip
+
+
+def test_each_clusters_share_of_each_file(run, model):
+    pd.read_csv("same.csv").query("y < 6").to_parquet("=low.parquet")
+    files = ["=low.parquet", "same.csv"]
+    found = json.loads(
+        run(f"profile model.json {' '.join(files)} --file-column from --json").stdout
+    )
+    run(f"predict model.json {' '.join(files)} --file-column from -o out.parquet")
+    labelled = pd.read_parquet("out.parquet")
+    shares = pd.crosstab(labelled["from"], labelled.cluster, normalize="index")
+    assert list(found["file_shares"]) == list(shares.index) == files
+    np.testing.assert_allclose(list(found["file_shares"].values()), shares)
+    line = sc.profile(model, files, file_column="from").to_frame().iloc[-1]
+    assert line.name == "from = same.csv, n (% of the file)"
+    assert line["Cluster 0"].endswith(f"({shares.iloc[1, 0]:.1%})")
+    words = f"predict model.json {' '.join(files)} --file-column from"
+    assert run(words).stdout.splitlines()[1].endswith(",'=low.parquet")
+    assert json.loads(run(f"{words} --json").stdout)["files"] == labelled["from"].tolist()
+    for X, name in (labelled, "file"), (files, "x"):
+        with pytest.raises(sc.InputError, match="file_column"):
+            sc.profile(model, X, file_column=name)
 
 
 def test_importance_weights_count_rows_and_weigh_the_rest():

@@ -41,13 +41,20 @@ class Output(click.types.StringParamType):
         self.updates = updates
 
 
-def require_matplotlib(_: str) -> None:
+def _require_matplotlib(_: str) -> None:
     from samecluster.reports.canvas import new_figure
 
     try:
         new_figure(1)
     except ImportError as error:
         raise InputError(str(error)) from None
+
+
+def require_picture(name: str) -> None:
+    from samecluster.reports.canvas import picture_format
+
+    picture_format(name)
+    _require_matplotlib(name)
 
 
 OVERWRITE_OPTION = click.Option(
@@ -68,7 +75,7 @@ updated_model_option = click.option(
 
 def report_options(command: Callable[..., None]) -> Any:
     report = click.option(
-        "--report", type=Output("report", require_matplotlib), help="Write an HTML page."
+        "--report", type=Output("report", _require_matplotlib), help="Write an HTML page."
     )
     min_count = click.option(
         "--min-count",
@@ -77,7 +84,12 @@ def report_options(command: Callable[..., None]) -> Any:
         show_default=True,
         help="The fewest rows behind a value that a report or profile shows.",
     )
-    return report(min_count(command))
+    pictures = click.option(
+        "--pictures",
+        type=Output(check=require_picture),
+        help="Write the page's pictures as SVG, PDF or PNG, each with a word added to this name.",
+    )
+    return report(pictures(min_count(command)))
 
 
 def may_overwrite() -> bool:
@@ -130,7 +142,12 @@ def _refuse_argument(name: str, context: click.Context, but: str | None) -> None
                 )
 
 
-def write_report(result: "Reportable", report: str | None, min_count: int) -> None:
+def write_report(
+    result: "Reportable", report: str | None, pictures: str | None, min_count: int
+) -> None:
     if report is not None:
         result.save_report(report, min_count=min_count, overwrite=may_overwrite())
         note(f"Wrote {report}.")
+    if pictures is not None:
+        paths = result.save_pictures(pictures, min_count=min_count, overwrite=may_overwrite())
+        note(f"Wrote {', '.join(map(str, paths)) or 'no picture, as this result has none'}.")

@@ -9,8 +9,8 @@ from samecluster.reports.fit_plots import fits_picture, plot_audit
 from samecluster.reports.page import (
     ANSWERS,
     SEPARATED,
+    Gallery,
     figures,
-    picture,
     settings_table,
     table,
     whole_page,
@@ -60,8 +60,9 @@ always match, at a high cost. A match does not show that clusters exist: feature
 match too.</p>"""
 
 
-def _pairs(audit: Audit, min_count: int) -> str:
-    trials = picture(
+def _pairs(audit: Audit, gallery: Gallery) -> str:
+    trials = gallery.add(
+        "trials",
         plot_audit(audit),
         "Cost and agreement of each pair, and stability of each cluster",
         "Left: one mark for each trial. Right: for each cluster of the model below, how much the "
@@ -70,7 +71,7 @@ def _pairs(audit: Audit, min_count: int) -> str:
     )
     return f"""<h2>How alike are two fits?</h2>
 <p>These are the fits of the first trial, with seed {audit.trials[0].seed}.</p>
-{fits_picture(*audit.example, audit.preview, min_count)}
+{fits_picture(*audit.example, audit.preview, gallery)}
 <p>Fits that are not identical can still group the rows alike. The adjusted Rand index, which
 ignores ids and is 1 for equal groupings and 0 for unrelated ones, averaged {audit.ari:.3f}.</p>
 {trials}"""
@@ -87,7 +88,7 @@ larger ε makes rounding coarser, which trades cost for matches. At any size,
 <code>samecluster verify</code> tests whether a published model holds on new rows.</p>"""
 
 
-def _model(audit: Audit, min_count: int) -> str:
+def _model(audit: Audit, gallery: Gallery) -> str:
     extra = {
         "Jaccard": [f"{score:.3f}" for score in audit.jaccard],
         "Separated": [ANSWERS[answer] for answer in audit.separated],
@@ -99,7 +100,7 @@ def _model(audit: Audit, min_count: int) -> str:
 <p>Fitted to all of the data with seed {audit.settings.seed}. {who} the fingerprint
 <code>{audit.fingerprint}</code>. {SEPARATED} A high Jaccard index alone
 does not show that: a featureless cloud can be cut in a stable way.</p>
-{centers_table(audit.fitted, min_count, extra)}
+{centers_table(audit.fitted, gallery.min_count, extra)}
 {settings_table(audit.settings)}"""
 
 
@@ -119,12 +120,12 @@ def _trials(audit: Audit) -> str:
     return f"<details><summary>Every trial</summary>{trials}</details>"
 
 
-def render(audit: Audit, min_count: int) -> str:
+def render(audit: Audit, gallery: Gallery) -> str:
     sections = [
         _match_summary(audit) if audit.is_rounded else _same_id_summary(audit),
-        _pairs(audit, min_count),
+        _pairs(audit, gallery),
         _mismatches(audit),
-        _model(audit, min_count),
+        _model(audit, gallery),
         _trials(audit),
     ]
     note = "The intervals are Wilson's or Student's, and are conditional on the rows seen."

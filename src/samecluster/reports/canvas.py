@@ -1,11 +1,16 @@
 """What the pictures share. Matplotlib is optional, so it is imported only to draw."""
 
+import io
+import os
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from samecluster.arrays import Floats
+from samecluster.errors import InputError
 from samecluster.numerals import short
 
 if TYPE_CHECKING:
@@ -32,6 +37,21 @@ def new_figure(
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
+        raise InputError(f"A plot needs a name that ends in .png, .svg or .pdf, got {path}.")
+    return suffix[1:]
+
+
+def picture_bytes(figure: "Figure", form: str) -> bytes:
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tables show any column name that the picture's font cannot.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format=form)
+    return image.getvalue()
 
 
 def plain_label(name: str) -> str:

@@ -9,11 +9,11 @@ from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import fits_picture
-from samecluster.reports.page import figures, table
+from samecluster.reports.page import Gallery, figures, table
 from samecluster.reports.replication_page import model_sentences, replication_page
 
 
-def render(result: Comparison, min_count: int) -> str:
+def render(result: Comparison, gallery: Gallery) -> str:
     assert result.models is not None
     a, b = result.models
     kind = "bits, as expected of unrounded fits" if result.bits_expected_to_differ else "models"
@@ -25,10 +25,12 @@ def render(result: Comparison, min_count: int) -> str:
         boxes.append((f"{result.ari:.3f}", "is the adjusted Rand index; 1 means equal groupings"))
         with_rows = f" Both then labelled rows of total weight {short(result.migration.sum())}."
         cells = [list(map(short, row)) for row in result.migration]
-        shown = np.where(withheld_counts(np.ceil(result.migration), min_count), WITHHELD, cells)
+        shown = np.where(
+            withheld_counts(np.ceil(result.migration), gallery.min_count), WITHHELD, cells
+        )
         sections = [
             "<h2>Where the rows go</h2>",
-            fits_picture(a, b, result.preview, min_count),
+            fits_picture(a, b, result.preview, gallery),
             table(["From A, to B", *b.cluster_labels], np.column_stack([a.cluster_labels, shown])),
         ]
     pairs = ((m.a, m.b, f"{m.relative_distance:.2f}") for m in result.matches)
@@ -46,6 +48,7 @@ by the least total distance between centres.{with_rows}</p>""",
         *sections,
         "<h2>The centres</h2>",
         table(["In A", "In B", "Moved, in typical distances"], pairs),
-        f"<h3>A</h3>{centers_table(a, min_count)}<h3>B</h3>{centers_table(b, min_count)}",
+        f"<h3>A</h3>{centers_table(a, gallery.min_count)}",
+        f"<h3>B</h3>{centers_table(b, gallery.min_count)}",
     ]
     return replication_page(page)

@@ -4,7 +4,7 @@ from html import escape
 
 from samecluster.diagnostics.confirmation.confirm import Confirmation
 from samecluster.numerals import counted
-from samecluster.reports.page import figures, settings_table
+from samecluster.reports.page import Gallery, figures, settings_table
 from samecluster.reports.replication_page import (
     NO_PROOF_OF_CLUSTERS,
     model_section,
@@ -50,7 +50,7 @@ allowed an effort of {result.effort:g}, ended after {counted(result.n_listed, "c
 list.{tested}</p>"""
 
 
-def render(result: Confirmation, min_count: int) -> str:
+def render(result: Confirmation, gallery: Gallery) -> str:
     fitted = result.fitted
     sentences = [escape(text.replace("`", "")) for text in (result.reason, *result.remarks)]
     if result.confirmed:
@@ -60,7 +60,7 @@ def render(result: Confirmation, min_count: int) -> str:
         _headlines(result),
         *(f"<p>{sentence}</p>" for sentence in sentences),
         _methods(result),
-        model_section(fitted, result.preview, min_count) if fitted and result.preview else "",
+        model_section(fitted, result.preview, gallery) if fitted and result.preview else "",
         settings_table(result.claim.settings),
     ]
     return replication_page(page)

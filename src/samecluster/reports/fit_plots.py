@@ -30,7 +30,7 @@ from samecluster.reports.canvas import (
 )
 from samecluster.reports.centers import shown_centers
 from samecluster.reports.density import density_caption, draw_density
-from samecluster.reports.page import picture
+from samecluster.reports.page import Gallery
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,11 +107,12 @@ def _draw_panel(
     name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
 
 
-def model_picture(fitted: FittedModel, pool: Pool, min_count: int) -> str:
+def model_picture(fitted: FittedModel, pool: Pool, gallery: Gallery) -> str:
+    min_count = gallery.min_count
     figure, (axes,) = new_figure(1, height=4.2)
     _draw_panel(axes, fitted, fitted, pool, chosen_columns(fitted, None, min_count), min_count)
     caption = f"The rows, with the model's centres as markers. {density_caption(min_count)}"
-    return picture(figure, "The rows by cluster", caption)
+    return gallery.add("rows", figure, "The rows by cluster", caption)
 
 
 def _draw_fits(
@@ -127,12 +128,15 @@ def _draw_fits(
     return figure
 
 
-def fits_picture(a: FittedModel, b: FittedModel, pool: Pool, min_count: int) -> str:
+def fits_picture(a: FittedModel, b: FittedModel, pool: Pool, gallery: Gallery) -> str:
+    min_count = gallery.min_count
     caption = (
         "Both panels show the same rows, by each model's ids. Markers are centres, and titles the "
         f"start of each fingerprint. {density_caption(min_count)}"
     )
-    return picture(_draw_fits(a, b, pool, min_count), "Two models side by side", caption)
+    return gallery.add(
+        "rows", _draw_fits(a, b, pool, min_count), "Two models side by side", caption
+    )
 
 
 def plot_fits(

@@ -1,14 +1,14 @@
 """What the HTML pages share. A page has no scripts, holds its pictures, and keeps text as text."""
 
 import base64
-import io
-import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING
 
 from samecluster.model.settings import Settings
 from samecluster.overwriting import REPORT_MARK, REPORT_START
+from samecluster.reports.canvas import picture_bytes
 from samecluster.version import __version__
 
 if TYPE_CHECKING:
@@ -61,19 +61,22 @@ def footnote(sentences: Iterable[str]) -> str:
     return text and f'<p class="note">{text}</p>'
 
 
-def picture(figure: "Figure", description: str, caption: str) -> str:
-    image = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tables show any column name that the picture's font cannot.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format="png", metadata={"Software": None})
-    encoded = base64.b64encode(image.getvalue()).decode()
-    style = "wide" if figure.get_figwidth() > _LEGIBLE_ON_A_PHONE else ""
-    return (
-        f'<figure><div class="scroll"><img class="{style}" alt="{description}" '
-        f'src="data:image/png;base64,{encoded}"></div>\n'
-        f"<figcaption>{caption}</figcaption></figure>"
-    )
+@dataclass
+class Gallery:
+    """The pictures of one page, by name, and the fewest people that the page may show."""
+
+    min_count: int
+    pictures: dict[str, "Figure"] = field(default_factory=dict)
+
+    def add(self, name: str, figure: "Figure", description: str, caption: str) -> str:
+        self.pictures[name] = figure
+        encoded = base64.b64encode(picture_bytes(figure, "png")).decode()
+        style = "wide" if figure.get_figwidth() > _LEGIBLE_ON_A_PHONE else ""
+        return (
+            f'<figure><div class="scroll"><img class="{style}" alt="{description}" '
+            f'src="data:image/png;base64,{encoded}"></div>\n'
+            f"<figcaption>{caption}</figcaption></figure>"
+        )
 
 
 def figures(*boxes: tuple[str, str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.diagnostics.profiling.profile import Profile
 from samecluster.reports.canvas import cluster_colours, new_figure, plain_label
 from samecluster.reports.fit_plots import model_picture
-from samecluster.reports.page import footnote, picture, table, whole_page
+from samecluster.reports.page import Gallery, footnote, table, whole_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,7 +45,7 @@ def _sizes_and_means(profile: Profile) -> "Figure":
     return figure
 
 
-def render(profile: Profile, min_count: int) -> str:
+def render(profile: Profile, gallery: Gallery) -> str:
     clusters = profile.clusters
     traits = (
         (each.label, f"{each.share:.1%}" if each.share >= 0 else "–", each.summary)
@@ -54,7 +54,8 @@ def render(profile: Profile, min_count: int) -> str:
     sections = [
         f"<h1>The {len(clusters)} clusters</h1>",
         table(["Cluster", "Share", "What sets it apart"], traits, "words"),
-        picture(
+        gallery.add(
+            "means",
             _sizes_and_means(profile),
             "Each cluster's size and means",
             "Red is above the mean of all rows, and blue below. Grey is unknown or withheld.",
@@ -62,7 +63,7 @@ def render(profile: Profile, min_count: int) -> str:
         "<h2>Column by column</h2>",
         table(profile.headings, profile.table(overall=True)),
         footnote([_ABBREVIATIONS, *profile.notes]),
-        model_picture(profile.fitted, profile.preview, min_count),
+        model_picture(profile.fitted, profile.preview, gallery),
     ]
     return whole_page(
         "Cluster profile", sections, f"The model is <code>{profile.fingerprint}</code>."

@@ -8,7 +8,7 @@ from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import model_picture
-from samecluster.reports.page import whole_page
+from samecluster.reports.page import Gallery, whole_page
 from samecluster.version import __version__
 
 _MOST_NAMED = 12
@@ -74,9 +74,9 @@ def sample_phrase(n_rows: float, n_groups: int | None) -> str:
     return f"{n_rows:,.0f} rows{groups}"
 
 
-def model_section(fitted: FittedModel, preview: Pool, min_count: int) -> str:
-    drawn = model_picture(fitted, preview, min_count)
-    return f"<h2>The model</h2>\n{drawn}\n{centers_table(fitted, min_count)}"
+def model_section(fitted: FittedModel, preview: Pool, gallery: Gallery) -> str:
+    drawn = model_picture(fitted, preview, gallery)
+    return f"<h2>The model</h2>\n{drawn}\n{centers_table(fitted, gallery.min_count)}"
 
 
 def replication_page(sections: list[str]) -> str:

@@ -16,7 +16,7 @@ from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short
 from samecluster.reports.canvas import GREY, ORANGE, new_figure, plain_label
 from samecluster.reports.centers import cluster_shares, people_in
-from samecluster.reports.page import ANSWERS, SEPARATED, figures, picture, table
+from samecluster.reports.page import ANSWERS, SEPARATED, Gallery, figures, table
 from samecluster.reports.replication_page import (
     model_section,
     model_sentences,
@@ -51,7 +51,7 @@ def _draw_changes(changes: list[ColumnChange]) -> "Figure":
     return figure
 
 
-def _answers(result: Verification) -> list[str]:
+def _answers(result: Verification, gallery: Gallery) -> list[str]:
     sections = [
         f"<h2>{each.question} {each.answer.capitalize()}.</h2>\n"
         + "\n".join(f"<p>{escape(line)}</p>" for line in each.details)
@@ -62,16 +62,18 @@ def _answers(result: Verification) -> list[str]:
             "The columns that changed most. A dot is the mean, and its line spans a deviation "
             "either way, under any transform. A bar is the share that changed."
         )
-        sections[1] += picture(_draw_changes(changed), "The changed columns", caption)
+        sections[1] += gallery.add(
+            "changes", _draw_changes(changed), "The changed columns", caption
+        )
     return sections
 
 
-def _clusters(result: Verification, min_count: int) -> str:
+def _clusters(result: Verification, gallery: Gallery) -> str:
     cells = np.array([(*each.cells(), ANSWERS[each.separated]) for each in result.clusters], object)
     shares = np.array([each.share for each in result.clusters])
     now = np.ceil(shares * (result.n_groups or result.n_rows) - 1e-6)
     for column, people in (2, people_in(result.fitted, cluster_shares(result.fitted))), (3, now):
-        cells[withheld_counts(people, min_count), column] = WITHHELD
+        cells[withheld_counts(people, gallery.min_count), column] = WITHHELD
     headers = ["Cluster", "Status", "Share then", "Share now (95%)", "Moved (95%)", "Separated"]
     return f"""<h2>Each cluster</h2>
 {table(headers, cells)}
@@ -101,17 +103,17 @@ it had clearly explained more variance at the fit than on rows shuffled column b
 had to do so here. Changes of the population were tested at the 0.1% level.</p>"""
 
 
-def render(result: Verification, min_count: int) -> str:
+def render(result: Verification, gallery: Gallery) -> str:
     sample = sample_phrase(result.n_rows, result.n_groups)
     both = f" {NOT_CONFIRMED}" if may_go_unconfirmed(result) else ""
     page = [
         "<h1>Does this clustering hold on new rows?</h1>",
         figures((result.verdict.capitalize(), f"on {sample}")),
         f"<p>{escape(result.reason)}</p>",
-        *_answers(result),
-        _clusters(result, min_count),
+        *_answers(result, gallery),
+        _clusters(result, gallery),
         _methods(result),
         f"<p>Holding is not confirmation:{both}</p>" if both else "",
-        model_section(result.fitted, result.preview, min_count),
+        model_section(result.fitted, result.preview, gallery),
     ]
     return replication_page(page)

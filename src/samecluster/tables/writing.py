@@ -18,6 +18,7 @@ from samecluster.exact.sparse import canonical
 from samecluster.model.columns import name_key
 from samecluster.tables.cells import is_numeric
 from samecluster.tables.context import Progress
+from samecluster.tables.formats.stored import text_column
 from samecluster.tables.messages import quoted, reading
 from samecluster.tables.parts import Stretches
 from samecluster.tables.reader import Batch, distinct
@@ -38,6 +39,7 @@ def write_labelled(
     names: Sequence[str] | None = None,
     measure: Measurer | None = None,
     progress: Progress | None = None,
+    file_column: str | None = None,
     overwrite: bool = False,
 ) -> int:
     """Write every input row with its label.
@@ -63,6 +65,8 @@ def write_labelled(
         Maps an array of rows, which may be empty, to further columns: {name: array}.
     progress : callable, optional
         Called with the number of rows written so far.
+    file_column : str, optional
+        The name of a last column, which holds each row's file.
     overwrite : bool, default=False
         Replace a file that exists, unless it is one of the table's own.
 
@@ -85,12 +89,11 @@ def write_labelled(
     target = "-" if output is None else os.fspath(output)
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
-    if not form.parquet:
-        column, names = without_formula(column), names and list(map(without_formula, names))
-    added = _AddedColumns(table, label, column, names, measure)
+    as_cell: Callable[[str], str] = str if form.parquet else without_formula
+    added = _AddedColumns(table, label, column, names and list(map(as_cell, names)), measure)
     schema = plan.schema
-    for name, kind in added.fields:
-        schema = _with_column(schema, name, kind, table)
+    for name, kind in added.fields + ([(file_column, pa.string())] if file_column else []):
+        schema = _with_column(schema, as_cell(name), kind, table)
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
         parsed = text.reader.listed(text.numbers.values())
@@ -109,7 +112,12 @@ def write_labelled(
                 with reading(file.reader.name):
                     columns = plan.arrange(file, sources, batch, values)
                 columns += added.of(file, values)
-                yield [each.take(places) for each in columns] if places.null_count else columns
+                columns = [each.take(places) for each in columns] if places.null_count else columns
+                if file_column:
+                    columns += [
+                        text_column([as_cell(file.reader.name)]).take(np.zeros(len(places), int))
+                    ]
+                yield columns
                 n_written += len(places)
                 if progress is not None:
                     progress(n_written)
@@ -130,16 +138,22 @@ def write_labelled(
 
 
 def label_columns(
-    table: Table, labels: Iterable[Labels], names: Sequence[str] | None, measure: Measurer | None
+    table: Table,
+    labels: Iterable[Labels],
+    names: Sequence[str] | None,
+    measure: Measurer | None,
+    with_files: bool,
 ) -> dict[str, list[Any]]:
     """What `write_labelled` would add, with None for an empty cell."""
     added = _AddedColumns(table, labels, "labels", names, measure)
     found: dict[str, list[Any]] = {name: [] for name, _ in added.fields}
+    files = []
     for file in table.files:
         for _, values, places in _every_row(table, file):
+            files += [file.reader.name] * len(places)
             for cells, column in zip(found.values(), added.of(file, values), strict=True):
                 cells += column.take(places).to_pylist()
-    return found
+    return found | ({"files": files} if with_files else {})
 
 
 def _every_row(table: Table, file: ScannedFile) -> Iterator[tuple[Batch, Matrix, pa.Array]]:

@@ -59,7 +59,8 @@ def test_no_output_escapes():
     }
     guarded = {key for key, option in OPTIONS.items() if isinstance(option.type, Output)}
     flags = {key for key, option in OPTIONS.items() if getattr(option, "is_flag", False)}
-    assert looks_written - flags <= guarded == set(LINES)
+    assert looks_written - flags <= guarded
+    assert {key for key in guarded if key[1] != "--pictures"} == set(LINES)
 
 
 @pytest.mark.parametrize(("command", "flag"), LINES)
@@ -103,6 +104,16 @@ def test_a_command_can_be_run_again_with_overwrite(run, line, name):
     first, second, third = (run(f"{line} -o {name} {flag}") for flag in ("", "", "--overwrite"))
     assert (first.exit_code, second.exit_code, third.exit_code) == (0, 2, 0)
     assert "use --overwrite." in second.stderr
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_a_reports_pictures_can_be_saved_and_replace_nothing(run, suffix, start):
+    line = f"profile model.json same.csv --pictures fig.{suffix}"
+    (mine := Path(f"fig-rows.{suffix}")).write_text("mine")
+    assert (run(line).exit_code, list(Path().glob("fig*")), mine.read_text()) == (2, [mine], "mine")
+    assert run(f"{line} --overwrite").exit_code == 0
+    assert [path.read_bytes().startswith(start) for path in Path().glob("fig*")] == [True, True]
+    assert ".svg or .pdf" in run("verify model.json same.csv --pictures fig.gif").stderr
 
 
 def test_a_model_is_replaced_even_if_cut_short_or_laid_out_anew(run):

@@ -77,6 +77,7 @@ def audit(
     trials: int,
     halves: bool,
     report: str | None,
+    pictures: str | None,
     min_count: int,
     effort: float,
     request: SettingsRequest,
@@ -100,4 +101,4 @@ def audit(
         say_json(result.to_dict())
     else:
         _say_audit(result)
-    write_report(result, report, min_count)
+    write_report(result, report, pictures, min_count)

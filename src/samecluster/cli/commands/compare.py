@@ -71,6 +71,7 @@ def compare(
     b: str,
     data: tuple[str, ...],
     report: str | None,
+    pictures: str | None,
     min_count: int,
     reading: DataRequest,
     as_json: bool,
@@ -88,6 +89,6 @@ def compare(
         say_json(result.to_dict())
     else:
         _say_comparison(result)
-    write_report(result, report, min_count)
+    write_report(result, report, pictures, min_count)
     if not result.identical:
         raise click.exceptions.Exit(DIFFERS)

@@ -59,6 +59,7 @@ def confirm(
     output: str | None,
     effort: float,
     report: str | None,
+    pictures: str | None,
     min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
@@ -87,5 +88,5 @@ def confirm(
         say_json(result.to_dict())
     else:
         _say_confirmation(result)
-    write_report(result, report, min_count)
+    write_report(result, report, pictures, min_count)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

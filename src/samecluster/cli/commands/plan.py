@@ -1,14 +1,13 @@
 """`samecluster plan`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from samecluster import limits
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, require_matplotlib
+from samecluster.cli.destinations import Output, may_overwrite, require_picture
 from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -16,7 +15,6 @@ from samecluster.cli.settings_options import (
     settings_options,
     weight_kind_option,
 )
-from samecluster.errors import InputError
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
@@ -35,12 +33,6 @@ def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[
     if not 1 <= low <= high <= limits.MAX_CLUSTERS:
         raise click.BadParameter(f"give LOW:HIGH with 1 ≤ LOW ≤ HIGH ≤ {limits.MAX_CLUSTERS}.")
     return range(low, high + 1)
-
-
-def _require_picture(name: str) -> None:
-    if Path(name).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"A plot needs a name that ends in .png, .svg or .pdf, got {name}.")
-    require_matplotlib(name)
 
 
 def _rows(count: int | None) -> str:
@@ -121,7 +113,7 @@ def _say_plan(result: "Plan") -> None:
     "--seeds", type=click.IntRange(1), default=20, show_default=True, help="Seeds to average over."
 )
 @click.option(
-    "--plot", type=Output(check=_require_picture), help="Draw the plan, as PNG, SVG or PDF."
+    "--plot", type=Output(check=require_picture), help="Draw the plan, as PNG, SVG or PDF."
 )
 @settings_options
 @rho_option
@@ -143,6 +135,7 @@ def plan(
     """Estimate from pilot DATA the rows or epsilon needed to replicate."""
     from samecluster.atomic import atomic_write
     from samecluster.diagnostics.replication import plan as planning
+    from samecluster.reports.canvas import picture_bytes, picture_format
     from samecluster.reports.plan_plots import plot_plan
 
     with progress("Fitting the pilot") as update:
@@ -160,5 +153,5 @@ def plan(
         _say_plan(result)
     if plot is not None:
         with atomic_write(plot, overwrite=may_overwrite()) as stream:
-            plot_plan(result).savefig(stream, format=Path(plot).suffix[1:].lower())
+            stream.write(picture_bytes(plot_plan(result), picture_format(plot)))
         note(f"Wrote {plot}.")

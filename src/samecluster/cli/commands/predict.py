@@ -56,6 +56,7 @@ def _require_table(name: str) -> None:
     is_flag=True,
     help="Add each row's distance to its centre, and whether it is far from its cluster's rows.",
 )
+@click.option("--file-column", metavar="NAME", help="Add a column with each row's file.")
 @data_options
 @json_option
 def predict(
@@ -65,6 +66,7 @@ def predict(
     label_column: str,
     with_names: bool,
     distances: bool,
+    file_column: str | None,
     reading: DataRequest,
     as_json: bool,
 ) -> None:
@@ -105,7 +107,7 @@ def predict(
         }
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
-            found = label_columns(table, labels, names, measure)
+            found = label_columns(table, labels, names, measure, bool(file_column))
             say_json(result | {"cluster_sizes": counts} | found)
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
@@ -117,6 +119,7 @@ def predict(
                 names=names,
                 measure=measure,
                 progress=update,
+                file_column=file_column,
                 overwrite=may_overwrite(),
             )
         for notice in table.notices[shown:]:

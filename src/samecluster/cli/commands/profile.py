@@ -54,6 +54,7 @@ def _require_csv(name: str) -> None:
     help="Write the whole table as CSV.",
 )
 @report_options
+@click.option("--file-column", metavar="NAME", help="Also give each cluster's share of each file.")
 @data_options
 @json_option
 def profile(
@@ -61,7 +62,9 @@ def profile(
     data: tuple[str, ...],
     output: str | None,
     report: str | None,
+    pictures: str | None,
     min_count: int,
+    file_column: str | None,
     reading: DataRequest,
     as_json: bool,
 ) -> None:
@@ -69,7 +72,9 @@ def profile(
     from samecluster.diagnostics.profiling import profile as profiling
 
     files = reading.files(data, "Profiling", output, report)
-    result = profiling.profile(model, files, min_count=min_count, n_jobs=reading.jobs)
+    result = profiling.profile(
+        model, files, min_count=min_count, file_column=file_column, n_jobs=reading.jobs
+    )
     if output == "-" or (output is not None and open_descriptor(output) == 1):
         click.echo(_as_csv(result), nl=False)
         output = None
@@ -81,4 +86,4 @@ def profile(
         with atomic_write(output, "table", may_overwrite()) as stream:
             stream.write(_as_csv(result))
         note(f"Wrote {output}.")
-    write_report(result, report, min_count)
+    write_report(result, report, pictures, min_count)

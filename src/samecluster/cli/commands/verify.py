@@ -24,6 +24,7 @@ def verify(
     data: tuple[str, ...],
     tolerance: float,
     report: str | None,
+    pictures: str | None,
     min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
@@ -48,5 +49,5 @@ def verify(
         say_json(result.to_dict())
     else:
         say_verification(result)
-    write_report(result, report, min_count)
+    write_report(result, report, pictures, min_count)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])

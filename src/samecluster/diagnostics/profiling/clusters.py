@@ -72,6 +72,8 @@ class ClusterProfile:
         By column of any kind, counted like `n`.
     category_counts : dict of str to dict
         Like `categories`, but counted like `n`.
+    ones : dict of str to (float, float)
+        By column of only 0 and 1, the count of its ones, and their share of all the rows.
     """
 
     cluster: int | None
@@ -87,6 +89,7 @@ class ClusterProfile:
     quartiles: dict[str, tuple[float, float]]
     blanks: dict[str, float]
     category_counts: dict[str, dict[str, float]]
+    ones: dict[str, tuple[float, float]]
 
     @property
     def label(self) -> str:

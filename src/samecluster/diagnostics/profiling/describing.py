@@ -111,7 +111,11 @@ class Describer:
 
     @cached_property
     def hides_moments(self) -> Mask:
-        return _with_overall(self._has_few_odd | is_small(self._known_people, self.min_count))
+        ones = with_total(self.sums.ones[self.counted])
+        sides = np.array([self.people.behind(ones, self.people.pool.rows == 1), self._known - ones])
+        is_few = is_small(sides, self.min_count).any(axis=0) & (self.sums.n_not_binary == 0)
+        is_few |= self._has_few_odd | is_small(self._known_people, self.min_count)
+        return _with_overall(is_few)
 
     def _blanks(self) -> Floats:
         blanks = np.round(self._n[:, None] - self._known, 6)
@@ -159,6 +163,8 @@ class Describer:
         fewest = 1 if self.min_count == 1 else max(self.min_count, FEWEST_FOR_QUARTILES)
         quartiles = np.where((self._known_people >= fewest)[..., None], quartiles, math.nan)
         tables = {self.names[column]: self._categories(column) for column in self.texts}
+        ones = np.where(self.hides_moments, math.nan, with_total(self.sums.ones, axis=1))
+        is_binary = self.by_name((self.sums.n_not_binary == 0) & (known[-1] > 0))
         blanks = self._blanks()
         for column in self.texts:
             cells = (tables[self.names[column]] or {}).get(name_of(BLANK, {}))
@@ -187,6 +193,11 @@ class Describer:
                 quartiles={name: (q[0], q[2]) for name, q in self.by_name(quartiles[j]).items()},
                 blanks={self.names[column]: float(blanks[j, column]) for column in columns},
                 category_counts=by_value(j, self.counted, 1),
+                ones={
+                    name: (own[self.counted], float(own[0] / size))
+                    for name, own in self.by_name(ones[:, j].T).items()
+                    if is_binary[name]
+                },
             )
             for j, size in enumerate(sizes)
         ]

@@ -19,6 +19,7 @@ from samecluster.diagnostics.profiling.describing import (
     Scales,
     distinctive,
 )
+from samecluster.diagnostics.profiling.differences import standardised_differences
 from samecluster.diagnostics.profiling.sums import ClusterSums, Reading, SumsKernel
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
@@ -66,6 +67,15 @@ class Profile(Reportable):
         The fewest rows, or groups, behind any value.
     left_out : tuple of str
         The columns of free text, and any others that cannot be described.
+    smd : dict of str to float
+        By column of numbers, the standardised mean difference of two clusters, averaged over all
+        pairs that are not withheld.
+    category_smd : dict of str to dict
+        Likewise by categorical column, for the share of each value.
+    file_column : str or None
+        The column that holds each row's file, if one was asked for.
+    file_shares : dict of str to list
+        With that column, by file, each cluster's share of the file's rows.
 
     Examples
     --------
@@ -89,13 +99,18 @@ class Profile(Reportable):
     weight_kind: str | None
     min_count: int
     left_out: tuple[str, ...]
+    smd: dict[str, float]
+    category_smd: dict[str, dict[str, float]]
+    file_column: str | None
+    file_shares: dict[str, list[float]]
     scales: Scales = field(repr=False)
     fitted: FittedModel = field(repr=False)
     preview: Pool = field(repr=False)  # a few rows of the clustered columns
 
     @property
     def headings(self) -> list[str]:
-        return ["Characteristic", *(f"Cluster {each.label}" for each in self.clusters), "Overall"]
+        clusters = (f"Cluster {each.label}" for each in self.clusters)
+        return ["Characteristic", *clusters, "Overall", "SMD"]
 
     @property
     def notes(self) -> list[str]:
@@ -112,6 +127,7 @@ class Profile(Reportable):
             f"Left out, as free text or dates: {', '.join(self.left_out[:_MOST_SHOWN_COLUMNS])}.": (
                 self.left_out
             ),
+            "SMD is the standardised mean difference of two clusters, averaged over pairs.": True,
             "* marks a column that was not clustered.": set(shown) - set(self.clustered),
             "Each row counts as often as its weight.": self.weight_kind == "counts",
             "Counts are of rows; percentages and statistics are weighted.": (
@@ -134,7 +150,9 @@ class Profile(Reportable):
         """
         telling = {trait.column for each in self.clusters for trait in each.distinctive}
         is_few = len(self.columns) <= _MOST_SHOWN_COLUMNS
-        return [name for name in self.columns if is_few or name in telling]
+        return [
+            name for name in self.columns if is_few or name in telling or name == self.file_column
+        ]
 
     def table(self, *, overall: bool = False, whole: bool = False) -> list[list[str]]:
         """A paper's Table 1, as lines of text.
@@ -142,7 +160,7 @@ class Profile(Reportable):
         Parameters
         ----------
         overall : bool, default=False
-            End each line with a cell for all rows.
+            End each line with a cell for all rows, and the standardised mean difference.
         whole : bool, default=False
             Give every column and category, however many, and mark none with a *.
 
@@ -157,15 +175,19 @@ class Profile(Reportable):
         for name in self.columns if whole else self.shown_columns():
             heading = name if whole or name in clustered else f"{name} *"
             if name in self.means:
-                lines += table_one.number_lines(parts, name, heading)
+                lines += table_one.number_lines(parts, name, heading, self.smd[name])
+            elif name == self.file_column:
+                lines += table_one.file_lines(parts, name, self.file_shares)
             else:
                 most = None if whole else _MOST_SHOWN_VALUES
-                lines += table_one.category_lines(parts, name, heading, most)
+                lines += table_one.category_lines(
+                    parts, name, heading, most, self.category_smd[name]
+                )
         if whole and not self.medians_exact:  # such a table travels without the notes
             for line in lines:
                 if line[0].endswith("Q3]"):
                     line[0] += " of a sample"
-        return lines if overall else [line[:-1] for line in lines]
+        return lines if overall else [line[:-2] for line in lines]
 
     def to_frame(self) -> "pd.DataFrame":
         """A paper's Table 1, of every column and category. It needs pandas.
@@ -173,7 +195,7 @@ class Profile(Reportable):
         Returns
         -------
         pandas.DataFrame
-            Text: a row for each statistic, and a column for each cluster and for all rows.
+            Text: a row for each statistic, and a column for each cluster, all rows and the SMD.
 
         Examples
         --------
@@ -239,6 +261,16 @@ def _withheld(empty: ClusterProfile) -> ClusterProfile:
     return replace(empty, size=math.nan, share=math.nan, n=math.nan, blanks=blanks)
 
 
+def _file_shares(
+    clusters: tuple[ClusterProfile, ...], overall: ClusterProfile, column: str | None
+) -> dict[str, list[float]]:
+    def weight(part: ClusterProfile, file: str) -> float:
+        return part.size * part.categories[column or ""].get(file, 0)
+
+    files = sorted(overall.categories.get(column or "", ()))
+    return {file: [weight(x, file) / weight(overall, file) for x in clusters] for file in files}
+
+
 def _warn_of_unread(sums: ClusterSums, rows: Rows, reading: Reading) -> None:
     texts = [
         f"Column {rows.shown(column)} is infinite, too large or no number in "
@@ -259,6 +291,7 @@ def profile(
     *,
     groups: Any = None,
     min_count: int = MIN_COUNT,
+    file_column: str | None = None,
     n_jobs: int | None = None,
 ) -> Profile:
     """Describe each cluster on `X` as a paper's Table 1 does, and say what sets it apart.
@@ -278,6 +311,8 @@ def profile(
     min_count : int, default=3
         The fewest rows, or subjects if there are groups, behind any value. Smaller cells are
         withheld, and rarer categories are shown as "(other)". 1 shows everything.
+    file_column : str, default=None
+        Describe each row's file too, under this name, with each cluster's share of each file.
     n_jobs : int, default=None
         Threads; by default the model's, or all cores.
 
@@ -300,7 +335,12 @@ def profile(
     fitted = any_model(model)
     options = options_of(model, fitted, None, n_jobs)
     wanted = replace(ColumnRequest.by(fitted), others=True)
-    with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
+    with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as opened:
+        rows = replace(opened, columns=opened.columns or fitted.column_names)
+        if file_column is not None:
+            from samecluster.inputs.file_column import with_file_column
+
+            rows = with_file_column(rows, file_column, options.n_jobs)
         reading = Reading(fitted.model, rows.categorical, rows.drops_blanks)
         source = MappedSource(rows.source, reading, rows.source.n_columns, takes_sparse=True)
         # Taken as counts, weights would be thinned at random.
@@ -331,7 +371,7 @@ def profile(
     means, deviations = (each[-1] for each in describer.moments)
     scales = describer.by_name(np.column_stack([means, deviations]))
     clustered, columns = names[: fitted.n_columns], tuple(overall.blanks)
-    clusters = (
+    clusters = tuple(
         replace(
             part if is_shown[j] else _withheld(part),
             name=fitted.names[j] if fitted.names else None,
@@ -339,8 +379,9 @@ def profile(
         )
         for j, part in enumerate(parts)
     )
+    smd, category_smd = standardised_differences(clusters, overall)
     return Profile(
-        clusters=tuple(clusters),
+        clusters=clusters,
         columns=columns,
         clustered=clustered,
         means=overall.means,
@@ -351,6 +392,10 @@ def profile(
         weight_kind=weight_kind,
         min_count=min_count,
         left_out=_undescribed(X, rows, columns),
+        smd=smd,
+        category_smd=category_smd,
+        file_column=file_column,
+        file_shares=_file_shares(clusters, overall, file_column),
         scales=scales,
         fitted=fitted,
         preview=replace(pool, rows=pool.rows[:, : fitted.n_columns]).preview(),

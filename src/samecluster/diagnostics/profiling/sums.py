@@ -67,15 +67,17 @@ class ClusterSums:
     sizes: Floats  # 2 × clusters
     known: Floats  # 2 × clusters × columns
     odd: Floats  # likewise, of the known values that differ from the kernel's origins
+    ones: Floats  # likewise, of the values that are 1
     sums: Floats  # clusters × columns, weighted, of the offsets from those origins
     squares: Floats
     n_unusable: Floats  # by column
+    n_not_binary: Floats  # by column, the known values that are neither 0 nor 1
     categories: dict[tuple[int, float], Floats]  # by column and code: 2 × clusters
     n_left_out: int = 0
     n_fractional: int = 0  # weights that are no whole number
 
     def of_clusters(self, is_kept: Mask) -> "ClusterSums":
-        by_column = ("known", "odd", "sums", "squares")
+        by_column = ("known", "odd", "ones", "sums", "squares")
         return replace(
             self,
             sizes=self.sizes * is_kept,
@@ -92,8 +94,10 @@ class SumsKernel:
 
     def start(self) -> ClusterSums:
         k, width = self.origins.shape
-        known, odd, (sums, squares) = np.zeros((3, 2, k, width))
-        return ClusterSums(np.zeros((2, k)), known, odd, sums, squares, np.zeros(width), {})
+        known, odd, ones, (sums, squares) = np.zeros((4, 2, k, width))
+        return ClusterSums(
+            np.zeros((2, k)), known, odd, ones, sums, squares, np.zeros(width), np.zeros(width), {}
+        )
 
     def offsets(self, rows: Matrix, labels: Labels | Ints) -> Matrix:
         """From the origins, and zero for a blank."""
@@ -117,12 +121,14 @@ class SumsKernel:
         places = labels, np.arange(len(labels))
         members = [sparse.csr_array((each, places), (k, len(labels))) for each in (weights, ones)]
         blanks, offsets = blanks_in(rows), self.offsets(rows, labels)
-        is_odd = offsets != 0
+        is_odd, is_one = offsets != 0, rows == 1
+        state.n_not_binary += ones @ (rows != 0) - ones @ blanks - ones @ is_one
         for kind, member in enumerate(members):
             sizes = member.sum(axis=1)
             state.sizes[kind] += sizes
             state.known[kind] += sizes[:, None] - dense(member @ blanks)
             state.odd[kind] += dense(member @ is_odd)
+            state.ones[kind] += dense(member @ is_one)
         state.sums += dense(members[0] @ offsets)
         state.squares += dense(members[0] @ (offsets * offsets))
         for column in self.reading.categorical:

@@ -16,14 +16,18 @@ def _count(n: float) -> str:
     return WITHHELD if math.isnan(n) else f"{n:,.1f}".removesuffix(".0")
 
 
-def _with_share(n: float, share: float) -> str:
-    if math.isnan(share):
-        return _count(n)
-    return f"{_count(n)} ({share:.1%})"
+def _with_share(part: ClusterProfile, n: float, share: float) -> str:
+    if part.n == 0:
+        return _NONE
+    return WITHHELD if math.isnan(part.n + n + share) else f"{_count(n)} ({share:.1%})"
+
+
+def _difference(size: float) -> str:
+    return "" if math.isnan(size) else f"{size:.2f}".replace("inf", "∞")
 
 
 def size_line(parts: Parts) -> list[str]:
-    return ["n (%)", *(_with_share(each.n, each.share) for each in parts)]
+    return ["n (%)", *(_with_share(x, x.n, x.share) if x.n else "0 (0.0%)" for x in parts), ""]
 
 
 def _spread(parts: Parts, column: str) -> float:
@@ -33,7 +37,7 @@ def _spread(parts: Parts, column: str) -> float:
     return min([whole, *(10 * each for each in deviations if each > whole / 1000)])
 
 
-def number_lines(parts: Parts, column: str, heading: str) -> Iterator[list[str]]:
+def number_lines(parts: Parts, column: str, heading: str, difference: float) -> Iterator[list[str]]:
     spread = _spread(parts, column)
 
     def cells(form: str, values: Iterator[tuple[float, ...]]) -> list[str]:
@@ -44,16 +48,27 @@ def number_lines(parts: Parts, column: str, heading: str) -> Iterator[list[str]]
             for part, each in zip(parts, values, strict=True)
         ]
 
-    moments = ((each.means[column], each.standard_deviations[column]) for each in parts)
-    yield [f"{heading}, mean (SD)", *cells("{} ({})", moments)]
-    ranks = ((each.medians[column], *each.quartiles[column]) for each in parts)
-    yield [f"{heading}, median [Q1, Q3]", *cells("{} [{}, {}]", ranks)]
+    if column in parts[-1].ones:
+        shares = (_with_share(each, *each.ones[column]) for each in parts)
+        yield [f"{heading} = 1, n (%)", *shares, _difference(difference)]
+    else:
+        moments = ((each.means[column], each.standard_deviations[column]) for each in parts)
+        yield [f"{heading}, mean (SD)", *cells("{} ({})", moments), _difference(difference)]
+        ranks = ((each.medians[column], *each.quartiles[column]) for each in parts)
+        yield [f"{heading}, median [Q1, Q3]", *cells("{} [{}, {}]", ranks), ""]
     if parts[-1].blanks[column]:
-        yield [f"{heading}, blanks", *(_count(each.blanks[column]) for each in parts)]
+        yield [f"{heading}, blanks", *(_count(each.blanks[column]) for each in parts), ""]
+
+
+def file_lines(parts: Parts, column: str, shares: dict[str, list[float]]) -> Iterator[list[str]]:
+    for file, own in shares.items():
+        counts = (each.category_counts[column].get(file, 0) for each in parts)
+        cells = map(_with_share, parts, counts, [*own, 1.0])
+        yield [f"{column} = {file}, n (% of the file)", *cells, ""]
 
 
 def category_lines(
-    parts: Parts, column: str, heading: str, most: int | None
+    parts: Parts, column: str, heading: str, most: int | None, differences: dict[str, float]
 ) -> Iterator[list[str]]:
     """The commonest values, then the rest as one, then the blanks."""
     blank = name_of(BLANK, {})
@@ -67,11 +82,14 @@ def category_lines(
     for title, members in groups:
         cells = (
             _with_share(
+                each,
                 sum(each.category_counts[column].get(value, 0) for value in members),
                 sum(each.categories[column].get(value, 0) for value in members),
             )
-            if each.n > 0
-            else (WITHHELD if each.n else _NONE)
             for each in parts
         )
-        yield [f"{title}, n (%)", *cells]
+        yield [
+            f"{title}, n (%)",
+            *cells,
+            "" if members[1:] else _difference(differences[members[0]]),
+        ]

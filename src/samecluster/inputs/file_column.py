@@ -1,0 +1,48 @@
+"""Give each row's file as one more categorical column."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from samecluster.arrays import is_sparse
+from samecluster.errors import InputError
+from samecluster.inputs.files import FileRows
+from samecluster.inputs.rows import Rows
+from samecluster.model.categories import code_of, distinct_texts
+from samecluster.model.coding import Coding, StoredColumn
+from samecluster.sources.base import Chunk, Part, PartSource
+
+
+def _with_code(code: float, part: Part) -> Iterator[Chunk]:
+    for chunk in part():
+        both = chunk.rows, np.full((chunk.n_rows, 1), code)
+        joined = sparse.hstack(both, "csr") if is_sparse(chunk.rows) else np.hstack(both)
+        yield chunk._replace(rows=joined)
+
+
+def with_file_column(rows: Rows, name: str, n_jobs: int | None) -> Rows:
+    if not isinstance(rows, FileRows):
+        raise InputError("file_column needs rows that are read from files.")
+    if name in rows.shown_names:
+        raise InputError(f"The rows have a column {name!r} already. Give file_column another name.")
+    files = [file.reader.name for file in rows.table.files for _ in file.blocks]
+    parts = [
+        partial(_with_code, code_of(x), part) for x, part in zip(files, rows.parts, strict=True)
+    ]
+    width = rows.source.n_columns + 1
+    source = rows.workers.source(parts, width) if rows.workers else PartSource(parts, width, n_jobs)
+    codings = {**rows.codings, width - 1: Coding(by_value=False)}
+    tallies = {
+        **rows.tallies(),
+        width - 1: StoredColumn.of_texts(*distinct_texts(files), False).tally(None),
+    }
+    return replace(
+        rows,
+        source=source,
+        columns=(*rows.shown_names, name),
+        codings=codings,
+        tallies=tallies.copy,
+    )
