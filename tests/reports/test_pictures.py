@@ -98,6 +98,13 @@ def test_a_skewed_column_gets_a_logarithmic_axis():
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "linear")
 
 
+def test_columns_that_are_nearly_all_zero_can_be_drawn():
+    rows = np.zeros((1000, 2))
+    rows[:10, 0] = rows[10:20, 1] = np.linspace(1e-4, 1e-3, 10)
+    model = ReplicableKMeans(3).fit(rows)
+    assert plots.plot_fits(model, model, rows).axes[0].get_xlim()[1] < 0.01
+
+
 def test_a_coded_blank_is_not_drawn(blobs):
     rows = blobs(300, 0)
     rows[:9, 0] = -99

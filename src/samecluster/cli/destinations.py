@@ -5,6 +5,8 @@ An option joins in by having the type `Output`. Its command then has `--overwrit
 
 import os
 from collections.abc import Callable
+from functools import wraps
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,23 +75,29 @@ updated_model_option = click.option(
 )
 
 
-def report_options(command: Callable[..., None]) -> Any:
-    report = click.option(
+def report_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --report, and the flags that go with it, which `write_report` reads for itself."""
+
+    @click.option(
         "--report", type=Output("report", _require_matplotlib), help="Write an HTML page."
     )
-    min_count = click.option(
+    @click.option(
+        "--pictures",
+        type=Output(check=require_picture),
+        help="Write the page's pictures as SVG, PDF or PNG, each with a word added to this name.",
+    )
+    @click.option(
         "--min-count",
         type=click.IntRange(1),
         default=MIN_COUNT,
         show_default=True,
         help="The fewest rows behind a value that a report or profile shows.",
     )
-    pictures = click.option(
-        "--pictures",
-        type=Output(check=require_picture),
-        help="Write the page's pictures as SVG, PDF or PNG, each with a word added to this name.",
-    )
-    return report(pictures(min_count(command)))
+    @wraps(command)
+    def without_those(*, pictures: str | None, min_count: int, **others: Any) -> None:
+        command(**others)
+
+    return without_those
 
 
 def may_overwrite() -> bool:
@@ -142,9 +150,8 @@ def _refuse_argument(name: str, context: click.Context, but: str | None) -> None
                 )
 
 
-def write_report(
-    result: "Reportable", report: str | None, pictures: str | None, min_count: int
-) -> None:
+def write_report(result: "Reportable", report: str | None) -> None:
+    pictures, min_count = itemgetter("pictures", "min_count")(click.get_current_context().params)
     if report is not None:
         result.save_report(report, min_count=min_count, overwrite=may_overwrite())
         note(f"Wrote {report}.")

@@ -85,18 +85,18 @@ def whole_ticks(axes: "Axes", label: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def spread_skewed(axes: "Axes", points: Floats, logged: Sequence[bool]) -> None:
+def spread_skewed(axes: "Axes", points: Floats, centers: Floats, logged: Sequence[bool]) -> None:
     """Give a logged or long-tailed column a logarithmic axis, linear near zero if it must be."""
     from matplotlib.ticker import LogLocator
 
     setters = axes.set_xscale, axes.set_yscale
-    for set_scale, axis, values, is_logged in zip(
-        setters, (axes.xaxis, axes.yaxis), points.T, logged, strict=False
+    for set_scale, axis, values, own, is_logged in zip(
+        setters, (axes.xaxis, axes.yaxis), points.T, centers.T, logged, strict=False
     ):
         values = values[np.isfinite(values)]
         low, middle, high = np.quantile(values, [0.005, 0.5, 0.995]) if len(values) else (0, 0, 0)
         if high > middle and (is_logged or high - middle > _SKEWED * (middle - low)):
-            if values.min() > 0:
+            if values.min() > 0 and not (own <= 0).any():
                 set_scale("log")
                 if values.max() < 1000 * values.min():  # powers of ten alone would be too few
                     are_short = values.min() > 0.01 and values.max() < 5000

@@ -20,6 +20,7 @@ def _bin_widths(points: Floats) -> Floats:
     """Round numbers, so that no edge is a row's value. Whole numbers get whole bins."""
     n_bins = np.clip(0.7 * np.sqrt(len(points)), _FEWEST_BINS, _MOST_BINS)
     spans = np.ptp(np.quantile(points, [0.02, 0.98], axis=0), axis=0)
+    spans = np.where(spans > 0, spans, np.ptp(points, axis=0))  # as in a column that is mostly 0
     widths = 2 ** (np.round(2 * np.log2(np.where(spans > 0, spans, 1) / n_bins)) / 2)
     return np.asarray(np.where((points % 1 == 0).all(axis=0), np.ceil(widths), widths))
 

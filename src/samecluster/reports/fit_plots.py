@@ -100,7 +100,7 @@ def _draw_panel(
         points, centers = (np.pad(each, ((0, 0), (0, 1))) for each in (points, centers))
         axes.set_yticks([])
     logged = [frame.model.layout.is_logged(column) for column in shown]
-    spread_skewed(axes, np.vstack([points, centers]), logged)
+    spread_skewed(axes, points, centers, logged)
     labels = model.label(rows.take(order, axis=1))
     draw_density(axes, points, pool, labels, cluster_colours(len(centers)), min_count)
     draw_centers(axes, centers)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import json_option, progress, say, say_json, say_table, yes_or_no
 from samecluster.cli.settings_options import (
     SettingsRequest,
@@ -66,7 +66,7 @@ def _say_audit(result: "Audit") -> None:
     "--trials", type=click.IntRange(1), default=50, show_default=True, help="Pairs of fits."
 )
 @click.option("--halves", is_flag=True, help="Use disjoint halves, which describe half the rows.")
-@report_options
+@report_option
 @effort_option(0.1)
 @settings_options
 @weight_kind_option
@@ -77,8 +77,6 @@ def audit(
     trials: int,
     halves: bool,
     report: str | None,
-    pictures: str | None,
-    min_count: int,
     effort: float,
     request: SettingsRequest,
     weight_kind: str | None,
@@ -101,4 +99,4 @@ def audit(
         say_json(result.to_dict())
     else:
         _say_audit(result)
-    write_report(result, report, pictures, min_count)
+    write_report(result, report)

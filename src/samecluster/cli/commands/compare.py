@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
 from samecluster.cli.wording import with_flags
 
@@ -63,18 +63,11 @@ def _say_comparison(result: "Comparison") -> None:
 @click.argument("a")
 @click.argument("b")
 @click.argument("data", nargs=-1)
-@report_options
+@report_option
 @data_options
 @json_option
 def compare(
-    a: str,
-    b: str,
-    data: tuple[str, ...],
-    report: str | None,
-    pictures: str | None,
-    min_count: int,
-    reading: DataRequest,
-    as_json: bool,
+    a: str, b: str, data: tuple[str, ...], report: str | None, reading: DataRequest, as_json: bool
 ) -> None:
     """Tell whether models A and B are identical, or why not.
 
@@ -89,6 +82,6 @@ def compare(
         say_json(result.to_dict())
     else:
         _say_comparison(result)
-    write_report(result, report, pictures, min_count)
+    write_report(result, report)
     if not result.identical:
         raise click.exceptions.Exit(DIFFERS)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, report_options, write_report
+from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
@@ -49,7 +49,7 @@ def _say_confirmation(result: "Confirmation") -> None:
     help="Write the model here, if it is confirmed.",
 )
 @effort_option(1.0)
-@report_options
+@report_option
 @weight_kind_option
 @data_options
 @json_option
@@ -59,8 +59,6 @@ def confirm(
     output: str | None,
     effort: float,
     report: str | None,
-    pictures: str | None,
-    min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -88,5 +86,5 @@ def confirm(
         say_json(result.to_dict())
     else:
         _say_confirmation(result)
-    write_report(result, report, pictures, min_count)
+    write_report(result, report)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

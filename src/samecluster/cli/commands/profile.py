@@ -9,7 +9,7 @@ import click
 
 from samecluster.atomic import atomic_write
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, report_options, write_report
+from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
 from samecluster.cli.output import json_option, note, say, say_json, say_table
 from samecluster.errors import InputError
 from samecluster.overwriting import open_descriptor
@@ -53,7 +53,7 @@ def _require_csv(name: str) -> None:
     type=Output("table", _require_csv),
     help="Write the whole table as CSV.",
 )
-@report_options
+@report_option
 @click.option("--file-column", metavar="NAME", help="Also give each cluster's share of each file.")
 @data_options
 @json_option
@@ -62,8 +62,6 @@ def profile(
     data: tuple[str, ...],
     output: str | None,
     report: str | None,
-    pictures: str | None,
-    min_count: int,
     file_column: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -71,6 +69,7 @@ def profile(
     """Describe each cluster of MODEL on the rows of DATA, as a paper's Table 1."""
     from samecluster.diagnostics.profiling import profile as profiling
 
+    min_count = click.get_current_context().params["min_count"]
     files = reading.files(data, "Profiling", output, report)
     result = profiling.profile(
         model, files, min_count=min_count, file_column=file_column, n_jobs=reading.jobs
@@ -86,4 +85,4 @@ def profile(
         with atomic_write(output, "table", may_overwrite()) as stream:
             stream.write(_as_csv(result))
         note(f"Wrote {output}.")
-    write_report(result, report, pictures, min_count)
+    write_report(result, report)

@@ -3,7 +3,7 @@
 import click
 
 from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.destinations import report_option, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_json
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
@@ -15,7 +15,7 @@ EXIT_STATUS = {"holds": 0, "does not hold": DIFFERS, "too few rows to tell": TOO
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @tolerance_option
-@report_options
+@report_option
 @weight_kind_option
 @data_options
 @json_option
@@ -24,8 +24,6 @@ def verify(
     data: tuple[str, ...],
     tolerance: float,
     report: str | None,
-    pictures: str | None,
-    min_count: int,
     weight_kind: str | None,
     reading: DataRequest,
     as_json: bool,
@@ -49,5 +47,5 @@ def verify(
         say_json(result.to_dict())
     else:
         say_verification(result)
-    write_report(result, report, pictures, min_count)
+    write_report(result, report)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])

@@ -127,7 +127,8 @@ class Profile(Reportable):
             f"Left out, as free text or dates: {', '.join(self.left_out[:_MOST_SHOWN_COLUMNS])}.": (
                 self.left_out
             ),
-            "SMD is the standardised mean difference of two clusters, averaged over pairs.": True,
+            "SMD is the standardised mean difference of two clusters, averaged over the pairs "
+            "that are shown.": True,
             "* marks a column that was not clustered.": set(shown) - set(self.clustered),
             "Each row counts as often as its weight.": self.weight_kind == "counts",
             "Counts are of rows; percentages and statistics are weighted.": (
