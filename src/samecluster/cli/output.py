@@ -38,6 +38,13 @@ def say_json(result: dict[str, Any]) -> None:
     click.echo(json.dumps(plain(result), indent=2))
 
 
+def say_result(result: Any, as_json: bool, in_words: Callable[[Any], None]) -> None:
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        in_words(result)
+
+
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a table whole, however wide. Strings are shown as text, never as markup."""
     from rich import box

@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Labels, Matrix
+from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.exact.sparse import canonical
@@ -90,9 +91,9 @@ def write_labelled(
     form = OutputFormat.of(target, table.files[0].reader.delimiter)
     plan = _OutputColumns(table, form.parquet)
     as_cell: Callable[[str], str] = str if form.parquet else without_formula
-    added = _AddedColumns(table, label, column, names and list(map(as_cell, names)), measure)
+    added = AddedColumns(table, label, column, names, measure, file_column, as_cell)
     schema = plan.schema
-    for name, kind in added.fields + ([(file_column, pa.string())] if file_column else []):
+    for name, kind in added.fields:
         schema = _with_column(schema, as_cell(name), kind, table)
     n_written = 0
     if form.parquet and (text := next((f for f in table.files if not f.reader.typed), None)):
@@ -108,16 +109,10 @@ def write_labelled(
     def rows() -> Iterator[list[pa.Array]]:
         nonlocal n_written
         for file, sources in zip(table.files, plan.sources, strict=True):
-            for batch, values, places in _every_row(table, file):
+            for batch, values, places, new in added.batches(file):
                 with reading(file.reader.name):
-                    columns = plan.arrange(file, sources, batch, values)
-                columns += added.of(file, values)
-                columns = [each.take(places) for each in columns] if places.null_count else columns
-                if file_column:
-                    columns += [
-                        text_column([as_cell(file.reader.name)]).take(np.zeros(len(places), int))
-                    ]
-                yield columns
+                    own = plan.arrange(file, sources, batch, values)
+                yield ([each.take(places) for each in own] if places.null_count else own) + new
                 n_written += len(places)
                 if progress is not None:
                     progress(n_written)
@@ -137,69 +132,63 @@ def write_labelled(
     return n_written
 
 
-def label_columns(
-    table: Table,
-    labels: Iterable[Labels],
-    names: Sequence[str] | None,
-    measure: Measurer | None,
-    with_files: bool,
-) -> dict[str, list[Any]]:
-    """What `write_labelled` would add, with None for an empty cell."""
-    added = _AddedColumns(table, labels, "labels", names, measure)
-    found: dict[str, list[Any]] = {name: [] for name, _ in added.fields}
-    files = []
-    for file in table.files:
-        for _, values, places in _every_row(table, file):
-            files += [file.reader.name] * len(places)
-            for cells, column in zip(found.values(), added.of(file, values), strict=True):
-                cells += column.take(places).to_pylist()
-    return found | ({"files": files} if with_files else {})
+@dataclass
+class AddedColumns:
+    """What `write_labelled` adds: the cluster, any measures, and any file, for every row read."""
 
+    table: Table
+    label: Labeller | Iterable[Labels]
+    column: str
+    names: Sequence[str] | None
+    measure: Measurer | None
+    file_column: str | None
+    as_cell: Callable[[str], str] = str
 
-def _every_row(table: Table, file: ScannedFile) -> Iterator[tuple[Batch, Matrix, pa.Array]]:
-    """Each batch, its numbers, and the place in it of each row to write: null for a blank one."""
-    numbers = Stretches(block for read in file.blocks for block in read())
-    blanks = np.array(sorted(table.blank_rows.get(file.reader.name, ())), np.int64)
-    n_left = file.n_rows
-    for batch in file.reader.batches():
-        n_left -= batch.n_rows
-        n_own = blanks.searchsorted(batch.row_numbers[-1]) if n_left else len(blanks)
-        own, blanks = np.split(blanks, [n_own])
-        places = np.insert(np.arange(batch.n_rows), batch.row_numbers.searchsorted(own), -1)
-        yield batch, numbers.take(batch.n_rows), pa.array(places, mask=places < 0)
+    def __post_init__(self) -> None:
+        self._ready = Stretches(() if callable(self.label) else self.label)
+        self._names = self.names and pa.array(map(self.as_cell, self.names))
+        measured = self._measured(np.empty((0, len(self.table.columns))))
+        self._of_rows = [(self.column, pa.string() if self.names else pa.int32())]
+        self._of_rows += [(name, each.type) for name, each in measured.items()]
+        self.fields = self._of_rows + (
+            [(self.file_column, pa.string())] if self.file_column else []
+        )
 
+    def _measured(self, rows: Matrix) -> dict[str, pa.Array]:
+        found = self.measure(rows) if self.measure else {}
+        return {name: pa.array(each, from_pandas=True) for name, each in found.items()}
 
-class _AddedColumns:
-    """The cluster, and any measures, of one batch after another."""
-
-    def __init__(
-        self,
-        table: Table,
-        label: Labeller | Iterable[Labels],
-        column: str,
-        names: Sequence[str] | None,
-        measure: Measurer | None,
-    ) -> None:
-        ready = Stretches(() if callable(label) else label)
-        self._label = label if callable(label) else lambda rows: ready.take(rows.shape[0])
-        self._measure = measure or (lambda _: {})
-        self._names = names
-        self._width = len(table.columns)
-        self.fields = [(column, pa.int32() if names is None else pa.string())]
-        for name, template in self._measure(np.empty((0, self._width))).items():
-            self.fields.append((name, pa.from_numpy_dtype(template.dtype)))
-
-    def of(self, file: ScannedFile, values: Matrix) -> list[pa.Array]:
-        kept = file.kept(values)
+    def _of(self, values: Matrix, kept: Mask) -> list[pa.Array]:
         if not kept.any():
-            return [pa.nulls(len(kept), kind) for _, kind in self.fields]
-        clustered = canonical(values[kept][:, : self._width])
-        labels = np.asarray(self._label(clustered), np.int32)
-        ids = pa.array(labels, mask=labels < 0)
-        found = [ids if self._names is None else pa.array(self._names).take(ids)]
-        found += [pa.array(each, from_pandas=True) for each in self._measure(clustered).values()]
+            return [pa.nulls(len(kept), kind) for _, kind in self._of_rows]
+        rows = canonical(values[kept][:, : len(self.table.columns)])
+        labels = self.label(rows) if callable(self.label) else self._ready.take(rows.shape[0])
+        ids = pa.array(np.asarray(labels, np.int32), mask=np.asarray(labels) < 0)
+        found = [self._names.take(ids) if self._names else ids, *self._measured(rows).values()]
         places = pa.array(np.cumsum(kept) - 1, mask=~kept)
         return [each.take(places) for each in found]
+
+    def batches(
+        self, file: ScannedFile
+    ) -> Iterator[tuple[Batch, Matrix, pa.Array, list[pa.Array]]]:
+        """Each batch, its numbers, each output row's place in it (null if blank), and the cells."""
+        numbers = Stretches(block for read in file.blocks for block in read())
+        blanks = np.array(sorted(self.table.blank_rows.get(file.reader.name, ())), np.int64)
+        source, n_left = text_column([self.as_cell(file.reader.name)]), file.n_rows
+        for batch in file.reader.batches():
+            values, n_left = numbers.take(batch.n_rows), n_left - batch.n_rows
+            n_own = blanks.searchsorted(batch.row_numbers[-1]) if n_left else len(blanks)
+            own, blanks = np.split(blanks, [n_own])
+            order = np.insert(np.arange(batch.n_rows), batch.row_numbers.searchsorted(own), -1)
+            places = pa.array(order, mask=order < 0)
+            cells = [each.take(places) for each in self._of(values, file.kept(values))]
+            files = [source.take(0 * order)] if self.file_column else []
+            yield batch, values, places, cells + files
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        found = [cells for file in self.table.files for *_, cells in self.batches(file)]
+        columns = (pa.chunked_array(each).to_pylist() for each in zip(*found, strict=True))
+        return dict(zip(dict(self.fields), columns, strict=True))
 
 
 def _with_column(schema: pa.Schema, name: str, kind: pa.DataType, table: Table) -> pa.Schema:

@@ -6,7 +6,14 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import json_option, progress, say, say_json, say_table, yes_or_no
+from samecluster.cli.output import (
+    json_option,
+    progress,
+    say,
+    say_result,
+    say_table,
+    yes_or_no,
+)
 from samecluster.cli.settings_options import (
     SettingsRequest,
     effort_option,
@@ -95,8 +102,5 @@ def audit(
             effort=effort,
             progress=update,
         )
-    if as_json:
-        say_json(result.to_dict())
-    else:
-        _say_audit(result)
+    say_result(result, as_json, _say_audit)
     write_report(result, report)

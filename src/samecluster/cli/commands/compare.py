@@ -6,7 +6,7 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import DIFFERS, json_option, say, say_json, say_table
+from samecluster.cli.output import DIFFERS, json_option, say, say_result, say_table
 from samecluster.cli.wording import with_flags
 
 if TYPE_CHECKING:
@@ -78,10 +78,7 @@ def compare(
 
     files = reading.files(data, "Labelling", report) if data else None
     result = comparison.compare(a, b, files, n_jobs=reading.jobs)
-    if as_json:
-        say_json(result.to_dict())
-    else:
-        _say_comparison(result)
+    say_result(result, as_json, _say_comparison)
     write_report(result, report)
     if not result.identical:
         raise click.exceptions.Exit(DIFFERS)

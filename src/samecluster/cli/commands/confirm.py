@@ -6,7 +6,14 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
-from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, progress, say, say_json
+from samecluster.cli.output import (
+    DIFFERS,
+    TOO_FEW_ROWS,
+    json_option,
+    progress,
+    say,
+    say_result,
+)
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
 from samecluster.cli.wording import with_flags
@@ -82,9 +89,6 @@ def confirm(
         )
     if output is not None and result.fitted is not None:
         write_model(result.fitted, output, may_overwrite())
-    if as_json:
-        say_json(result.to_dict())
-    else:
-        _say_confirmation(result)
+    say_result(result, as_json, _say_confirmation)
     write_report(result, report)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

@@ -8,7 +8,7 @@ import click
 from samecluster import limits
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import Output, may_overwrite, require_picture
-from samecluster.cli.output import json_option, note, progress, say, say_json, say_table
+from samecluster.cli.output import json_option, note, progress, say, say_result, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
     rho_option,
@@ -147,10 +147,7 @@ def plan(
             n_seeds=seeds,
             progress=update,
         )
-    if as_json:
-        say_json(result.to_dict())
-    else:
-        _say_plan(result)
+    say_result(result, as_json, _say_plan)
     if plot is not None:
         with atomic_write(plot, overwrite=may_overwrite()) as stream:
             stream.write(picture_bytes(plot_plan(result), picture_format(plot)))

@@ -81,7 +81,7 @@ def predict(
     from samecluster.inputs.opening import open_rows
     from samecluster.inputs.rows import ColumnRequest
     from samecluster.model.formats import read_model
-    from samecluster.tables.writing import label_columns, write_labelled
+    from samecluster.tables.writing import AddedColumns, write_labelled
 
     fitted = read_model(model)
     output = None if output == "-" else output
@@ -107,8 +107,8 @@ def predict(
         }
         labels = counted(opened.labels(fitted.model.label))
         if as_json and output is None:
-            found = label_columns(table, labels, names, measure, bool(file_column))
-            say_json(result | {"cluster_sizes": counts} | found)
+            found = AddedColumns(table, labels, "labels", names, measure, file_column and "files")
+            say_json(result | {"cluster_sizes": counts} | found.to_dict())
             return
         with progress("Writing rows", table.n_rows + table.n_dropped) as update:
             written = write_labelled(

@@ -10,7 +10,7 @@ import click
 from samecluster.atomic import atomic_write
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
-from samecluster.cli.output import json_option, note, say, say_json, say_table
+from samecluster.cli.output import json_option, note, say, say_result, say_table
 from samecluster.errors import InputError
 from samecluster.overwriting import open_descriptor
 
@@ -77,10 +77,8 @@ def profile(
     if output == "-" or (output is not None and open_descriptor(output) == 1):
         click.echo(_as_csv(result), nl=False)
         output = None
-    elif as_json:
-        say_json(result.to_dict())
     else:
-        _say_profile(result)
+        say_result(result, as_json, _say_profile)
     if output is not None:
         with atomic_write(output, "table", may_overwrite()) as stream:
             stream.write(_as_csv(result))

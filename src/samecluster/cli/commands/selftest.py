@@ -1,7 +1,5 @@
 """`samecluster selftest`."""
 
-from dataclasses import asdict
-
 import click
 
 from samecluster.cli.output import DIFFERS, json_option, progress, say, say_json, say_table
@@ -20,9 +18,7 @@ def selftest(as_json: bool) -> None:
             update(len(checks))
     failed = [each for each in checks if not each.passed]
     if as_json:
-        say_json(
-            {"passed": not failed, "checks": [asdict(each) for each in checks], **environment()}
-        )
+        say_json({"passed": not failed, "checks": checks, **environment()})
     else:
         rows = [[each.name, each.protocol, "ok" if each.passed else "DIFFERS"] for each in checks]
         say_table(["case", "protocol", "fingerprint"], rows)

@@ -4,7 +4,7 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_json
+from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_result
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
 
@@ -43,9 +43,6 @@ def verify(
         weight_kind=weight_kind,
         n_jobs=reading.jobs,
     )
-    if as_json:
-        say_json(result.to_dict())
-    else:
-        say_verification(result)
+    say_result(result, as_json, say_verification)
     write_report(result, report)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])

@@ -150,10 +150,9 @@ class Profile(Reportable):
             All of them, or if they are many, those that set some cluster apart.
         """
         telling = {trait.column for each in self.clusters for trait in each.distinctive}
+        telling |= {self.file_column} if self.file_column else set()
         is_few = len(self.columns) <= _MOST_SHOWN_COLUMNS
-        return [
-            name for name in self.columns if is_few or name in telling or name == self.file_column
-        ]
+        return [name for name in self.columns if is_few or name in telling]
 
     def table(self, *, overall: bool = False, whole: bool = False) -> list[list[str]]:
         """A paper's Table 1, as lines of text.
@@ -247,9 +246,7 @@ def _undescribed(X: Any, rows: Rows, described: tuple[str, ...]) -> tuple[str, .
         reader = table.files[0].reader
         own = (i for i in range(len(reader.names)) if i not in reader.derived)
         offered = tuple(reader.names[i] for i in own if not reader.is_saved_index(i))
-    used = {
-        name_key(name) for name in (*described, rows.weights_column, rows.groups_column) if name
-    }
+    used = set(map(name_key, filter(None, (*described, rows.weights_column, rows.groups_column))))
     if found := tuple(name for name in offered if name_key(name) not in used):
         listed = ", ".join(map(repr, found[:_MOST_SHOWN_COLUMNS]))
         warnings.warn(f"Left out, as free text or dates: {listed}.", DataWarning, stacklevel=3)
@@ -362,10 +359,8 @@ def profile(
     is_shown = ~is_small(sizes, min_count)
     kept = np.flatnonzero(is_shown[labels])
     people = Headcount(pool.take(kept), labels[kept])
-    names = rows.columns or fitted.column_names
-    describer = Describer(
-        names, texts, kernel, sums.of_clusters(is_shown), people, counted, min_count
-    )
+    names, sums = rows.columns or (), sums.of_clusters(is_shown)
+    describer = Describer(names, texts, kernel, sums, people, counted, min_count)
     with np.errstate(all="ignore"):  # NaN stands for what no row tells
         of_all = _quartiles(people.pool.rows, people.pool.weights)
         *parts, overall = describer.parts(np.vstack([quartiles, [of_all]]))

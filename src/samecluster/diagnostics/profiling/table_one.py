@@ -80,16 +80,7 @@ def category_lines(
     if parts[-1].blanks[column]:
         groups.append((f"{heading}, blanks", [blank]))
     for title, members in groups:
-        cells = (
-            _with_share(
-                each,
-                sum(each.category_counts[column].get(value, 0) for value in members),
-                sum(each.categories[column].get(value, 0) for value in members),
-            )
-            for each in parts
-        )
-        yield [
-            f"{title}, n (%)",
-            *cells,
-            "" if members[1:] else _difference(differences[members[0]]),
-        ]
+        counts = (sum(x.category_counts[column].get(value, 0) for value in members) for x in parts)
+        shares = (sum(x.categories[column].get(value, 0) for value in members) for x in parts)
+        difference = "" if members[1:] else _difference(differences[members[0]])
+        yield [f"{title}, n (%)", *map(_with_share, parts, counts, shares), difference]
