@@ -25,8 +25,10 @@ def test_fit_show_and_predict(command, blobs):
     result = json.loads(fitted.stdout)
     assert (result["fingerprint"], result["n_rows"]) == (expected.fingerprint_, 600)
     assert result["centers"] == expected.cluster_centers_.tolist()
-    assert "Warning: Use confirm to" in fitted.stderr
-    assert "Another sample of 600 rows" in fitted.stderr
+    assert fitted.stderr == ""
+    asked = command("fit", "rows.csv", "-k", 3, "--seed", 5, "--rho", 0.1).stderr
+    assert "Warning: Use confirm to" in asked
+    assert "Another sample of 600 rows" in asked
     assert (
         json.loads(command("show", "model.json", "--json").stdout)["columns"] == result["columns"]
     )

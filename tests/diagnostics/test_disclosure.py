@@ -155,6 +155,8 @@ def test_one_persons_many_rows_are_not_drawn(blobs):
     model = sc.ReplicableKMeans(3).fit(rows, groups="who")
     rows.loc[:19] = 20, 20, 0
     assert drawn(sc.plots.plot_fits(model, model, rows))[0].max() < 18
+    for result in sc.compare(model, model, rows), sc.verify(model, rows), sc.profile(model, rows):
+        assert result.preview.n_units == 581
     assert drawn(sc.plots.plot_fits(model, model, rows.assign(who=np.arange(600))))[0].max() > 19
 
 

@@ -60,7 +60,7 @@ def test_one_column_can_be_drawn(blobs):
 
 
 def test_the_curves_are_those_of_the_plan(blobs):
-    result = plan(blobs(500, 0), 3, sweep=[3, 2], n_seeds=1)
+    result = plan(blobs(500, 0), 3, method="direct", sweep=[3, 2], n_seeds=1)
     rows, rates = plots.plot_match_rate(result).axes[0].lines[0].get_data()
     assert np.interp(result.rows_needed, rows, rates) == pytest.approx(0.9, abs=0.01)
     ks, rates = plots.plot_sweep(result).axes[0].lines[0].get_data()
@@ -86,7 +86,7 @@ def test_every_page_is_self_contained_and_keeps_text_as_text(kind, tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert not re.search(r"<script|<i>|<b>one|\bnan\b", re.sub(r"base64,[^\"]*", "", page))
     assert escape(NAMES[0]) in page
-    assert model.fingerprint_ in page
+    assert (model.rounded() if "confirm" in kind else model).fingerprint_ in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == (set() if "not" in kind else {"data:"})
 
 

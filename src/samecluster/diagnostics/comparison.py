@@ -280,7 +280,6 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
         same_id=same_id_share(table),
         same_cluster=float(sum(table[match.a, match.b] for match in matches) / table.sum()),
         ari=adjusted_rand(table),
-        preview=preview_rows(source),
     )
 
 
@@ -325,4 +324,5 @@ def compare(
     if X is None:
         return compare_models(first, second)
     with open_like(first, X, sample_weight, options_of(a, first, None, n_jobs).n_jobs) as rows:
-        return compare_models(first, second, rows.source)
+        found = compare_models(first, second, rows.source)
+        return replace(found, preview=preview_rows(rows.source, rows.is_grouped))

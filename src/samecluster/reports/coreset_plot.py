@@ -88,7 +88,8 @@ def plot_coreset(
         raise InputError("A picture of a coreset needs at least two columns.")
     figure, (axes,) = new_figure(1, height=4.8)
     with open_like(fitted, X, sample_weight, None) as opened:
-        pool, cuts = preview_rows(opened.source), coreset_cuts(model, opened.source)
+        pool = preview_rows(opened.source, opened.is_grouped)
+        cuts = coreset_cuts(model, opened.source)
     rows = model.layout.with_indicators(dense(pool.rows))[:, shown]
     draw_density(axes, rows, pool, np.zeros(len(rows), np.int32), np.full((1, 4), 0.6), min_count)
     is_drawn = people_in(fitted, coreset.weights) >= min_count

@@ -179,7 +179,8 @@ def plot_fits(
     """
     first, min_count = fitted_model(a), whole_number("min_count", min_count, 1)
     with open_like(first, X, sample_weight, None) as rows:
-        return _draw_fits(first, fitted_model(b), preview_rows(rows.source), min_count, columns)
+        pool = preview_rows(rows.source, rows.is_grouped)
+    return _draw_fits(first, fitted_model(b), pool, min_count, columns)
 
 
 def plot_audit(audit: Audit) -> "Figure":

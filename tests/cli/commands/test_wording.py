@@ -81,4 +81,4 @@ def test_one_mistake_in_python_and_in_a_command(run):
     with pytest.raises(InputError, match=r"^max_iter must"):
         ReplicableKMeans(3, max_iter=0).fit("same.csv")
     assert run("fit same.csv -k 3 --max-iter 0").stderr.startswith("Error: --max-iter must")
-    assert "With --epsilon 0" in run("fit same.csv -k 3 --epsilon 0").stderr
+    assert "With --epsilon 0" in run("fit same.csv -k 3 --epsilon 0 --method direct").stderr

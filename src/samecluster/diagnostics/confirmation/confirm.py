@@ -230,7 +230,7 @@ def _with_model(
     return replace(
         found,
         fitted=with_record(replace(with_names(listed, rows), found_at=found.rank), rows.source),
-        preview=preview_rows(readable(rows.source, listed.model.space)),
+        preview=preview_rows(readable(rows.source, listed.model.space), rows.is_grouped),
         ari=ari,
         low_agreement=is_low,
         remarks=(

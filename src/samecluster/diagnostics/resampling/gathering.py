@@ -107,9 +107,10 @@ def gather_pool(
     )
 
 
-def preview_rows(source: Source) -> Pool:
+def preview_rows(source: Source, is_grouped: bool) -> Pool:
     """Rows to draw. Each counts once, whatever its weight."""
-    return gather_pool(source, Options(weight_kind="importance"), True, PREVIEW_ROWS).preview()
+    options = Options(weight_kind="importance", grouped=is_grouped)
+    return gather_pool(source, options, True, PREVIEW_ROWS).preview()
 
 
 def _half(are_counts: bool, key: int, side: int, chunk: Chunk) -> Chunk:
