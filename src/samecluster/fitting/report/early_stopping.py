@@ -68,10 +68,10 @@ def warn_of_lost_gain(prepared: Prepared, kept: Subsample, points: Floats) -> No
     if prepared.space.is_spherical:
         rival, mean = unit_rows(rival), unit_rows(mean)
     variance, best = (
-        judged_weights @ Distance(prepared.space, each).roughly_nearest(rows[judged])[1]
+        float(judged_weights @ Distance(prepared.space, each).roughly_nearest(rows[judged])[1])
         for each in (mean, rival)
     )
-    gain, possible = max(variance - judged_weights @ squared[judged], 0.0), variance - best
+    gain, possible = max(variance - float(judged_weights @ squared[judged]), 0.0), variance - best
     if gain < _LEAST_GAIN_KEPT * possible:
         warnings.warn(
             f"The steady method keeps only about {gain / possible:.0%} of what an ordinary fit "
