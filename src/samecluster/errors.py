@@ -1,51 +1,29 @@
-"""The errors and warnings that samecluster raises on purpose.
+"""The errors and warnings that samecluster raises on purpose, and how they name an option."""
 
-A message may name a parameter or its flag. Python shows the parameter, and the command line the
-flag (see `cli.wording`). Users' text is left alone if it is quoted or is a path.
-"""
-
-import re
-
-QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-# A path may hold spaces, so all the words that run into a suffix or a slash are spared.
-PATH = r"(?:\w[\w =()+-]*?)?(?:(?<!ReadOptions)\.[A-Za-z]|[/\\])[^\s,;:]*"
+from collections.abc import Callable
+from contextvars import ContextVar
 
 READ_OPTIONS = (
     "columns", "weights", "groups", "missing", "delimiter", "decimal", "thousands", "encoding",
     "header", "quotes", "skip_rows", "skip_after_header", "skip_footer", "sheet", "layer",
     "format", "spool_dir", "strip_flags",
 )  # fmt: skip
-_SETTINGS = "categorical", "missing_values", "column_weights", "scale", "bounds", "protocol"
-_FLAG = re.compile(
-    rf"{QUOTED}|(?<![^\s(])--(?P<no>no-)?(?P<name>[a-z]+(?:-[a-z]+)*)(?!\.?[\w/-])"
-    rf"(?: (?P<value>{QUOTED}|(?:-?\d+|N|drop|impute|skip|auto|std)\b))?"
-)
+
+# While a command runs: what gives the flag for a parameter and its value, if it has one.
+FLAG_FOR: ContextVar[Callable[[str, object], str | None] | None] = ContextVar("flag", default=None)
 
 
-def _as_parameter(found: re.Match[str]) -> str:
-    name = (found["name"] or "").replace("-", "_")
-    name = "groups" if name == "group" else name
-    if name not in (*READ_OPTIONS, *_SETTINGS) or re.match(
-        PATH, found.string[found.start("name") :]
-    ):
-        return found[0]
-    value = found["value"]
-    is_setting = name in _SETTINGS or value in ("impute", "skip")
-    if name in ("header", "quotes"):
-        value = str(not found["no"])
-    elif value is None:
-        return f"`{name}`" if is_setting else f"ReadOptions.{name}"
-    elif value[0].islower():
-        value = repr(value)
-    return f"{name}={value}" if is_setting else f"ReadOptions({name}={value})"
+def option(name: str, value: object = None) -> str:
+    """A parameter as its user would type it: a flag in a command, and otherwise Python."""
+    if (flag_for := FLAG_FOR.get()) and (flag := flag_for(name, value)):
+        return flag
+    is_setting = name not in READ_OPTIONS or value in ("impute", "skip")
+    if value is None:
+        return name if is_setting else f"ReadOptions.{name}"
+    return f"{name}={value!r}" if is_setting else f"ReadOptions({name}={value!r})"
 
 
-class _NamesParameters(Exception):
-    def __str__(self) -> str:
-        return _FLAG.sub(_as_parameter, super().__str__())
-
-
-class InputError(_NamesParameters, ValueError):
+class InputError(ValueError):
     """Data or a parameter cannot be used. The message names the cause.
 
     Examples
@@ -72,7 +50,7 @@ class ModelFileError(InputError):
     """
 
 
-class ReplicabilityWarning(_NamesParameters, UserWarning):
+class ReplicabilityWarning(UserWarning):
     """An independent sample of this size is likely to give another model.
 
     Examples
@@ -83,7 +61,7 @@ class ReplicabilityWarning(_NamesParameters, UserWarning):
     """
 
 
-class DataWarning(_NamesParameters, UserWarning):
+class DataWarning(UserWarning):
     """The data was usable, but the result may not be what was meant.
 
     Examples

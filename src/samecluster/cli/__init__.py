@@ -10,6 +10,7 @@ import signal
 import sys
 import traceback
 import warnings
+from functools import partial
 from typing import Any
 
 import click
@@ -33,8 +34,8 @@ from samecluster.cli.commands.verify import verify
 from samecluster.cli.destinations import OVERWRITE_OPTION, Output, guard_outputs
 from samecluster.cli.help_sections import write_commands, write_options
 from samecluster.cli.output import BAD_INPUT, CRASHED, note
-from samecluster.cli.wording import TYPED
-from samecluster.errors import DataWarning, InputError, ReplicabilityWarning
+from samecluster.cli.wording import flag_for
+from samecluster.errors import FLAG_FOR, DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
 
 
@@ -74,7 +75,7 @@ class _Commands(click.Group):
         write_commands(_SECTIONS, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
-        ctx.meta[TYPED] = tuple(ctx.args)
+        ctx.call_on_close(partial(FLAG_FOR.reset, FLAG_FOR.set(flag_for)))
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", DataWarning)

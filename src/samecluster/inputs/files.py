@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Labels, is_sparse
-from samecluster.errors import DataWarning, InputError
+from samecluster.errors import DataWarning, InputError, option
 from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
 from samecluster.model.coding import Tally, merged, recoded
 from samecluster.model.columns import ColumnNames, places_of
@@ -192,8 +192,8 @@ def open_files(
         options = replace(options, missing="impute")
     elif options.keeps_blanks and not request.keeps_blanks:
         raise InputError(
-            f"The model was fitted without --missing {options.missing}, so it has no fills, and "
-            "skips no blanks. Use drop."
+            f"The model was fitted without {option('missing', options.missing)}, so it has no "
+            f"fills, and skips no blanks. Use {option('missing', 'drop')}."
         )
     with ExitStack() as stack:
         if files.scheduler is not None:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 
 Column = int | str  # an index or a name
 
@@ -55,7 +55,7 @@ def lacking(role: str, name: str) -> str:
         )
     return (
         f"The model's rows were weighted by {name!r}, which this data lacks, so each row counts "
-        "once. Name another column with sample_weight."
+        f"once. Name another column with {option('sample_weight')}."
     )
 
 
@@ -64,14 +64,14 @@ def place_of(column: Column, n_columns: int, names: Sequence[str] | None, parame
     if isinstance(column, int):
         if not -n_columns <= column < n_columns:
             raise InputError(
-                f"{parameter} has the index {column}, but there are {n_columns} columns."
+                f"{option(parameter)} has the index {column}, but there are {n_columns} columns."
             )
         return column % n_columns
     known = names or [f"column_{i + 1}" for i in range(n_columns)]
     if places := ColumnNames(known).places([column]):
         return places[0]
     raise InputError(
-        f"{parameter} names the column {column!r}, which is not there among the columns to "
+        f"{option(parameter)} names the column {column!r}, which is not there among the columns to "
         f"cluster: {list(known[:30])}."
     )
 

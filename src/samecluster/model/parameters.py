@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -15,14 +15,14 @@ def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int
         or not low <= int(value) <= high
     ):
         allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"{name} must be a whole number {allowed}, got {value!r}.")
+        raise InputError(f"{option(name)} must be a whole number {allowed}, got {value!r}.")
     return int(value)
 
 
 def real_number(name: str, value: Any, allowed: str, accept: Callable[[float], bool]) -> float:
     is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not (is_real and abs(value) < 1e300 and accept(float(value))):
-        raise InputError(f"{name} must be a finite number {allowed}, got {value!r}.")
+        raise InputError(f"{option(name)} must be a finite number {allowed}, got {value!r}.")
     return float(value) + 0.0
 
 
@@ -32,5 +32,6 @@ def probability(name: str, value: Any) -> float:
 
 def one_of(name: str, value: Any, *choices: str) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+        allowed = ", ".join(map(repr, choices))
+        raise InputError(f"{option(name)} must be one of {allowed}, got {value!r}.")
     return value

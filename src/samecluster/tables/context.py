@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.model.blank_codes import BlankCodes
 from samecluster.tables.options import ReadOptions
 
@@ -62,7 +62,7 @@ class Context:
         except OSError as error:
             raise InputError(
                 f"Cannot keep temporary files in {parent or 'the temporary folder'}: "
-                f"{error.strerror}. Name another folder with --spool-dir."
+                f"{error.strerror}. Name another folder with {option('spool_dir')}."
             ) from error
         return Path(self._folder.name, uuid4().hex).absolute()
 

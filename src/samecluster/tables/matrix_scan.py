@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from samecluster.arrays import Floats, Mask, Matrix, is_sparse
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.exact.sparse import canonical
 from samecluster.tables.formats.matrix import MatrixReader
 from samecluster.tables.messages import reading
@@ -89,10 +89,12 @@ class ScannedMatrix(ScannedFile):
         for first in np.flatnonzero(refused)[:1]:
             problem = "the value is not a finite number. Correct it"
             if np.isnan(cells.data[first]):
-                problem = "the value is missing. Drop such rows with --missing drop"
+                problem = f"the value is missing. Drop such rows with {option('missing', 'drop')}"
             row_number = self.n_rows + int(cells.row[first]) + 1
             where = self.reader.locate(row_number, self.columns[cells.col[first]])
-            raise InputError(f"{where}: {problem}, or choose other columns with --columns.")
+            raise InputError(
+                f"{where}: {problem}, or choose other columns with {option('columns')}."
+            )
 
 
 def _columns(rows: Matrix, columns: Sequence[int] | np.ndarray) -> Matrix:

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 import pyarrow as pa
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 
 _DAMAGE = EOFError, UnicodeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException
 
@@ -36,7 +36,7 @@ def reading(name: str, *also: type[Exception]) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise InputError(
                 f"The temporary folder filled up while {name} was read. "
-                "Name a larger one with --spool-dir or TMPDIR."
+                f"Name a larger one with {option('spool_dir')} or TMPDIR."
             ) from error
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"Cannot read {name}: {error.strerror}.") from error

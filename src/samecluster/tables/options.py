@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.limits import FILE_FORMATS
 
 GROUP_MARKS = " \u00a0\u202f\u2009'’"  # between thousands, besides the point and the comma
@@ -83,26 +83,26 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.columns is not None and (isinstance(self.columns, str) or not self.columns):
-            raise InputError("--columns takes a list of one or more column names.")
+            raise InputError(f"{option('columns')} takes a list of one or more column names.")
         for name, allowed in _CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 choices = ", ".join(repr(choice) for choice in allowed if choice.isascii())
-                raise InputError(f"--{name} takes one of {choices}, not {value!r}.")
+                raise InputError(f"{option(name)} takes one of {choices}, not {value!r}.")
         if self.decimal is not None and self.decimal == self.thousands:
-            raise InputError("--decimal and --thousands must differ.")
+            raise InputError(f"{option('decimal')} and {option('thousands')} must differ.")
         if self.delimiter is not None and not _DELIMITER.fullmatch(self.delimiter):
             raise InputError(
-                f"--delimiter takes one punctuation mark, 'tab' or 'space', not {self.delimiter!r}."
+                f"{option('delimiter')} takes a mark, a tab or a space, not {self.delimiter!r}."
             )
         for name in ("skip_rows", "skip_after_header", "skip_footer"):
             if (getattr(self, name) or 0) < 0:
-                raise InputError(f"--{name.replace('_', '-')} cannot be negative.")
+                raise InputError(f"{option(name)} cannot be negative.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
             except (LookupError, ValueError):
                 raise InputError(
-                    f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
+                    f"{option('encoding', self.encoding)} is unknown. Try utf-8, utf-16 or cp1252."
                 ) from None
 
     @property

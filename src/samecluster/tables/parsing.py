@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samecluster.arrays import Floats, Mask
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.tables.cells import as_strings, is_string, matches, text_bytes, to_floats
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted
@@ -112,7 +112,7 @@ class NumberParser:
         if len(signs) > 1:
             raise InputError(
                 f"{file}, column {column} mixes currencies ({' '.join(sorted(signs))}). "
-                "Convert them to one, or leave the column out with --columns."
+                f"Convert them to one, or leave the column out with {option('columns')}."
             )
 
     def _refuse_flags(self, batch: Batch, index: int, values: Floats) -> None:

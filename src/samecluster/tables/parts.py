@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Mask, Matrix, is_sparse
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.exact.sparse import canonical, dense
 from samecluster.sources.base import Chunk, chunk_rows
 from samecluster.tables.messages import reading
@@ -43,9 +43,10 @@ class PinnedFile:
         try:
             unchanged = self == self.pin(self.name, self.path)
         except FileNotFoundError:
+            spool = option("spool_dir")
             raise InputError(
-                f"The data of {self.name} is not at {self.path}. With --scheduler, every worker "
-                "must see the files at the same paths, and text needs a shared --spool-dir."
+                f"The data of {self.name} is not at {self.path}. With a scheduler, every worker "
+                f"must see the files at the same paths, and text needs a shared {spool}."
             ) from None
         if not unchanged:
             raise InputError(f"{self.name} changed while it was being read.")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from samecluster.arrays import Floats, Mask
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.limits import MAX_CATEGORIES
 from samecluster.model.coding import StoredColumn, Tally
 from samecluster.passes.categories import too_many_values
@@ -126,7 +126,7 @@ class ScannedFile:
                 doubts_blanks = False
                 self._context.warn(
                     f"row {batch.row_numbers[bare][0]} has no numbers, but is kept. If it is "
-                    "a note, use --skip-after-header or --skip-footer.",
+                    f"a note, use {option('skip_after_header')} or {option('skip_footer')}.",
                     reader.name,
                 )
             yield values
@@ -159,15 +159,15 @@ class ScannedFile:
                         f"Column {self.reader.listed([index])} has text such as "
                         f"{quoted(cells[int(padded.argmax())].as_py())}, which is clustered as a "
                         "number. If it holds codes, such as postal codes, name it in "
-                        "--categorical, or choose the columns with --columns.",
+                        f"{option('categorical')}, or choose the {option('columns')}.",
                     )
 
     def _report_total(self, row_number: int, n_sums: int) -> None:
         """A total would take a cluster of its own. One column alone may add up by chance."""
         text = (
             f"{self.reader.name}, row {row_number} is the sum of other rows. If it is a total, "
-            "delete it, or leave out the last N rows with --skip-footer N or the first with "
-            "--skip-after-header N. If it is data, add --skip-footer 0."
+            f"delete it, or leave out the last rows with {option('skip_footer')} or the first with "
+            f"{option('skip_after_header')}. If it is data, add {option('skip_footer', 0)}."
         )
         if n_sums > 1 and self.reader.has_layout and self._context.options.skip_footer is None:
             raise InputError(text)
@@ -193,23 +193,24 @@ class ScannedFile:
         if np.isnan(value):
             problem = (
                 f"the value is missing{f' ({quoted(cell)})' if cell else ''}. "
-                "Drop such rows with --missing drop, fit with --missing impute or --missing skip, "
-                "or choose other columns with --columns."
+                f"Drop such rows with {option('missing', 'drop')}, choose other "
+                f"{option('columns')}, or fit with {option('missing', 'impute')} or "
+                f"{option('missing', 'skip')}."
             )
         elif np.isfinite(value):
             problem = f"a weight cannot be negative, but this is {cell}."
         else:
             problem = self._why_unreadable(cell)
-        if self.reader.has_layout and not np.isfinite(values[row]).any():
-            problem += (
-                " If this row is not data, use --header, --skip-after-header or --skip-rows."
-                if self.n_rows + row < 5
-                else " If this row is a note below the table, use --skip-footer."
+        is_first = self.n_rows + row < 3
+        if self.reader.has_layout and (is_first or not np.isfinite(values[row]).any()):
+            remedies = (
+                ("skip_after_header", "skip_rows", "header") if is_first else ("skip_footer",)
             )
+            problem += f" If this row is not data, use {' or '.join(map(option, remedies))}."
         return InputError(f"{self.reader.locate(batch.row_numbers[row], index)}: {problem}")
 
     def _why_unreadable(self, cell: str) -> str:
-        advice = "Correct it, or choose other columns with --columns."
+        advice = f"Correct it, or choose other {option('columns')}."
         decimal = self.parser.decimal or "."
         with suppress(ValueError):
             if np.isinf(float(cell)):
@@ -217,6 +218,6 @@ class ScannedFile:
         if is_number(cell) and other_mark(decimal) in cell:
             return (
                 f"{quoted(cell)} is not a number when the decimal mark is '{decimal}'. "
-                "Correct it, or set the file's mark with --decimal."
+                f"Correct it, or set the file's mark with {option('decimal')}."
             )
-        return f"{quoted(cell)} is not a number. {advice} For a category, use --categorical."
+        return f"{quoted(cell)} is not a number. {advice} Or name it in {option('categorical')}."

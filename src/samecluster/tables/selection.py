@@ -6,7 +6,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.numerals import counted
 from samecluster.tables.cells import is_string
@@ -43,7 +43,7 @@ def _find(reader: Reader, names: Sequence[str], wanted_by: str, advice: str = ""
         if len(indices) > 1:
             raise InputError(
                 f"{reader.name}: {quoted(name)} could be any of {reader.listed(indices)}. "
-                "Give its exact spelling with --columns."
+                f"Give its exact spelling with {option('columns')}."
             )
     return [indices[0] for indices in found]
 
@@ -107,15 +107,16 @@ class Selection:
     def _match(self, reader: Reader, sample: Batch) -> list[int]:
         options = self._options
         model = self._model
-        roles = {"--group names": options.groups, "--weights names": options.weights}
-        extras = [_find(reader, [x], role)[0] for role, x in roles.items() if x is not None]
+        roles = {option("groups"): options.groups, option("weights"): options.weights}
+        extras = [_find(reader, [x], f"{by} names")[0] for by, x in roles.items() if x is not None]
+        flag = option("columns")
         if options.columns is not None:
-            chosen = _find(reader, expanded(reader, options.columns), "--columns names")
+            chosen = _find(reader, expanded(reader, options.columns), f"{flag} names")
         elif isinstance(model, tuple) and reader.named:
-            advice = " If they go by other names, list those in the model's order with --columns."
+            advice = f" If they go by other names, list those in the model's order with {flag}."
             chosen = _find(reader, model, "the model needs", advice)
         elif self._first and self.named and reader.named:
-            advice = " Choose the columns that the files share with --columns."
+            advice = f" Choose the columns that the files share with {flag}."
             chosen = _find(reader, self.names, f"{self._first[0].name} has", advice)
             self._warn_of_extras(reader, sample, self._first[0], {*chosen, *extras})
         elif reader.is_matrix:
@@ -153,7 +154,7 @@ class Selection:
             if is_typed or is_written or is_flagged or key in self._category_keys:
                 chosen.append(index)
             elif contents.numeric:
-                advice = "Name it in --columns to read it as numbers."
+                advice = f"Name it in {option('columns')} to read it as numbers."
                 self._context.warn(f"Column {name} is stored as text, and was left out. {advice}")
             elif contents.filled or (reader.named and reader.header[index].strip()):
                 left_out.append(index)
@@ -167,10 +168,10 @@ class Selection:
             count = counted(len(left_out), "non-numeric column")
             self._context.notice(f"Left out {count}: {reader.listed(left_out)}.")
         if not chosen:
-            advice = " Check --delimiter and --skip-rows." if reader.delimiter else ""
+            advice = f" Check {option('delimiter')} and {option('skip_rows')}."
             raise InputError(
-                f"{reader.name} has no numeric column to cluster among "
-                f"{listing(reader.names)}.{advice} A column named in --columns is read as numbers."
+                f"{reader.name} has no numeric column to cluster among {listing(reader.names)}."
+                f"{advice if reader.delimiter else ''} Or name the {option('columns')}."
             )
         self._warn_of_bookkeeping([reader.names[index] for index in chosen], reader)
         return chosen
@@ -192,7 +193,7 @@ class Selection:
             self._context.warn(
                 "Clustering on what looks like an id, a date, bookkeeping or the labels of an "
                 f"earlier fit: {listing(name for name in names if name in found)}. "
-                "Choose the columns with --columns."
+                f"Choose the columns with {option('columns')}."
             )
 
     def _warn_of_extras(self, reader: Reader, sample: Batch, first: Reader, used: set[int]) -> None:
@@ -215,14 +216,14 @@ class Selection:
             raise InputError(
                 f"{reader.name} gives {counted(len(chosen), 'column')} "
                 f"({reader.listed(chosen)}), but {owner} has {expected:,}. "
-                "List the right ones in order with --columns."
+                f"List the right ones in order with {option('columns')}."
             )
 
     def _check_repeats(self, reader: Reader, chosen: list[int], extras: list[int]) -> None:
         if len(set(chosen)) < len(chosen):
-            raise InputError(f"{reader.name}: one column is named twice in --columns or the model.")
+            raise InputError(f"{reader.name}: one column is chosen twice.")
         if both := reader.listed(set(extras) & set(chosen)):
-            raise InputError(f"{both} cannot be both clustered and the --weights or --group.")
+            raise InputError(f"{both} cannot be both clustered and the weights or groups.")
         written = [cell.strip() for cell in reader.header]
         used = {written[index] for index in chosen + extras}
         for cell, name in zip(written, reader.names, strict=True):
@@ -238,7 +239,7 @@ def _check_type(reader: Reader, index: int) -> None:
     if not (holds_numbers(column) or is_string(column.type) or kind in ("bool", "null")):
         raise InputError(
             f"{reader.name}, column {reader.listed([index])} holds {kind}, not numbers. "
-            "Choose others with --columns."
+            f"Choose others with {option('columns')}."
         )
 
 

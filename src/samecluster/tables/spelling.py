@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
+from samecluster.errors import option
 from samecluster.model.categories import has_few_values
 from samecluster.tables.messages import listing
 from samecluster.tables.options import GROUP_MARKS
@@ -74,7 +75,7 @@ def without_flag(cell: str) -> str:
 
 def advice_on_flags(cells: Iterable[str]) -> str:
     flags = listing(sorted(set(filter(None, map(flag_of, cells)))))
-    return f"If the marks after the numbers ({flags}) are flags, not units, add --strip-flags."
+    return f"If the marks ({flags}) are flags, not units, add {option('strip_flags', True)}."
 
 
 def is_text(cell: str) -> bool:

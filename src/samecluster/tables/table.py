@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from samecluster.arrays import is_anndata
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
 from samecluster.model.columns import Column, lacking, name_key, places_of
 from samecluster.numerals import counted
@@ -236,7 +236,7 @@ def open_table(
         if not table.n_rows:
             subject = readers[0].name if len(readers) == 1 else "the files"
             raise InputError(
-                f"Every row of {subject} has a missing value. Choose fuller columns with --columns."
+                f"Every row of {subject} has a blank. Choose fuller {option('columns')}."
             )
         if table.n_dropped:
             context.notice(f"Dropped {counted(table.n_dropped, 'row')} with missing values.")

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Floats, Labels, Matrix
-from samecluster.errors import DataWarning
+from samecluster.errors import DataWarning, option
 from samecluster.fitting.report.outliers import tiny_clusters
 from samecluster.fitting.results import Fit
 from samecluster.inputs.rows import Rows
@@ -84,12 +84,13 @@ def _deciding_column(fitted: FittedModel, rows: Rows) -> str | None:
         if not by_column.max() > _ALONE * by_column.sum():
             return None
     column = int(by_column.argmax())
+    how = f" ({option('columns')})" if rows.is_table else ""
     remedy = "If its unit is just larger than the others', use scale='std'."
     if column in model.layout.categorical:
         remedy = "To make the other columns count for more, use scale='std' or column_weights."
     return (
         f"Column {rows.shown(column)} decides the clusters alone. If it is an id or a date, "
-        f"leave it out{' (--columns)' if rows.is_table else ''}. {remedy}"
+        f"leave it out{how}. {remedy}"
     )
 
 

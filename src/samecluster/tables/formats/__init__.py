@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.tables.context import Context
 from samecluster.tables.inputs import ARROW_SUFFIXES, IMAGE_SUFFIXES, Input
 from samecluster.tables.messages import reading
@@ -86,7 +86,7 @@ def open_reader(file: Input, context: Context) -> Reader:
             raise EmptyFileError(file.name)
         kind = context.options.format or _recognise(file, head)
         if context.options.layer is not None and kind != "h5ad":
-            raise InputError(f"{file.name} is no h5ad file, so --layer does not apply to it.")
+            raise InputError(f"{file.name} is no h5ad file, so it takes no {option('layer')}.")
         if (library := _FORMATS[kind].extra_library) and find_spec(library) is None:
             raise InputError(
                 f"Reading {file.name} needs {library}. "

@@ -15,7 +15,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from samecluster.arrays import Matrix
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.tables.context import Context
 from samecluster.tables.formats.matrix import MatrixReader
 from samecluster.tables.inputs import Input
@@ -56,8 +56,8 @@ def chosen_matrix(name: str, data: Any, layer: str | None) -> tuple[Any, list[st
         names = data.var_names
     else:
         others = listing(_layers(data))
-        advice = f"Choose among {others} with --layer." if others else "It has no other matrix."
-        raise InputError(f"{name} has no {quoted(layer or 'X')}. {advice}")
+        advice = f" Choose among {others} with {option('layer')}." if others else ""
+        raise InputError(f"{name} has no {quoted(layer or 'X')}.{advice}")
     matrix = _lazy(matrix)
     _check_matrix(name, matrix)
     return matrix, list(map(str, names))
@@ -71,7 +71,7 @@ def _check_matrix(name: str, matrix: Any) -> None:
     if len(matrix.shape) != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[1]:
         raise InputError(
             f"{name} gives {matrix.dtype} values of shape {matrix.shape}, not a matrix of numbers. "
-            "Choose another with --layer."
+            f"Choose another with {option('layer')}."
         )
     check_width(name, matrix.shape[1], is_matrix=True)
 
@@ -91,7 +91,7 @@ def _reader(
         if getattr(matrix, "format", None) == "csc":
             check_size(name, n_stored or 0)
         if layer is None and not context.named and (others := _layers(data)):
-            context.notice(f"read X, not {listing(others)}. Choose with --layer.", name)
+            context.notice(f"read X, not {listing(others)}. Choose with {option('layer')}.", name)
 
     def slicer(step: int) -> Iterator[Matrix]:
         with opened() as data:

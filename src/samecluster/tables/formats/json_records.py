@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.limits import MAX_JSON_BYTES
 from samecluster.tables.context import Context
 from samecluster.tables.formats.decoding import line_blocks
@@ -53,7 +53,7 @@ class _JsonReader(StoredReader):
     def _not_a_record(self, number: int, cause: str) -> InputError:
         return InputError(
             f"{self.name}, row {number}: {cause}. {self.advice} "
-            "If the file is in another format, use --format."
+            f"If the file is in another format, use {option('format')}."
         )
 
 

@@ -15,7 +15,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.model.columns import name_key
 from samecluster.tables.context import Context
 from samecluster.tables.formats.body import data_rows
@@ -92,7 +92,7 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
         candidates = [title for title in names if name_key(title) == name_key(str(wanted))]
         candidates = (candidates or numbered)[:1]
         if not candidates:
-            raise InputError(f"{name} has no --sheet {wanted!r}. Its sheets are {listing(names)}.")
+            raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listing(names)}.")
     # A cover sheet often comes first, so a sheet with numbers is preferred.
     for suits in (partial(_has_numbers, name), lambda sheet: sheet.start is not None):
         if sheet := next(filter(suits, map(workbook.get_sheet_by_name, candidates)), None):
@@ -100,9 +100,8 @@ def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> Ca
     else:
         raise EmptyFileError(name)
     if others := [title for title in candidates if title != sheet.name]:
-        context.warn(
-            f"read sheet {quoted(sheet.name)}, not {listing(others)}. Choose with --sheet.", name
-        )
+        advice = f"Choose with {option('sheet')}."
+        context.warn(f"read sheet {quoted(sheet.name)}, not {listing(others)}. {advice}", name)
     return sheet
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.tables.cells import as_strings, is_string, matches, text_bytes
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted
@@ -42,8 +42,8 @@ def find_decimal(
     if doubtful[mark] > (0 if in_sheet else _MOST_DOUBTFUL_PER_CLEAR * clear[decimal]):
         raise InputError(
             f"{marks.examples[mark]} is ambiguous: the {'comma' if mark == ',' else 'point'} may "
-            f"mark decimals or thousands. Say which with --decimal '{mark}' or "
-            f"--thousands '{mark}'."
+            f"mark decimals or thousands. Say which with {option('decimal', mark)} or "
+            f"{option('thousands', mark)}."
         )
     if decimal == ",":
         context.notice("read with a decimal comma.", reader.name)
