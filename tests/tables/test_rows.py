@@ -9,7 +9,6 @@ import pytest
 from samecluster.errors import InputError
 from samecluster.tables import ReadOptions, open_table, write_labelled
 from samecluster.tables.formats import delimited
-from samecluster.tables.sniffing import encoding as sniffed_encoding
 
 POINTS = [[1.5, 20], [2.5, 31], [8, 47], [9, 50], [4, 12], [6, 18], [3, 25]]
 
@@ -28,31 +27,24 @@ def with_line(line, place, form="{} {}"):
     return "".join([*lines(form)[:place], line, *lines(form)[place:]])
 
 
+@pytest.mark.parametrize("above", ["# the first few points\n#\n", "# x y\n", "Points\n\nx y\n"])
+def test_lines_above_the_table(load, save, above):
+    assert load(save(above + "".join(lines()))).rows == POINTS
+
+
 @pytest.mark.parametrize(
-    ("text", "notice"),
+    ("text", "row"),
     [
-        ("# the first few points\n" + with_line("# then 4 more points\n", 3), "comment lines"),
-        (with_line("# more\n", 3), "comment lines"),
-        ("x,y\n" + with_line("# more\n", 3, "{},{}"), "comment lines"),
-        ("x,y\n" + with_line("# paused, then resumed\n", 3, "{},{}"), "comment lines"),
-        ("x,y\n" + with_line("# batch, 2\n", 5, "{},{}"), "comment lines"),
-        (with_line("#more, and more, and more\n", 7, "{},{}"), "comment lines"),
-        ("".join(lines("{}\t{}")).replace("8\t", "8\t\t"), "repeated tabs"),
-        ("x\ty\n" + "".join(lines("{}\t\t{}")).replace("8\t\t", "8\t"), "repeated tabs"),
-        ("7\n" + "".join(lines()), "1 row above"),
-        ("Points\n" + "".join(lines()), "1 row above"),
+        (with_line("# more\n", 3), 4),
+        ("x,y\n" + with_line("# paused, then resumed\n", 3, "{},{}"), 5),
+        ("".join(lines("{}\t{}")).replace("8\t", "8\t\t"), 3),
+        ("7\n" + "".join(lines()), 1),
+        ("Points\n" + "".join(lines()), 1),
     ],
 )
-def test_lines_that_are_no_rows(load, save, text, notice):
-    table = load(save(text))
-    assert table.rows == POINTS
-    assert notice in table.notices
-
-
-def test_a_line_of_sizes(load, save):
-    table = load(save("7 6 0\n" + "".join(lines("  {0}  {1}  {0}  {1}  {0}  {1}"))))
-    assert table.rows == [point * 3 for point in POINTS]
-    assert "1 row above" in table.notices
+def test_any_other_line_that_is_no_row_is_refused(load, save, text, row):
+    with pytest.raises(InputError, match=f"row {row}"):
+        load(save(text))
 
 
 def test_a_hash_can_be_data(load, save, capsys):
@@ -72,7 +64,7 @@ def test_an_empty_cell_between_tabs_stays_a_missing_value(load, save):
         ("shop,1,2,3,4\na,7.5,9,30,2\nb,1,4.5,8,6\n", ("1", "2", "3", "4")),
         ("10,20,30,40\n700,90,300,210\n150,45,800,60\n", ("10", "20", "30", "40")),
         ("site,2003,2004\na,NA,2006\nb,20,9\nc,3,4\n", ("2003", "2004")),
-        ("site,Na\na,1\nb,2\n", ("Na",)),
+        ("site,Na,K\na,1,5\nb,2,4\n", ("Na", "K")),
         ("# of visits,y\n1,2\n3,4\n", ("# of visits", "y")),
         ("# x,y\n1,2\n3,4\n", ("x", "y")),
     ],
@@ -85,7 +77,7 @@ def test_headers_that_look_like_something_else(load, save, text, columns):
 @pytest.mark.parametrize("text", ["1,2,3,4\n2,1,4,4\n", "1,2,3,4\n5,6,7,8\n", "a,7,1\nb,2,9\n"])
 def test_a_file_is_never_taken_as_headerless_in_silence(load, save, text):
     assert len(load(save(text)).rows) == 2
-    assert "add --header" in load(save(text)).notices
+    assert "header=True" in load(save(text)).notices
     assert "header" not in load(save(text), header=False).notices
 
 
@@ -123,10 +115,10 @@ def test_a_total_is_found_across_blocks(load, save, monkeypatch):
 
 @pytest.mark.parametrize("delimiter", "\t,")
 def test_a_stray_quote_never_takes_rows(load, save, capsys, delimiter):
-    titles = ["a", '"Live at', "b", 'Mix 7"', '"Red" (demo)', '"Heroes"']
+    titles = ["a", '"Live at', "b", 'Mix 7"', "c", '"Heroes"']
     text = "title,x\n" + "".join(f"{title},{i}\n" for i, title in enumerate(titles))
     path = save(text.replace(",", delimiter))
-    with pytest.raises(InputError, match=r"row 3: a quote.*quotes=False.*quotes=True"):
+    with pytest.raises(InputError, match=r"row 3: a quote.*quotes=True.*quotes=False"):
         load(path)
     assert len(load(path, quotes=True).rows) == 4
     written = csv.reader(io.StringIO(labelled(path, capsys, quotes=False)), delimiter=delimiter)
@@ -134,38 +126,20 @@ def test_a_stray_quote_never_takes_rows(load, save, capsys, delimiter):
 
 
 def test_quotes_in_and_around_cells(save, capsys):
-    text = 'x,name\n1, "a"\n2, "b, ""c""" \n3,"Red" (demo)\n4,"d, ""e"" f"\n5,"g,\n ""h"""\n'
+    text = 'x,name\n1, "a"\n2, "b, ""c"""\n3,Mix 7"\n4,"d, ""e"" f"\n5,"g,\n ""h"""\n'
     written = list(csv.reader(io.StringIO(labelled(save(text), capsys))))[1:]
-    assert [row[1] for row in written] == ["a", 'b, "c"', '"Red" (demo)', 'd, "e" f', 'g,\n "h"']
+    assert [row[1] for row in written] == ["a", 'b, "c"', 'Mix 7"', 'd, "e" f', 'g,\n "h"']
 
 
 def test_output_keeps_the_delimiter(save, capsys):
     assert labelled(save("x;n\n1,5;a,b\n"), capsys) == "x;n;cluster\n1,5;a,b;0\n"
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 @pytest.mark.parametrize("name", ["é", "−x", "größe", "вес", "重さ", "€", "Ã"])
 def test_unicode_names_survive(load, save, encoding, name):
-    table = load(save(f"{name},y\n1,2\n3,4\n".encode(encoding)))
+    table = load(save(f"\ufeff{name},y\n1,2\n3,4\n".encode(encoding)))
     assert (table.columns, table.notices) == ((name, "y"), "")
-
-
-@pytest.mark.parametrize("name", ["é", "größe", "€", "a’s", "ÿ"])
-def test_windows_names_survive(load, save, name):
-    assert load(save(f"{name},y\n1,2\n".encode("cp1252"))).columns == (name, "y")
-
-
-def test_other_code_pages_give_the_numbers_and_a_notice(load, save):
-    table = load(save("名前、,x\n東京,1\n".encode("shift_jis")))
-    assert (table.rows, "--encoding" in table.notices) == ([[1]], True)
-
-
-@pytest.mark.parametrize("size", [8, 12, 16])
-def test_a_letter_across_the_end_of_the_sample(load, save, monkeypatch, size):
-    monkeypatch.setattr(sniffed_encoding, "SAMPLE_BYTES", size)
-    assert load(save("x,重さ重さ重さ\n1,2\n")).columns == ("x", "重さ重さ重さ")
 
 
 def test_a_row_that_only_repeats_a_rare_value_is_no_total(load, save):
@@ -179,31 +153,17 @@ def test_an_empty_quoted_cell_after_padding(save, capsys):
 QUESTIONS = 'Name,"How calm,\nif at all?","' + "a\tb\tc\n" * 300 + '"\n'
 
 
-@pytest.mark.parametrize(
-    ("header", "columns"),
-    [
-        ("n,x,y\n,kg,m\n", ("x", "y")),
-        ("n,x,y\n-,-,m\n", ("x", "y")),
-        (f'n,x,y\n{QUESTIONS}"{{""id"":1}}","{{""id"":2}}","{{""id"":3}}"\n', ("x", "y")),
-        ("n,Calm,Calm\n,day,day 2\n", ("day", "day 2")),
-        ("n,Calm,Rested\n,Answer,Answer\n", ("Calm", "Rested")),
-        ("n,Size,\n,mm,mm\n,wide,high\n", ("wide", "high")),
-    ],
-    ids=["units", "dashes", "long questions", "repeated above", "repeated below", "three levels"],
-)
-def test_several_header_rows(load, save, capsys, header, columns):
-    path = save(header + "".join(lines("a,{},{}")))
-    assert (load(path).columns, load(path).rows) == (columns, POINTS)
-    assert load(path).notices.startswith(str(path))
-    assert labelled(path, capsys).count("\n") == 1 + len(POINTS)
+def test_rows_below_the_names_are_refused_until_they_are_skipped(load, save):
+    path = save(f"n,x,y\n{QUESTIONS},kg,m\n" + "".join(lines("a,{},{}")))
+    with pytest.raises(InputError, match=r"row 2, column 'x'.*skip_after_header"):
+        load(path, missing="drop")
+    table = load(path, skip_after_header=2)
+    assert (table.columns, table.rows) == (("x", "y"), POINTS)
 
 
-def test_an_upper_name_spans_the_empty_cells_to_its_right(load, save):
-    text = "{},Lunch,,Dinner,\n,taste,price,taste,price\n7,1,2,3,4\n9,4,1,5,2\n"
-    names = ("Lunch taste", "Lunch price", "Dinner taste", "Dinner price")
-    assert load(save(text.format("Guest ID"))).columns == names
-    assert load(save(text.format("Age"))).columns == ("Age", *names)
-    assert load(save(text.format("Age")), ("taste", "taste_2")).rows == [[1, 3], [4, 5]]
+def test_a_name_beside_groups_of_columns_is_not_lost(load, save):
+    table = load(save("Age,Lunch,,Dinner\n,taste,price,bill\n7,1,2,3\n9,4,1,5\n"))
+    assert table.columns == ("Age", "taste", "price", "bill")
 
 
 @pytest.mark.parametrize(
@@ -214,10 +174,6 @@ def test_a_record_is_not_taken_for_a_header_row(load, save, first, last):
         load(save(f"x,y\n{first}\n" + "".join(lines("{},{}")) + last), missing="drop")
 
 
-def test_rows_that_a_flag_skips_are_not_skipped_twice(load, save):
-    assert load(save("x,y\nkg,m\n" + "".join(lines("{},{}"))), skip_after_header=1).rows == POINTS
-
-
 def test_bookkeeping_is_named(load, save):
     text = "{},Duration (s),GeoLatitude,Q1\n100,31,40.1,2\n50,95,39.2,5\n"
     assert (
@@ -226,12 +182,11 @@ def test_bookkeeping_is_named(load, save):
     assert load(save(text.format("Fare"))).warnings == ""
 
 
-@pytest.mark.parametrize("n_flagged", [1, 5])
-def test_flags_are_named_and_stripped_on_request(load, save, capsys, n_flagged):
+def test_flags_are_named_and_stripped_on_request(load, save, capsys):
     rows = [line.replace(".", ",") for line in lines("a\t{1} \t{0} ")]
-    rows[-n_flagged:] = [row.replace(" \n", " p\n") for row in rows[-n_flagged:]]
+    rows[-1] = rows[-1].replace(" \n", " p\n")
     path = save("geo\t2024 \t2025 \n" + "".join(rows) + "b\t: \t: c\n")
-    with pytest.raises(InputError, match=r"column '2025'.*\('c', 'p'\).*strip_flags"):
+    with pytest.raises(InputError, match=r"column '2025'.*'3 p'.*strip_flags"):
         load(path, missing="drop")
     assert load(path, missing="drop", strip_flags=True).rows == [x[::-1] for x in POINTS]
     assert "\t3 p\t0" in labelled(path, capsys, missing="drop", strip_flags=True)
@@ -239,4 +194,4 @@ def test_flags_are_named_and_stripped_on_request(load, save, capsys, n_flagged):
 
 def test_a_column_of_quantities_with_units_stays_out(load, save):
     table = load(save("x,y\n" + "".join(lines("{},{} kg"))))
-    assert (table.columns, "--strip-flags" in table.notices) == (("x",), True)
+    assert (table.columns, "strip_flags" in table.notices) == (("x",), True)

@@ -157,7 +157,7 @@ def test_a_matrix_with_a_broken_number(load, save, value):
 @pytest.mark.parametrize("options", [{}, {"encoding": "latin-1"}, {"format": "csv"}])
 def test_a_binary_file_is_never_parsed_as_text(load, save, options):
     packed = np.random.default_rng(0).normal(size=3000).tobytes()
-    with pytest.raises(InputError, match="is not text"):
+    with pytest.raises(InputError, match=r"not utf-8 text|has more cells"):
         load(save(b"1,2\n" * 2000 + packed), **options)
 
 

@@ -152,5 +152,3 @@ def test_a_name_like_an_id_or_a_date_draws_a_warning(load, save, name):
 def test_a_note_is_not_filled_in_silently(load, save):
     text = "n,x,y\na,1,\nb,3,4\n"
     assert "row 4 has no numbers" in load(save(text + "Source: us\n"), missing="impute").warnings
-    fenced = load(save(f"```csv\n{text}```\n"), missing="impute")
-    assert (len(fenced.rows), fenced.warnings) == (2, "")

@@ -30,8 +30,7 @@ FORMS = {
     "Swiss and Indian thousands": "x;y\n1'234.5;-0.25\n2.125;3\n7;10,00,000\n",
     "BOM": "\ufeffx,y\n1234.5,-0.25\n2.125,3\n7,1e6\n",
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 without BOM": CLEAN.encode("utf-16-be"),
-    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-32": CLEAN.encode("utf-32"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -77,7 +76,7 @@ def test_each_form_gives_the_clean_values(load, save, form):
         ("0,1\n1,0\n0.5,2\n", [[0, 1], [1, 0], [0.5, 2]]),
         ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
         ("5.1,3.5,setosa\n4.9,3,setosa\n", [[5.1, 3.5], [4.9, 3]]),
-        ("Title\n1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
+        ("# Title\n1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
         ("1990,2001\n1985,1999\n", [[1990, 2001], [1985, 1999]]),
         ("0\n0.5\n", [[0], [0.5]]),
         ("1 2\n", [[1, 2]]),
@@ -96,7 +95,6 @@ def test_a_headerless_file_keeps_its_first_row(load, save, text, rows):
         (",0,1\n0,1,2\n1,3,4\n", ("0", "1")),
         ("size,2020\n1,2\n3,4\n", ("size", "2020")),
         ("Sale price\n1.5\n2\n", ("Sale price",)),
-        ("x\n1,5\n2\n", ("x",)),
         ("x,x\n1,2\n3,4\n", ("x", "x_2")),
     ],
 )
@@ -117,10 +115,16 @@ def test_unusual_headers_are_recognised(load, save, text, columns):
         ("x;y\n1,234;5\n", "'1,234' is ambiguous.*Options.decimal", {"decimal": ","}, [[1.234, 5]]),
         ("x;y\n1.234;5\n", "'1.234' is ambiguous", {"decimal": "."}, [[1.234, 5]]),
         ("x\n1,5\n2,5\n", "one number or two.*Options.decimal", {"decimal": ","}, [[1.5], [2.5]]),
-        ("a,7\n1,2\n", "header=True.*header=False", {"header": True}, [[1, 2]]),
+        ("a,7\n1,2\n", "'a' is not a number.*header=True", {"header": True}, [[1, 2]]),
         ("n,x\n,kg\na,2\nb,3\n", "row 2.*skip_after", {"skip_after_header": 1}, [[2], [3]]),
         ("x,y\n" + "1,2\n" * 3 + "3,6\n", "row 5.*skip_footer", {"skip_footer": 1}, [[1, 2]] * 3),
         ("Title\nx\n1\n2\n", "skip_rows", {"skip_rows": 1}, [[1], [2]]),
+        ("x,y\nkg,m\n1,2\n3,4\n", "'kg'.*skip_after", {"skip_after_header": 1}, [[1, 2], [3, 4]]),
+        ("Title\n1,2,3\n4,5,7\n", "row 1.*skip_rows", {"skip_rows": 1}, [[1, 2, 3], [4, 5, 7]]),
+        ("x\ty\n1\t2\n3\t\t4\n", "row 3 has more.*delimiter", {"delimiter": " "}, [[1, 2], [3, 4]]),
+        ('n,x\n"Red" (demo),1\n', "row 2: a quote.*quotes=False", {"quotes": False}, [[1]]),
+        ("x,é\n1,2\n".encode("cp1252"), "not utf-8.*'cp1252'", {"encoding": "cp1252"}, [[1, 2]]),
+        ("x,y\n1,2\n".encode("utf-16-le"), "byte-order mark", {"encoding": "utf-16-le"}, [[1, 2]]),
         ("x:y\n1:2\n", "Options.delimiter", {"delimiter": ":"}, [[1, 2]]),
     ],
 )
@@ -170,7 +174,7 @@ def test_repr_reads_back_with_the_same_bits(load, save):
         ("", "is empty"),
         ("\n \n", "is empty"),
         ("a,b\nc,d\n", "no numeric column"),
-        (bytes(range(256)), "is not text"),
+        (bytes(range(256)), "is not utf-8 text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         ("<!DOCTYPE html>", "HTML"),
     ],
@@ -196,7 +200,7 @@ def test_a_headerless_first_row_with_gaps_is_not_lost(load, save):
 
 def test_a_first_row_like_wavelengths_is_kept_with_a_notice(load, save):
     path = save("400,410,420\n0.1,0.2,0.3\n")
-    assert "add --header" in load(path).notices
+    assert "header=True" in load(path).notices
     assert len(load(path).rows) == 2
     assert load(path, header=True).columns == ("400", "410", "420")
 
@@ -204,7 +208,7 @@ def test_a_first_row_like_wavelengths_is_kept_with_a_notice(load, save):
 def test_a_named_encoding_is_used_and_enforced(load, save):
     path = save("вес,рост\n1,2\n".encode("cp1251"))
     assert load(path, encoding="cp1251").columns == ("вес", "рост")
-    with pytest.raises(InputError, match=r"Options.encoding"):
+    with pytest.raises(InputError, match=r"name its encoding"):
         load(path, encoding="utf-8")
 
 
@@ -238,7 +242,9 @@ class TestAcrossBlocks:
 
     def test_a_late_windows_1252_byte(self, load, save):
         text = "x;n\n" + "1;a\n" * 50 + "2 €;é\n"
-        assert load(save(text.encode("cp1252"))).rows[-1] == [2]
+        with pytest.raises(InputError, match="not utf-8"):
+            load(save(text.encode("cp1252")))
+        assert load(save(text.encode("cp1252")), encoding="cp1252").rows[-1] == [2]
 
     def test_a_long_footer(self, load, save):
         assert len(load(save("x,y\n" + "1,2\n" * 90), skip_footer=40).rows) == 50

@@ -20,8 +20,6 @@ from samecluster.tables.spelling import (
     CURRENCY,
     MISSING,
     SPACE,
-    advice_on_flags,
-    flag_of,
     other_mark,
     unsigned_number,
 )
@@ -58,7 +56,6 @@ class NumberParser:
             column = batch.columns[index]
             if is_string(column.type):
                 values[:, place] = self._parse_text(as_strings(column), index)
-                self._refuse_flags(batch, index, values[:, place])
             else:
                 values[:, place] = to_floats(column)
         return values
@@ -114,12 +111,3 @@ class NumberParser:
                 f"{file}, column {column} mixes currencies ({' '.join(sorted(signs))}). "
                 f"Convert them to one, or leave the column out with {option('columns')}."
             )
-
-    def _refuse_flags(self, batch: Batch, index: int, values: Floats) -> None:
-        if not len(rows := np.flatnonzero(values == UNREADABLE)):
-            return
-        cells = as_strings(batch.columns[index]).take(rows)
-        if flag_of(first := cells[0].as_py()):
-            where = self._reader.locate(batch.row_numbers[rows[0]], index)
-            advice = advice_on_flags(cells.unique().to_pylist())
-            raise InputError(f"{where}: {quoted(first.strip())} is not a number. {advice}")

@@ -56,7 +56,6 @@ class Reader(ABC):
 
     typed = False  # whether columns have types; otherwise every cell is a string, never null
     has_layout = False  # whether titles, a header and a footer are rows among the others
-    n_header_rows = 1
     delimiter: str | None = None
     index_columns: frozenset[int] = frozenset()  # row labels, such as pandas and R save
     implied: int | None = None  # a column that only the schema's metadata holds
@@ -93,7 +92,9 @@ class Reader(ABC):
 
     def is_saved_index(self, index: int) -> bool:
         """Whether a column holds the row labels that pandas and R save along with a table."""
-        return index in self.index_columns or bool(_INDEX.fullmatch(self.header[index].strip()))
+        name = self.header[index].strip()
+        is_corner = self.has_layout and index == 0 and not name and len(self.header) > 1
+        return is_corner or index in self.index_columns or bool(_INDEX.fullmatch(name))
 
     @cached_property
     def keys(self) -> list[str]:

@@ -22,7 +22,7 @@ from samecluster.tables.parsing import NumberParser
 from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.reader import Batch, Blocks, Reader
 from samecluster.tables.sniffing.totals import Totals
-from samecluster.tables.spelling import is_number, other_mark
+from samecluster.tables.spelling import advice_on_flags, is_number, other_mark
 
 Counts = tuple[int, int]  # rows, and how many of them are dropped
 
@@ -203,10 +203,12 @@ class ScannedFile:
             problem = self._why_unreadable(cell)
         is_first = self.n_rows + row < 3
         if self.reader.has_layout and (is_first or not np.isfinite(values[row]).any()):
-            remedies = (
-                ("skip_after_header", "skip_rows", "header") if is_first else ("skip_footer",)
+            above = (
+                f"{option('skip_after_header')}, {option('skip_rows')} or {option('header', True)}"
             )
-            problem += f" If this row is not data, use {' or '.join(map(option, remedies))}."
+            problem += (
+                f" If this row is not data, use {above if is_first else option('skip_footer')}."
+            )
         return InputError(f"{self.reader.locate(batch.row_numbers[row], index)}: {problem}")
 
     def _why_unreadable(self, cell: str) -> str:
@@ -220,4 +222,5 @@ class ScannedFile:
                 f"{quoted(cell)} is not a number when the decimal mark is '{decimal}'. "
                 f"Correct it, or set the file's mark with {option('decimal')}."
             )
-        return f"{quoted(cell)} is not a number. {advice} Or name it in {option('categorical')}."
+        other = advice_on_flags(cell) or f" Or name it in {option('categorical')}."
+        return f"{quoted(cell)} is not a number. {advice}{other}"

@@ -14,7 +14,7 @@ from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
 from samecluster.tables.messages import listing, quoted
 from samecluster.tables.reader import Batch, Reader, without_item
-from samecluster.tables.spelling import advice_on_flags, flag_of, is_label_name
+from samecluster.tables.spelling import advice_on_flags, is_label_name
 from samecluster.tables.tidying import without_flags
 
 # What forms and instruments note about each row. The second kind may as well be the data.
@@ -131,7 +131,10 @@ class Selection:
         return chosen + extras
 
     def _numeric_columns(self, reader: Reader, sample: Batch, extras: list[int]) -> list[int]:
-        first = {i: Contents.of(cells) for i, cells in enumerate(sample.columns) if i not in extras}
+        columns = sample.columns
+        if self._options.strip_flags and not reader.typed:
+            columns = [without_flags(cells) for cells in columns]
+        first = {i: Contents.of(cells) for i, cells in enumerate(columns) if i not in extras}
         for index in [index for index in first if reader.is_saved_index(index)]:
             if first.pop(index).filled or reader.typed:
                 name = reader.listed([index])
@@ -150,8 +153,7 @@ class Selection:
             is_empty = column.type == pa.null() or not (reader.typed or start.filled)
             is_typed = holds_numbers(column) or (is_empty and key in self._census.typed_numbers)
             is_written = contents.numeric and not reader.typed
-            is_flagged = self._is_flagged(reader, sample.columns[index], start)
-            if is_typed or is_written or is_flagged or key in self._category_keys:
+            if is_typed or is_written or key in self._category_keys:
                 chosen.append(index)
             elif contents.numeric:
                 advice = f"Name it in {option('columns')} to read it as numbers."
@@ -160,10 +162,10 @@ class Selection:
                 left_out.append(index)
                 if 10 * contents.numbers >= contents.filled > 0 and not reader.typed:
                     text = f"numbers with text such as {quoted(contents.example)}"
-                    self._context.warn(f"Column {name} mixes {text}, and was left out.")
-                elif flag_of(contents.example):
-                    advice = advice_on_flags([contents.example])
-                    self._context.notice(f"Column {name} holds numbers with letters. {advice}")
+                    advice = advice_on_flags(contents.example)
+                    self._context.warn(f"Column {name} mixes {text}, and was left out.{advice}")
+                elif advice := advice_on_flags(contents.example):
+                    self._context.notice(f"Column {name} holds numbers with letters.{advice}")
         if left_out:
             count = counted(len(left_out), "non-numeric column")
             self._context.notice(f"Left out {count}: {reader.listed(left_out)}.")
@@ -176,18 +178,10 @@ class Selection:
         self._warn_of_bookkeeping([reader.names[index] for index in chosen], reader)
         return chosen
 
-    def _is_flagged(self, reader: Reader, cells: pa.Array, start: Contents) -> bool:
-        """Whether flags are all that keeps a column from being numbers. They may be units."""
-        is_meant = self._options.strip_flags or 10 * start.numbers >= start.filled
-        if reader.typed or not is_meant or not flag_of(start.example):
-            return False
-        bare = Contents.of(without_flags(cells))
-        return bare.numbers >= bare.filled
-
     def _warn_of_bookkeeping(self, names: list[str], reader: Reader) -> None:
         """Scaling keeps these from deciding the clusters alone, so no other warning names them."""
         found = {name for name in names if is_label_name(name) or _BOOKKEEPING.fullmatch(name)}
-        if reader.n_header_rows > 1 or any(map(_BOOKKEEPING.fullmatch, found)):
+        if any(map(_BOOKKEEPING.fullmatch, found)):
             found.update(filter(_CIRCUMSTANCES.fullmatch, names))
         if found:
             self._context.warn(

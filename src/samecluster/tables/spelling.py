@@ -1,11 +1,10 @@
 """How numbers and missing values are spelled. The patterns suit both `re` and Arrow's RE2."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from samecluster.errors import option
 from samecluster.model.categories import has_few_values
-from samecluster.tables.messages import listing
 from samecluster.tables.options import GROUP_MARKS
 
 MISSING = frozenset(
@@ -64,18 +63,14 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
-def flag_of(cell: str) -> str | None:
-    found = re.fullmatch(FLAGGED, cell)
-    return found[2].strip() if found else None
-
-
 def without_flag(cell: str) -> str:
     return re.sub(f"^{FLAGGED}$", r"\1", cell).strip()
 
 
-def advice_on_flags(cells: Iterable[str]) -> str:
-    flags = listing(sorted(set(filter(None, map(flag_of, cells)))))
-    return f"If the marks ({flags}) are flags, not units, add {option('strip_flags', True)}."
+def advice_on_flags(cell: str) -> str:
+    """A sentence to add to a message, if the cell is a number with a flag."""
+    advice = f" If such marks are flags, not units, add {option('strip_flags', True)}."
+    return advice if re.fullmatch(FLAGGED, cell) else ""
 
 
 def is_text(cell: str) -> bool:

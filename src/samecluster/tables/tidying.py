@@ -9,7 +9,6 @@ from samecluster.tables.cells import matches, text_bytes
 from samecluster.tables.spelling import CURRENCY, FLAGGED, SPACE
 
 _SIGN_RULES = (
-    ('^"(.*)"$', r"\1"),  # quotes that padding hid from the CSV reader
     ("−", "-"),
     (f"^([-+(]*){CURRENCY}{SPACE}*", r"\1"),
     (f"{SPACE}*{CURRENCY}([-)]?)$", r"\1"),
@@ -21,7 +20,7 @@ _SIGN_RULES = (
 
 def plain_signs(cells: pa.Array) -> pa.Array:
     """Rewrite currency, percent and accountants' signs, leaving digits and marks alone."""
-    if re.search(rb'["$%()\x80-\xff]', text_bytes(cells)) or matches(cells, "-$").any():
+    if re.search(rb"[$%()\x80-\xff]", text_bytes(cells)) or matches(cells, "-$").any():
         for pattern, replacement in _SIGN_RULES:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells

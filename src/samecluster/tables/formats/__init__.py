@@ -66,14 +66,8 @@ _FORMATS = {  # the first signature that matches wins
     ),
     "csv": _Format("delimited:DelimitedReader", rb"(?!)"),
 }
-_FOREIGN = {
-    "a tar archive": rb".{257}ustar",
-    "a PDF document": rb"%PDF-",
-    "an SQLite database": rb"SQLite format 3",
-    "an R data file": rb"RD[XA][23]\n|X\n\x00\x00\x00[\x02\x03]",
-    "a SAS CPORT file": rb"\*\*COMPRESSED\*\*",
-    "compressed with Zstandard": rb"\x28\xb5\x2f\xfd",
-    "a Python pickle": rb"\x80[\x02-\x05]",
+# What a failed download or a clone leaves under a table's name. It is text, but no table.
+_STAND_INS = {
     "an HTML or XML page": rb"(?i)\s*<(!doctype|html|\?xml)",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
@@ -101,10 +95,7 @@ def _recognise(file: Input, head: bytes) -> str:
     for kind, known in _FORMATS.items():
         if re.match(known.signature, head, re.S):
             return kind
-    for kind, signature in _FOREIGN.items():
+    for kind, signature in _STAND_INS.items():
         if re.match(signature, head, re.S):
-            raise InputError(
-                f"{file.name} is {kind}. Give the table as CSV, Parquet, NPY, xlsx "
-                "or JSON Lines, plain or in a gzip or zip file."
-            )
+            raise InputError(f"{file.name} is {kind}, not the table itself.")
     return next((kind for kind, known in _FORMATS.items() if file.suffix in known.suffixes), "csv")

@@ -9,12 +9,11 @@ from typing import Any
 from samecluster.errors import InputError, option
 from samecluster.limits import MAX_JSON_BYTES
 from samecluster.tables.context import Context
-from samecluster.tables.formats.decoding import line_blocks
+from samecluster.tables.formats.decoding import line_blocks, opened_as_text
 from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import EmptyFileError, check_width
-from samecluster.tables.sniffing.encoding import find_encoding
 
 
 class _JsonReader(StoredReader):
@@ -62,7 +61,7 @@ class JsonLinesReader(_JsonReader):
 
     def _records(self, file: Input, context: Context) -> Iterator[tuple[int, Any]]:
         skip = context.options.skip_rows or 0
-        blocks = line_blocks(file, find_encoding(file, context), skip)
+        blocks = line_blocks(file, context.options.encoding, skip)
         lines = (line for block in blocks for line in io.StringIO(block, newline=""))
         for number, line in enumerate(lines, skip + 1):
             if not line.strip():
@@ -81,14 +80,17 @@ class JsonArrayReader(_JsonReader):
 
     def _records(self, file: Input, context: Context) -> Iterator[tuple[int, Any]]:
         with file.open() as stream:
-            document = stream.read(MAX_JSON_BYTES + 1)
-        if len(document) > MAX_JSON_BYTES:
+            size = len(stream.read(MAX_JSON_BYTES + 1))
+        if size > MAX_JSON_BYTES:
             raise InputError(
                 f"{file.name} is a JSON array past the limit of {MAX_JSON_BYTES >> 20} MB. "
                 "JSON Lines has no limit, and `jq -c '.[]'` gives that."
             )
-        with reading(file.name, ValueError, RecursionError):
-            records = json.loads(document.decode(find_encoding(file, context)).lstrip("\ufeff"))
+        with (
+            reading(file.name, ValueError, RecursionError),
+            opened_as_text(file, context.options.encoding) as text,
+        ):
+            records = json.loads(text.read().lstrip("\ufeff"))
         if not isinstance(records, list):
             raise self._not_a_record(1, "it is not in an array")
         return enumerate(records, 1)

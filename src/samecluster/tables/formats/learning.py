@@ -12,11 +12,10 @@ from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import Reader, check_width
-from samecluster.tables.sniffing.encoding import find_encoding
 
 
 def read_arff(file: Input, context: Context) -> Reader:
-    text = io.StringIO("".join(line_blocks(file, find_encoding(file, context))), newline=None)
+    text = io.StringIO("".join(line_blocks(file, context.options.encoding)), newline=None)
     with reading(file.name, ValueError, NotImplementedError, IndexError, StopIteration):
         records, _ = arff.loadarff(text)
     for name in records.dtype.names:

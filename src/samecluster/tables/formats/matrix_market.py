@@ -18,16 +18,13 @@ from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import EmptyFileError, Reader, check_size, check_width, made_up_names
-from samecluster.tables.sniffing.encoding import find_encoding
 
 _NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf(inity)?)"
 _LINES = rf"(?i)^(%[^\n\x00]*\n|[ \t]*({_NUMBER}([ \t]+{_NUMBER})*[ \t]*)?\n)*$"
 
 
 def read(file: Input, context: Context) -> Reader:
-    # Only comments can need an encoding, and finding it could take a pass over a huge file.
-    is_plain = file.head().startswith(b"%%")
-    blocks = line_blocks(file, "latin_1" if is_plain else find_encoding(file, context))
+    blocks = line_blocks(file, context.options.encoding)
     path = context.new_path()
     with reading(file.name, ValueError, OverflowError, RuntimeError):
         _append(path, islice(blocks, 1))

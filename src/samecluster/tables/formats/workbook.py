@@ -41,11 +41,8 @@ class SheetReader(StoredReader):
             skip = max(context.options.skip_rows or 0, (sheet.start or (0,))[0])
             rows = ([_cell_text(v, decimal) for v in row] for row in _rows(file.name, sheet, skip))
             top = list(islice(rows, SAMPLE_ROWS))
-            layout = find_layout(file.name, top, context)
-            super().__init__(file.name, layout.header, layout.width)
-            self.index_columns = layout.index_columns
-            self.n_header_rows = layout.n_header_rows
-            first = layout.first_row
+            header, width, first = find_layout(file.name, top, context)
+            super().__init__(file.name, header, width)
             body = enumerate(chain(top[first:], rows), skip + first + 1)
             self.store(context.new_path(), body)
 

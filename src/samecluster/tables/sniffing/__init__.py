@@ -1,1 +1,1 @@
-"""The guesses about text: its encoding, delimiter, quotes, header, decimal mark and totals."""
+"""The rules about the layout of text: its delimiter, header, decimal mark and totals."""
