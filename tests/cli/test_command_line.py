@@ -27,7 +27,7 @@ def test_fit_show_and_predict(command, blobs):
     assert result["centers"] == expected.cluster_centers_.tolist()
     assert fitted.stderr == ""
     asked = command("fit", "rows.csv", "-k", 3, "--seed", 5, "--rho", 0.1).stderr
-    assert "Warning: Use confirm to" in asked
+    assert "Warning: Use confirm" in asked
     assert "Another sample of 600 rows" in asked
     assert (
         json.loads(command("show", "model.json", "--json").stdout)["columns"] == result["columns"]

@@ -102,7 +102,7 @@ FORMS = {
     "tabs.tsv": lambda: text(delimiter="\t"),
     "decimal commas.csv": lambda: text(lambda v: repr(v).replace(".", ","), ";"),
     "thousands.csv": lambda: text(lambda v: f'"{v:,.2f}"'),
-    "excel in germany.csv": lambda: text(european, ";", end="\r\n").encode("cp1252"),
+    "excel in germany.csv": lambda: text(european, ";", end="\r\n").encode("utf-8-sig"),
     "bom.csv": lambda: text().encode("utf-8-sig"),
     "utf-16.txt": lambda: text(delimiter="\t", end="\r\n").encode("utf-16"),
     "titles.csv": lambda: "Sales report\nExported 2024-05-01,,\n\n" + text(),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from samecluster.cli.table_options import name_list
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 
 if TYPE_CHECKING:
     from samecluster.estimators.base import ReplicableEstimator
@@ -209,8 +209,8 @@ def _require_like(like: "FittedModel", like_path: str, given: dict[str, Any]) ->
             continue
         if replace(settings, **{name: value}).for_columns(like.n_columns, like.columns) != settings:
             raise InputError(
-                f"--like takes every setting from {like_path}, which has {name}="
-                f"{getattr(settings, name)!r}, not {value!r}. Leave out `{name}`."
+                f"--like takes every setting from {like_path}, which has "
+                f"{option(name)} {getattr(settings, name)}, not {value}. Leave that flag out."
             )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from samecluster.arrays import Floats
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.exact.transforms import TRANSFORMS
 from samecluster.model.columns import Column, place_of
 from samecluster.model.parameters import real_number
@@ -144,7 +144,7 @@ def checked_column_weights(given: Any) -> ColumnWeights | None:
         (
             checked_column("column_weights", column),
             real_number(
-                f"column_weights[{column!r}]",
+                f"{option('column_weights')} for {column!r}",
                 weight,
                 f"from {least:g} to {most:g}, or 0",
                 lambda value: value == 0 or least <= value <= most,
