@@ -2,6 +2,14 @@
 
 import math
 
+# What stands for no value in a column of numbers, in lower case.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "+nan", "null", "none", "nil"}
+    | {"missing", "\\n", "-", "--", "–", "—", "?", ".", "..", "...", "…", ":"}
+    # A sheet's failed formulas, so that it reads alike when saved as CSV.
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+)
+
 
 def readable(values: list[float]) -> list[str]:
     """One column of centres, with enough digits to tell them apart whatever their offset."""

@@ -209,3 +209,21 @@ def test_what_sql_cannot_hold_is_refused(blobs):
     nul = model.from_fitted(replace(model.fitted_model_, columns=("a\0", "b", "c")))
     with pytest.raises(InputError, match="a character that SQL cannot"):
         nul.to_sql()
+
+
+def test_padding_of_any_common_kind_does_not_count(database):
+    model = ReplicableKMeans(2, categorical=["plan"]).fit(pd.DataFrame({"plan": ["v", "x"] * 40}))
+    rows = pd.DataFrame({"plan": [f"{pad}{x}{pad}" for pad in "\t\r\n\v\xa0\u3000" for x in "vx"]})
+    assert database.labels(model, rows) == model.labels_[:12].tolist()
+
+
+@pytest.mark.parametrize("missing", ["error", "impute"])
+@pytest.mark.parametrize("kind", ["REAL", "TEXT", ""])
+def test_text_among_sqlites_numbers_is_never_zero(missing, kind):
+    model = ReplicableKMeans(2, missing=missing, missing_values=["Refused"])
+    zero, ten = model.fit(pd.DataFrame({"a": [0, 10, 11, 10] * 20})).labels_[:2].tolist()
+    blanks, junk = ["NA", " n/a\t", "-", "", "Refused", None], ["1x", "1,5", "Inf"]
+    rows = pd.DataFrame({"a": ["0", " 1e1 ", *blanks, *junk]})
+    with connected("sqlite") as database:
+        found = database.labels(model, rows, {"a": kind})
+    assert found == [zero, ten, *[ten if missing == "impute" else None] * 6, *[None] * 3]

@@ -30,7 +30,7 @@ class Dialect:
     # A column as a float, with NULL for the dialect's other form of blank.
     as_number: str = "NULLIF(CAST({0} AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
     # A column as text that is compared byte for byte, whatever collation the column has.
-    as_text: str = "COALESCE(TRIM(CAST({0} AS TEXT)), '') COLLATE \"C\""
+    as_text: str
     is_typed: str  # whether a cell is a number or a moment whose text the database makes up
     # Whether text with a zone is the moment {1}, given in UTC with the fraction of a second {2}.
     is_instant: str
@@ -40,6 +40,7 @@ class Dialect:
     has_lists: bool = False
     prints_floats_whole: bool = True  # whether a float's text has all the digits that it needs
     refuses_underflow: bool = False
+    mixes_types: bool = False  # whether a column of numbers may hold any text
 
     def column(self, name: str) -> str:
         return _quoted(name, self.quote)
@@ -62,6 +63,10 @@ _INSTANT = " AS TIMESTAMPTZ) = TIMESTAMPTZ '{1}{2}+00'"
 # SQLite reads a zone only as +HH:MM, and rounds a fraction, so the parts are compared apart.
 _ZONE = "REPLACE(REPLACE(LTRIM(SUBSTR({0}, 20), '.0123456789'), 'Z', '+00'), ':', '')"
 
+# Python also strips a few rarer spaces. Listing them in every test would bloat the expression.
+_PADDING = 9, 10, 11, 12, 13, 32, 0xA0, 0x2003, 0x2009, 0x202F, 0x3000
+_TRIMMED = "COALESCE(TRIM(CAST({0} AS TEXT), PADDING), '') COLLATE \"C\""
+
 DIALECTS = {
     "sqlite": Dialect(
         name="SQLite",
@@ -69,8 +74,11 @@ DIALECTS = {
         quote="`",  # it would take a double-quoted name that it cannot find for a string
         least="MIN",
         greatest="MAX",
-        as_number="CAST(NULLIF({0}, '') AS REAL)",
-        as_text="COALESCE(TRIM({0}), '')",  # a function's result has no collation
+        # A cast alone makes 0 of any text. The comparison converts only what is wholly a number.
+        as_number="CASE {0} WHEN CAST({0} AS NUMERIC) THEN {0} * 1e0 END",
+        # A function's result has no collation.
+        as_text=f"COALESCE(TRIM({{0}}, CHAR({','.join(map(str, _PADDING))})), '')",
+        mixes_types=True,
         is_typed="TYPEOF({0}) = 'real'",
         is_instant=(
             f"DATETIME(SUBSTR({{0}}, 1, 19) || SUBSTR({_ZONE}, 1, 3) || ':' || "
@@ -82,6 +90,7 @@ DIALECTS = {
     ),
     "duckdb": Dialect(
         name="DuckDB",
+        as_text=_TRIMMED.replace("PADDING", " || ".join(f"CHR({code})" for code in _PADDING)),
         most_bytes=4_000_000,
         is_typed="REGEXP_MATCHES(TYPEOF({0}), '^(FLOAT|DOUBLE|DECIMAL|TIME|DATE)')",
         is_instant=f"TRY_CAST(REGEXP_EXTRACT({{0}}, '{_ZONED}'){_INSTANT}",
@@ -90,6 +99,7 @@ DIALECTS = {
     ),
     "postgresql": Dialect(
         name="PostgreSQL",
+        as_text=_TRIMMED.replace("PADDING", "E'" + "".join(f"\\u{x:04x}" for x in _PADDING) + "'"),
         most_bytes=4_000_000,
         is_typed="CAST(PG_TYPEOF({0}) AS TEXT) ~ '^(real|double|numeric|time|date)'",
         is_instant=f"CAST(SUBSTRING({{0}} FROM '{_ZONED}'){_INSTANT}",

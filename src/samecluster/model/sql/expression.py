@@ -14,6 +14,7 @@ from samecluster.model.coding import Coding
 from samecluster.model.sample import FittedModel
 from samecluster.model.sql.dialects import Dialect, number
 from samecluster.model.sql.matching import Matcher
+from samecluster.numerals import MISSING
 
 _MOST_ARGUMENTS = 100  # of one call, which every dialect allows
 _MOST_TERMS = 3_000  # four are added at a time, and an expression may nest 1,000 deep
@@ -121,6 +122,10 @@ class Writer:
     def _clipped(self, column: int) -> str:
         """A number before its transform. Fills lie within the bounds, so they can come first."""
         value = raw = self._raw(column)
+        if (
+            self._dialect.mixes_types and not self._space.allows_blanks
+        ):  # shorter, once it is checked
+            value = f"CAST({self._columns[column]} AS REAL)"
         if self._layout.fills is not None:
             value = f"COALESCE({value}, {number(self._layout.fills[column])})"
         functions = self._dialect.greatest, self._dialect.least
@@ -165,6 +170,15 @@ class Writer:
         is_plain = column not in self._transforms and self._space.box is None
         is_small = f"ABS({raw}) <= {number(largest if is_plain else _LARGEST)}"
         yield f"({is_small}) IS {'FALSE' if self._space.allows_blanks else 'NOT TRUE'}"
+        if self._space.allows_blanks and self._dialect.mixes_types:  # other text is no blank
+            name, codes = self._columns[column], self._blank_codes(column)
+            text, value_of = (
+                self._dialect.as_text.format(name),
+                self._dialect.as_number.format(name),
+            )
+            is_coded = self._dialect.is_among(text, (x for x in codes if isinstance(x, str)))
+            is_blank = self._dialect.is_among(f"LOWER({text})", MISSING)
+            yield f"{value_of} IS NULL AND NOT ({is_blank} OR {is_coded})"
         if outside := _DOMAINS.get(self._transforms.get(column, "")):
             yield f"{self._clipped(column)} {outside}"
         if not is_plain and self._transforms.get(column, "sqrt") == "sqrt":  # no logarithm is large
