@@ -71,8 +71,8 @@ def test_sparse_rows_are_weighed_like_dense_ones(blobs):
     ("weights", "cause"),
     [
         ({"z": 2}, "names the column 'z'"),
-        ({0: -1}, r"column_weights\[0\] must be"),
-        ({0: np.nan}, r"column_weights\[0\] must be"),
+        ({0: -1}, "column_weights for 0 must be"),
+        ({0: np.nan}, "column_weights for 0 must be"),
         ([1, 2, 3], "must be {column: weight}"),
         ({0: 2, -3: 3}, "two weights"),
         ({0: 0, 1: 0, 2: 0}, "leaves none"),

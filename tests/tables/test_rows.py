@@ -174,14 +174,6 @@ def test_a_record_is_not_taken_for_a_header_row(load, save, first, last):
         load(save(f"x,y\n{first}\n" + "".join(lines("{},{}")) + last), missing="drop")
 
 
-def test_bookkeeping_is_named(load, save):
-    text = "{},Duration (s),GeoLatitude,Q1\n100,31,40.1,2\n50,95,39.2,5\n"
-    assert (
-        "'Progress', 'Duration (s)', 'GeoLatitude'." in load(save(text.format("Progress"))).warnings
-    )
-    assert load(save(text.format("Fare"))).warnings == ""
-
-
 def test_flags_are_named_and_stripped_on_request(load, save, capsys):
     rows = [line.replace(".", ",") for line in lines("a\t{1} \t{0} ")]
     rows[-1] = rows[-1].replace(" \n", " p\n")

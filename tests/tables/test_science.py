@@ -150,7 +150,7 @@ def test_a_matrix_is_refused_by_the_size_that_it_declares(save, sizes):
 def test_a_matrix_with_a_broken_number(load, save, value):
     start = "\ufeff%%MatrixMarket matrix coordinate real general\r\n% note\r\n2 1 1\r\n2 1 "
     assert load_sparse(save(start + "1.25E1")) == [[0], [12.5]]
-    with pytest.raises(InputError, match="other than numbers"):
+    with pytest.raises(InputError, match="other than 3 numbers"):
         load(save(start + value))
 
 
@@ -296,7 +296,7 @@ class TestMatrices:
             assert load(source, layer="counts").rows == (ROWS * 8).tolist()
             assert load(source, layer="raw").rows == (ROWS + 1).tolist()
             assert load(source, layer="X_pca").columns == ("X_pca[0]", "X_pca[1]")
-            with pytest.raises(InputError, match=r"no 'umap'.*'X_pca', 'counts', 'raw'"):
+            with pytest.raises(InputError, match=r"no 'umap'.*'X', 'X_pca', 'counts', 'raw'"):
                 load(source, layer="umap")
         with open_table(data, ReadOptions(layer="X_pca")) as table:
             model = ReplicableKMeans(3).fit(table)

@@ -142,13 +142,6 @@ def test_flags_become_read_options():
     ]
 
 
-@pytest.mark.parametrize("name", ["customer_id", "userID", "ID#", "order date", "humid", "update"])
-def test_a_name_like_an_id_or_a_date_draws_a_warning(load, save, name):
-    path = save(f"{name},x\n17,0.5\n4,2\n")
-    assert (repr(name) in load(path).warnings) == (name not in ("humid", "update"))
-    assert not load(path, columns=(name,)).warnings
-
-
 def test_a_note_is_not_filled_in_silently(load, save):
     text = "n,x,y\na,1,\nb,3,4\n"
     assert "row 4 has no numbers" in load(save(text + "Source: us\n"), missing="impute").warnings

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from samecluster.inputs.files import Counter, Files
     from samecluster.tables import ReadOptions
 
+_TYPED = click.core.ParameterSource.COMMANDLINE
+
 
 @dataclass(frozen=True)
 class _Terminal:
@@ -44,9 +46,9 @@ class DataRequest:
         """What to pass as `X`. With a name for the `work`, a bar counts its passes."""
         from samecluster.inputs.files import Files
 
-        return Files(
-            paths, self.read, self.scheduler, tuple(filter(None, outputs)), _Terminal(work)
-        )
+        is_typed = click.get_current_context().get_parameter_source("missing") is _TYPED
+        written = tuple(filter(None, outputs))
+        return Files(paths, self.read, self.scheduler, written, _Terminal(work), is_typed)
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:

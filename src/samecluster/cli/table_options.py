@@ -59,12 +59,14 @@ _FLAGS = (
         "--missing",
         type=click.Choice(["error", "drop", "impute", "skip"]),
         default="error",
-        help="Refuse rows with a blank (the default), drop them, fill the blanks, or skip them.",
+        help="Refuse rows with a blank (unless the model did not), drop them, fill or skip blanks.",
     ),
     _mark_flag("--delimiter", "Between cells: a character, tab or space. Default: detected."),
     _mark_flag("--decimal", "Before decimals: . or , Default: detected."),
     _mark_flag("--thousands", "Between thousands. Default: detected."),
-    click.option("--encoding", metavar="NAME", help="Default: UTF-8, UTF-16 or Windows-1252."),
+    click.option(
+        "--encoding", metavar="NAME", help="Such as cp1252. Default: UTF-8, or a byte-order mark's."
+    ),
     click.option(
         "--header/--no-header",
         default=None,
@@ -80,7 +82,9 @@ _FLAGS = (
     _rows_flag("--skip-footer", "Rows below the data, such as totals."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
     click.option(
-        "--layer", metavar="NAME", help="An h5ad file's obsm entry, layer or raw. Default: X."
+        "--layer",
+        metavar="NAME",
+        help="An h5ad file's obsm entry, layer or raw. Default: the model's, or X.",
     ),
     click.option("--strip-flags", is_flag=True, help="Read a flagged number, as 8.1 b, as 8.1."),
     click.option("--format", type=click.Choice(FILE_FORMATS), help="Default: detected."),

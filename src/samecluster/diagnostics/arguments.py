@@ -131,5 +131,5 @@ def data_and_settings(
     wanted = chosen._start().wanted(settings)
     if (fitted := getattr(template, "fitted_model_", None)) is not None:
         names = fitted.columns, fitted.weights_column, fitted.groups_column
-        wanted = ColumnRequest.of(settings, *names)
+        wanted = replace(ColumnRequest.of(settings, *names), reads_like=fitted)
     return X, settings, chosen.options(), wanted

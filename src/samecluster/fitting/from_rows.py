@@ -25,6 +25,7 @@ def with_names(fit: Fit | FittedModel, rows: Rows, warn: bool = True) -> FittedM
         by_value=rows.by_value(),
         offered=rows.offered,
         twin=fit.twin,
+        reading=rows.reading,
     )
     if warn:
         warn_of_doubts(fit, fitted, rows)

@@ -27,12 +27,15 @@ def anndata_rows(
     """A table does what the matrix alone cannot: it streams from disk, and adds obs's columns."""
     are_names = isinstance(weights, str | None) and isinstance(groups, str | None)
     if not (data.isbacked or (request.others and are_names)):
-        matrix, own = chosen_matrix(IN_MEMORY, data, layer_named(data, request.names or ()))
+        asked, usual = request.names or (), request.reads_like.reading if request.reads_like else {}
+        layer: Any = layer_named(data, asked) or usual.get("layer")
+        matrix, own = chosen_matrix(IN_MEMORY, data, layer, asked)
         names = tuple(distinct(own))
         request = request.among(names)
         if (places := ColumnNames(names).places(request.names or names)) is not None:
             matrix = matrix if places == list(range(len(names))) else matrix[:, places]
-            return _rows(matrix, request.names or names, data.obs, weights, groups, n_jobs, request)
+            rows = _rows(matrix, request.names or names, data.obs, weights, groups, n_jobs, request)
+            return replace(rows, reading={"layer": layer} if layer else {})
     if not are_names:
         raise InputError(
             "With an AnnData that is backed, or whose var_names are not the model's columns, "

@@ -32,6 +32,7 @@ from samecluster.inputs.partitions import (
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.coding import Tally, merged
 from samecluster.sources.dask.source import DaskSource, Partition, unique_name
+from samecluster.tables.suspects import is_id_name
 
 
 class LazyRows:
@@ -198,7 +199,9 @@ def _given_groups(groups: Any, rows: LazyRows) -> Floats | None:
 
 def _frame_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -> Rows:
     tallier = partial(_frame_tallies, X, sample_weight)
-    chosen = FrameColumns.choose(X._meta, sample_weight, groups, request, tallier)
+    may_have_ids = request.columns is None and any(map(is_id_name, X.columns))
+    top = X.get_partition(0).compute() if may_have_ids else X._meta
+    chosen = FrameColumns.choose(top, sample_weight, groups, request, tallier)
     X = X[chosen.used]
     names = {place: chosen.clustered[place] for place in chosen.codings}
     may_be_text = [chosen.clustered[place] for place in (*chosen.codings, *chosen.blank_texts)]

@@ -7,17 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from samecluster.errors import DataWarning
+from samecluster.errors import DataWarning, option
 from samecluster.exact.sparse import dense
 from samecluster.inputs.rows import Rows
 from samecluster.model.categories import OTHER, names_by_code
-from samecluster.model.columns import name_key
+from samecluster.model.columns import Column, name_key
 from samecluster.model.sample import FittedModel
 from samecluster.sources.base import Chunk
+from samecluster.tables.messages import listing
+from samecluster.tables.suspects import ROWS_JUDGED, suspicion_of
 
 _FEWEST_ROWS = 10  # in fewer, a blank column or some new categories may well be chance
 _UNSEEN_EXCESS = 0.1  # of the rows, beyond the share that was rare at the fit
 _LISTED = 12
+_MOST_COLUMNS_JUDGED = 1_000  # more are features, such as genes, that nobody lists by hand
 
 
 def _loosely(text: str) -> str:
@@ -105,6 +108,27 @@ def _of_unseen(rows: Rows, chunks: Iterable[Chunk], fitted: FittedModel) -> Iter
                 f"{known_names}: {share:.0%} of the rows count as '(other)', against {usual:.0%} "
                 "at the fit. Check their spelling, or fit again."
             )
+
+
+def warn_of_suspects(rows: Rows, mentioned: Collection[Column]) -> None:
+    """Scaling keeps a date from deciding the clusters alone, so no later warning would name it."""
+    if not rows.shown_names or rows.is_sparse or len(rows.shown_names) > _MOST_COLUMNS_JUDGED:
+        return
+    if rows.chunks is None:
+        top = rows.map(dense).blocks[0].compute()
+    else:
+        top = next((dense(chunk.rows) for chunk in rows.chunks()), np.empty((0, 0)))
+    found: dict[str, list[str]] = {}
+    for column, (name, values) in enumerate(
+        zip(rows.shown_names, top[:ROWS_JUDGED].T, strict=False)
+    ):
+        is_meant = column in rows.codings or name in mentioned
+        if not is_meant and (suspicion := suspicion_of(name, values)):
+            found.setdefault(suspicion, []).append(name)
+    for suspicion, names in found.items():
+        how = f" with {option('columns')}" if rows.is_table else ""
+        text = f"Column {listing(names)} may hold {suspicion}, but counts as a measurement."
+        warnings.warn(f"{text} If it is none, leave it out{how}.", DataWarning, stacklevel=3)
 
 
 def warn_of_doubts(rows: Rows, fitted: FittedModel | None) -> None:

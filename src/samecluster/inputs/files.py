@@ -63,6 +63,7 @@ class Files:
     scheduler: str | None = None
     outputs: tuple[str, ...] = ()  # will be written later, so none may be one of the paths
     listener: Listener = field(default_factory=_Warner)
+    refuses_blanks: bool = False  # whether missing="error" was asked for, and is not the default
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +126,8 @@ def _rows_of(
         tallies.copy,
         is_sparse=table.is_sparse,
         is_table=True,
+        reading=table.reading,
+        is_chosen=table.is_chosen,
         is_grouped=table.groups_column is not None,
         groups_column=table.groups_column,
         chunks=source.chunks,
@@ -142,6 +145,9 @@ def table_rows(
             "A table takes its weights and groups from ReadOptions(weights=, groups=)."
         )
     request = request.among(table.columns)
+    layer = request.fitted.reading.get("layer") if request.fitted else None
+    if layer and table.files[0].reader.is_matrix and "layer" not in table.reading:
+        raise InputError(f"The table must be opened with {option('layer', layer)}, or another.")
     in_order = list(range(len(table.columns)))
     if (
         table.named
@@ -187,6 +193,9 @@ def open_files(
         options = replace(options, weights=sample_weight)
     if groups is not None:
         options = replace(options, groups=groups)
+    usual = request.reads_like.reading.get("missing") if request.reads_like else None
+    if usual == "drop" and options.missing == "error" and not files.refuses_blanks:
+        options = replace(options, missing="drop")
     drops = request.others and options.missing == "drop"
     if request.others or (request.keeps_blanks and options.missing == "error"):
         options = replace(options, missing="impute")
@@ -206,6 +215,8 @@ def open_files(
                 model_weights=request.weights,
                 model_groups=request.groups,
                 categorical=request.categorical,
+                mentioned=request.mentioned,
+                model=request.reads_like,
                 others=request.others and request.names is not None,
                 keep_order=request.keeps_order,
                 missing_values=request.missing_values,

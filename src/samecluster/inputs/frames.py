@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -16,7 +17,6 @@ from samecluster.inputs.series import (
     STACK_ADVICE,
     categories_in,
     holds_lists,
-    holds_text,
     numbers_in,
     series_of,
 )
@@ -26,6 +26,7 @@ from samecluster.model.columns import ColumnNames, lacking, places_of
 from samecluster.sources.base import Chunk, Source
 from samecluster.tables.contents import auto_takes
 from samecluster.tables.spelling import is_number
+from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
 
 # Tallies the named columns, under the weights in a named column if there is one. Given a number,
 # it looks for categories: it passes over lists, and keeps only so many of the commonest cells.
@@ -76,6 +77,10 @@ def _eager(X: Any, names: Sequence[str | None]) -> nw.DataFrame[Any]:
     return chosen
 
 
+def _first_cells(X: Any, name: str) -> list[object]:
+    return series_of(_eager(nw.from_native(X).head(ROWS_JUDGED), [name]), name).to_list()
+
+
 def _weights_in(frame: nw.DataFrame[Any], column: str | None, given: Any) -> Floats | None:
     weights = given if column is None else numbers_in(series_of(frame, column), column)
     return checked_weights(weights, len(frame))
@@ -110,8 +115,7 @@ def _sorted_by_auto(
     X: Any, names: Sequence[str], weights: str | None, request: ColumnRequest, tallier: Tallier
 ) -> tuple[list[str], list[str]]:
     """The columns that categorical="auto" takes as categories, and those that it leaves out."""
-    frame = nw.from_native(X)
-    schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
+    schema = nw.from_native(X).collect_schema()
     others = [name for name in names if not schema[name].is_numeric()]
     candidates = [name for name in others if not schema[name].is_temporal()]
     tallies = tallier(candidates, weights, 2 * FEW_VALUES)
@@ -147,7 +151,7 @@ class FrameColumns:
     def choose(
         cls, X: Any, sample_weight: Any, groups: Any, request: ColumnRequest, tallier: Tallier
     ) -> Self:
-        """`X` need only have the frame's names and types, since `tallier` looks at its values."""
+        """`X` need only be the frame's first rows, since `tallier` looks at all its values."""
         names = column_names(X) or ()
         request = request.among(names)
         weights = column_for("weights", names, sample_weight, request.weights)
@@ -160,11 +164,10 @@ class FrameColumns:
             if name in clustered:
                 raise InputError(f"Column {name!r} cannot be both clustered and the {role}.")
         listed = request.categorical or ()
-        offered = None
+        offered = clustered
         if listed == "auto":
             listed, left_out = _sorted_by_auto(X, clustered, weights, request, tallier)
             if left_out:
-                offered = clustered
                 clustered = tuple(name for name in clustered if name not in left_out)
                 warnings.warn(
                     f"Left out {', '.join(map(repr, left_out))}: categorical='auto' takes no "
@@ -173,6 +176,12 @@ class FrameColumns:
                     DataWarning,
                     stacklevel=2,
                 )
+        if request.columns is None:
+            mentioned = [*request.mentioned, *listed]
+            if ids := plain_ids(clustered, partial(_first_cells, X), mentioned):
+                clustered = tuple(name for name in clustered if name not in ids)
+                warnings.warn(left_out_as_ids(ids), DataWarning, stacklevel=2)
+        left = offered if offered != clustered else None
         if request.others and request.names:
             rest = [name for name in names if name not in (*clustered, weights, subjects)]
             taken, left_out = _sorted_by_auto(X, rest, weights, request, tallier)
@@ -183,7 +192,7 @@ class FrameColumns:
         categorical = places_of(listed, len(clustered), clustered, "categorical")
         codings = request.codings(categorical, len(clustered), clustered)
         blank_texts = request.blank_texts(len(clustered), clustered)
-        return cls(clustered, weights, subjects, codings, blank_texts, offered)
+        return cls(clustered, weights, subjects, codings, blank_texts, left)
 
     @property
     def width(self) -> int:
@@ -203,13 +212,11 @@ class FrameColumns:
         return replace(found, groups_column=self.groups, offered=self.offered)
 
     def text_taken_as_numbers(self, X: Any) -> list[str]:
-        frame = nw.from_native(X)
-        schema = frame.schema if isinstance(frame, nw.DataFrame) else frame.collect_schema()
+        schema = nw.from_native(X).collect_schema()
         excused = {*self.codings, *self.blank_texts}
         numeric = (name for place, name in enumerate(self.clustered) if place not in excused)
         doubtful = [name for name in numeric if not schema[name].is_numeric()]
-        top = _eager(frame.head(1000), doubtful) if doubtful else None
-        return [name for name in doubtful if top is not None and holds_text(series_of(top, name))]
+        return [x for x in doubtful if any(isinstance(cell, str) for cell in _first_cells(X, x))]
 
     def read(self, X: Any, sample_weight: Any) -> tuple[Chunk, dict[int, Tally]]:
         """The rows, with their weights and any groups that a column holds, and their categories."""

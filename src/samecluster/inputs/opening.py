@@ -13,10 +13,9 @@ import numpy as np
 from samecluster.arrays import is_anndata, is_sparse
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
-from samecluster.inputs.doubts import warn_of_doubts
+from samecluster.inputs.doubts import warn_of_doubts, warn_of_suspects
 from samecluster.inputs.rows import ColumnRequest, Rows
-from samecluster.model.columns import ColumnNames
-from samecluster.model.sample import FittedModel
+from samecluster.model.columns import shared_labels
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
 from samecluster.sources.checks import NotFiniteError
@@ -50,14 +49,10 @@ def _labels_of(X: Any) -> tuple[str, ...] | None:
     return None if any(isinstance(each, str) for each in X.columns) else tuple(map(str, X.columns))
 
 
-def _in_fitted_order(X: Any, fitted: FittedModel | None) -> Any:
-    """Such labels are no names, but where they are the fit's own, they tell the columns apart."""
-    labels = _labels_of(X)
-    known = None if fitted is None or fitted.columns else fitted.offered
-    if not (labels and known) or labels == known or len(labels) != len(known):
-        return X
-    places = ColumnNames(labels).places(known)
-    return X if places is None else X.iloc[:, places]
+def _with_known_labels(X: Any, request: ColumnRequest) -> Any:
+    """Such labels are no names, but where they are the model's own, they tell the columns apart."""
+    known = request.names or (request.fitted.offered if request.fitted else None)
+    return X.rename(columns=str) if shared_labels(known, _labels_of(X) or ()) else X
 
 
 def _array_rows(
@@ -138,7 +133,7 @@ def open_rows(
 ) -> Iterator[Rows]:
     """Open an array, data frame, Dask collection, table or path, with the columns of `request`."""
     with ExitStack() as stack:
-        X = _in_fitted_order(X, request.fitted)
+        X = _with_known_labels(X, request)
         rows = _open(X, sample_weight, groups, n_jobs, request, stack)
         if not request.names:
             rows = replace(rows, offered=rows.offered or _labels_of(X))
@@ -149,6 +144,8 @@ def open_rows(
                 f"X has {rows.source.n_columns} features, but {asker} is expecting "
                 f"{request.count} features as input."
             )
+        if request.columns is None and not rows.is_chosen:
+            warn_of_suspects(rows, request.mentioned)
         if not (_is_dask(X) and request.columns):  # scoring on Dask stays lazy
             warn_of_doubts(rows, request.fitted)
         if request.names and not (request.keeps_order and rows.columns):

@@ -12,7 +12,7 @@ from samecluster.errors import InputError
 from samecluster.model.blank_codes import BlankCodes, MissingValues, placed_missing_values
 from samecluster.model.categories import code_of, names_by_code
 from samecluster.model.coding import Coding, Tally
-from samecluster.model.columns import ColumnNames
+from samecluster.model.columns import Column, ColumnNames, shared_labels
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
@@ -35,6 +35,9 @@ class ColumnRequest:
     fitted: FittedModel | None = None  # the model whose categories the rows are to have
     missing_values: MissingValues | None = None
     keeps_order: bool = False  # the names only choose the columns, which stay in the data's order
+    # The columns that settings refer to, as `plain_ids` takes them. By default none is left out.
+    mentioned: tuple[Column, ...] = (0,)
+    reads_like: FittedModel | None = None  # the model whose way of reading files applies
 
     @classmethod
     def of(
@@ -46,14 +49,18 @@ class ColumnRequest:
     ) -> Self:
         """For a fit with these settings."""
         request = cls(columns, weights, settings.categorical, settings.allows_blanks, groups)
-        return replace(request, missing_values=settings.missing_values)
+        pairs = settings.transforms, settings.column_weights, settings.missing_values
+        mentioned = [column for each in pairs for column, _ in each or () if column is not None]
+        lists = [settings.scale, *(settings.bounds or ())]
+        mentioned += [0] * any(isinstance(each, tuple) and len(each) > 1 for each in lists)
+        return replace(request, missing_values=settings.missing_values, mentioned=tuple(mentioned))
 
     @classmethod
     def by(cls, fitted: FittedModel, *, weighted: bool = True) -> Self:
         """For new rows of this model."""
         extras = (fitted.weights_column, fitted.groups_column) if weighted else ()
         request = cls.of(fitted.model.settings, fitted.columns or fitted.n_columns, *extras)
-        return replace(request, fitted=fitted)
+        return replace(request, fitted=fitted, reads_like=fitted)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -65,6 +72,8 @@ class ColumnRequest:
 
     def among(self, offered: Sequence[str]) -> Self:
         """This request, for data with these columns."""
+        if self.fitted and not self.names and shared_labels(self.fitted.offered, offered):
+            return replace(self, columns=self.fitted.offered)
         if not (self.keeps_order and self.names):
             return self
         return replace(self, columns=ColumnNames(offered).in_order(self.names))
@@ -104,11 +113,13 @@ class Rows:
     tallies: Callable[[], Mapping[int, Tally]] = dict
     is_sparse: bool = False
     is_table: bool = False  # whether `ReadOptions` apply
+    reading: Mapping[str, Any] = field(default_factory=dict)  # as in `FittedModel`
+    is_chosen: bool = False  # whether the user listed these columns
     is_grouped: bool = False
     groups_column: str | None = None
     # With `ColumnRequest.others`: whoever reads the source must drop the incomplete rows.
     drops_blanks: bool = False
-    # If "auto" left out columns of a frame: those and the clustered ones, in the frame's order.
+    # If columns of a frame were left out: those and the clustered ones, in the frame's order.
     # If no label of a frame is text: those, written as text.
     offered: tuple[str, ...] | None = None
     chunks: Callable[[], Iterable[Chunk]] | None = None  # if this process can read the rows

@@ -46,6 +46,18 @@ class ColumnNames:
         return tuple(name for _, name in sorted(zip(places, wanted, strict=True)))
 
 
+def shared_labels(known: tuple[str, ...] | None, given: Sequence[str]) -> tuple[str, ...] | None:
+    """`known`, if data with the `given` labels has to be matched to them and not by position.
+
+    Labels such as years may be numbers in one frame and text in the next. pandas' own 0, 1, 2
+    say nothing, unless both sides have just those.
+    """
+    if not known or known == tuple(given) or set(known).isdisjoint(given):
+        return None
+    is_default = any(list(each) == list(map(str, range(len(each)))) for each in (known, given))
+    return None if is_default and set(known) != set(given) else known
+
+
 def lacking(role: str, name: str) -> str:
     """The warning for data without the column that held a model's "weights" or "groups"."""
     if role == "groups":

@@ -133,6 +133,8 @@ class FittedModel:
     # A frame's columns, if "auto" left some of them out. Without `columns`, its labels as text.
     offered: tuple[str, ...] | None = None
     rho_limit: float | None = None  # the fit's `rho`, unless it was the default
+    # The options of `ReadOptions` that later files are read with, unless the user sets them.
+    reading: Mapping[str, str | bool] = field(default_factory=dict)
     record: Record | None = None  # formats 1 and 2 have none
     twin: Twin | None = None
 

@@ -1,13 +1,15 @@
 """What the readers of one table share: options, notes for the user, and a temporary folder."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from uuid import uuid4
 
 from samecluster.errors import InputError, option
 from samecluster.model.blank_codes import BlankCodes
+from samecluster.model.columns import Column
 from samecluster.tables.options import ReadOptions
 
 Progress = Callable[[int], None]
@@ -18,9 +20,17 @@ class Context:
     """Notices say what was done; warnings say that it may not be what was meant."""
 
     def __init__(
-        self, options: ReadOptions, named: tuple[str, ...], progress: Progress | None
+        self,
+        options: ReadOptions,
+        named: tuple[str, ...],
+        mentioned: Sequence[Column],
+        remembered: Mapping[str, Any],
+        progress: Progress | None,
     ) -> None:
         self.options = options
+        self.mentioned = mentioned  # the columns that other settings refer to
+        self.remembered = remembered  # the options that a model's own files were read with
+        self._recalled: dict[str, Any] = {}
         self.named = named  # the columns that the user or a model asks for
         self.blank_codes: BlankCodes | None = None  # known once the columns are chosen
         # If other columns follow a model's, only to be described: how many are the model's.
@@ -33,6 +43,29 @@ class Context:
         self.progress = progress
         self._n_read = 0
         self._folder: TemporaryDirectory[str] | None = None
+
+    def recall(self, name: str) -> Any:
+        """The model's value of an option that the user has not set, if it has one."""
+        if (value := self.remembered.get(name)) is not None:
+            self._recalled[name] = value
+            self.notice(f"Read with {option(name, value)}, as the model's own rows were.")
+        return value
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What a model of these rows remembers. An encoding, a decimal mark or a count of rows
+        to skip could silently misread a file that is saved otherwise, so those are not among it.
+        """
+        options = self.options
+        given: dict[str, Any] = {
+            "layer": options.layer,
+            "sheet": options.sheet and str(options.sheet),
+        }
+        given |= {
+            "missing": options.missing == "drop" and "drop",
+            "strip_flags": options.strip_flags,
+        }
+        return self._recalled | {name: value for name, value in given.items() if value}
 
     def notice(self, text: str, file: str | None = None) -> None:
         self._add(self.notices, text, file)

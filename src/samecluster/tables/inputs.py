@@ -9,9 +9,9 @@ import re
 import shutil
 import sys
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -49,6 +49,8 @@ class Input:
     name: str  # as messages show it
     path: Path
     member: str | None = None
+    annotations: tuple["Input", ...] = ()  # of a 10x matrix: its barcodes, and its features
+    partitions: tuple[str, ...] = ()  # the key=value folders that it was found in
 
     @property
     def suffix(self) -> str:
@@ -102,8 +104,26 @@ def find_inputs(paths: Sequence[str], context: Context) -> list[Input]:
                 protect_rows(path)
                 if not path.is_file():  # a pipe can be read only once
                     path = _copy(stack.enter_context(path.open("rb")), context)
-                inputs += _unpack(name, path.resolve(), context)
-    return inputs
+                inputs += (_in_folders(x, given) for x in _unpack(name, path.resolve(), context))
+    by_name = {file.name: file for file in inputs}
+    lists = {name: tuple(map(by_name.__getitem__, x)) for name, x in _10x_lists(by_name).items()}
+    taken = {file.name for files in lists.values() for file in files}
+    return [replace(x, annotations=lists.get(x.name, ())) for x in inputs if x.name not in taken]
+
+
+def _in_folders(file: Input, given: str) -> Input:
+    below = (x for x in PurePath(file.name).parent.parts if x not in PurePath(given).parts)
+    return replace(file, partitions=tuple(folder for folder in below if "=" in folder[1:]))
+
+
+def _10x_lists(names: Collection[str]) -> dict[str, list[str]]:
+    """For each matrix that has them beside it, its lists of barcodes and of features or genes."""
+    found = {}
+    for name in names:
+        if matrix := re.fullmatch(r"(.*)matrix\.mtx(\.gz)?", name):
+            lists = (f"{matrix[1]}{x}.tsv" for x in ("barcodes", "features", "genes"))
+            found[name] = [next(iter({x, f"{x}.gz"} & {*names}), "") for x in lists]
+    return {name: [x[0], x[1] or x[2]] for name, x in found.items() if x[0] and any(x[1:])}
 
 
 def _files(given: str, context: Context) -> list[str]:
@@ -141,12 +161,13 @@ def _unpack(name: str, path: Path, context: Context) -> list[Input]:
 def _choose(place: str, names: list[str], context: Context) -> list[str]:
     """Pick the data files out of a folder or archive."""
     names = sorted(names, key=_natural)
-    for suffixes in _FOLDER_GROUPS:
-        if chosen := [name for name in names if _suffix(name) in suffixes]:
-            context.notice(f"{place}: read {counted(len(chosen), 'file')}: {listing(chosen, 5)}.")
-            if strays := [name for name in names if _suffix(name) not in suffixes]:
-                context.notice(f"{place}: passed over {listing(strays, 5)}.")
-            return chosen
+    of_10x = [name for matrix, lists in _10x_lists(names).items() for name in (matrix, *lists)]
+    groups = ([name for name in names if _suffix(name) in group] for group in _FOLDER_GROUPS)
+    if chosen := of_10x or next(filter(None, groups), None):
+        context.notice(f"{place}: read {counted(len(chosen), 'file')}: {listing(chosen, 5)}.")
+        if strays := sorted(set(names) - set(chosen), key=_natural):
+            context.notice(f"{place}: passed over {listing(strays, 5)}.")
+        return chosen
     raise InputError(
         f"{place} holds no CSV, TSV, Parquet or other file with a table's suffix. "
         "A file with another suffix is read if you name it."

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError, option
+from samecluster.numerals import MISSING
 from samecluster.tables.cells import as_strings, is_string, matches, text_bytes, to_floats
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted
@@ -18,7 +19,6 @@ from samecluster.tables.reader import Batch, Reader
 from samecluster.tables.sniffing.decimals import find_decimal
 from samecluster.tables.spelling import (
     CURRENCY,
-    MISSING,
     SPACE,
     other_mark,
     unsigned_number,

@@ -14,10 +14,10 @@ import pyarrow as pa
 from samecluster.arrays import Ints, Mask, Matrix
 from samecluster.errors import InputError
 from samecluster.limits import MAX_COLUMNS, MAX_DECODED_VALUES, MAX_SPARSE_COLUMNS
+from samecluster.model.blank_codes import Code
 from samecluster.model.columns import ColumnNames, name_key
 from samecluster.tables.messages import listing, quoted
-
-_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?|__index_level_[0-9]+__|__null_dask_index__")
+from samecluster.tables.suspects import SAVED_INDEX
 
 Blocks = Callable[[], Iterator[Matrix]]
 """A picklable reader of some rows of some columns, with NaN for a missing value."""
@@ -62,6 +62,7 @@ class Reader(ABC):
     derived = range(0)  # items of a list column or of a matrix, which are not written back
     is_matrix = False  # whether those are the data, and the other columns only describe the rows
     is_sparse = False
+    dates: frozenset[int] = frozenset()  # columns of numbers that the file shows as dates or times
     labelled: frozenset[str] = frozenset()  # columns in which the file gives every value a label
 
     def __init__(self, name: str, header: Sequence[str] | None, n_columns: int) -> None:
@@ -81,8 +82,14 @@ class Reader(ABC):
         """Readers of these columns where they lie, or None if they have to be parsed."""
         return None
 
-    def read_as_categories(self, columns: Collection[int]) -> None:  # noqa: B027 (optional)
-        """From now on, give the labels of these columns' values, if the file has any."""
+    def read_as_categories(
+        self, index: int, blanks: Collection[Code], known: Collection[str]
+    ) -> list[str]:
+        """From now on give a column's value labels, if it has any, and return those of `blanks`.
+
+        The labels that a model has as `known` categories keep their meaning.
+        """
+        return []
 
     def locate(self, row_number: int, column: int) -> str:
         return f"{self.name}, row {row_number}, column {quoted(self.names[column])}"
@@ -94,7 +101,7 @@ class Reader(ABC):
         """Whether a column holds the row labels that pandas and R save along with a table."""
         name = self.header[index].strip()
         is_corner = self.has_layout and index == 0 and not name and len(self.header) > 1
-        return is_corner or index in self.index_columns or bool(_INDEX.fullmatch(name))
+        return is_corner or index in self.index_columns or bool(SAVED_INDEX.fullmatch(name))
 
     @cached_property
     def keys(self) -> list[str]:
@@ -125,7 +132,7 @@ def check_size(name: str, n_values: int) -> None:
 
 def without_item(name: str) -> str:
     """The list that a column such as v[3] is an item of. Any other name stays as it is."""
-    return re.sub(r"\[\d+\]$", "", name)
+    return re.sub(r"\[[^][]*\]$", "", name)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

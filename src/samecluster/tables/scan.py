@@ -23,11 +23,11 @@ from samecluster.tables.parts import DiskArray, PinnedFile
 from samecluster.tables.reader import Batch, Blocks, Reader
 from samecluster.tables.sniffing.totals import Totals
 from samecluster.tables.spelling import advice_on_flags, is_number, other_mark
+from samecluster.tables.suspects import ROWS_JUDGED
 
 Counts = tuple[int, int]  # rows, and how many of them are dropped
 
 _PADDED = r"^\s*0[0-9]+\s*$"
-_ROWS_JUDGED = 1_000
 
 
 def _judge(values: Floats, options: ReadOptions, n_checked: int | None) -> tuple[Mask, int]:
@@ -153,7 +153,7 @@ class ScannedFile:
         """No quantity is written as 02139. Whoever names a column is taken at their word."""
         for place, index in () if self._context.named else self.numbers.items():
             if place < self._n_clustered and is_string(batch.columns[index].type):
-                cells = as_strings(batch.columns[index][:_ROWS_JUDGED])
+                cells = as_strings(batch.columns[index][:ROWS_JUDGED])
                 if (padded := matches(cells, _PADDED)).any():
                     self._context.warn(
                         f"Column {self.reader.listed([index])} has text such as "

@@ -1,6 +1,5 @@
 """Decide which columns of each file are clustered, and in what order."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -14,12 +13,9 @@ from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
 from samecluster.tables.messages import listing, quoted
 from samecluster.tables.reader import Batch, Reader, without_item
-from samecluster.tables.spelling import advice_on_flags, is_label_name
+from samecluster.tables.spelling import advice_on_flags
+from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
 from samecluster.tables.tidying import without_flags
-
-# What forms and instruments note about each row. The second kind may as well be the data.
-_BOOKKEEPING = re.compile(r"(?i)progress|finished|time|timestamp|event[ _]?length")
-_CIRCUMSTANCES = re.compile(r"(?i)duration\b.*|status|.*(latitude|longitude)")
 
 
 def expanded(reader: Reader, names: Sequence[str]) -> list[str]:
@@ -83,7 +79,6 @@ class Selection:
             self.names = tuple(reader.names[index] for index in values)
             self.named = reader.named
             self.categorical = self._category_places()
-        reader.read_as_categories([chosen[place] for place in self.categorical])
         for place, index in enumerate(chosen):
             if place not in self.coded:
                 _check_type(reader, index)
@@ -136,7 +131,9 @@ class Selection:
             columns = [without_flags(cells) for cells in columns]
         first = {i: Contents.of(cells) for i, cells in enumerate(columns) if i not in extras}
         for index in [index for index in first if reader.is_saved_index(index)]:
-            if first.pop(index).filled or reader.typed:
+            if reader.keys[index] not in self._category_keys and (
+                first.pop(index).filled or reader.typed
+            ):
                 name = reader.listed([index])
                 self._context.notice(f"Left out column {name}: a saved row index or label.")
         # Text that starts as numbers is taken at once. Any other may turn out to be numbers.
@@ -152,6 +149,7 @@ class Selection:
             contents = whole.get(reader.keys[index], start)
             is_empty = column.type == pa.null() or not (reader.typed or start.filled)
             is_typed = holds_numbers(column) or (is_empty and key in self._census.typed_numbers)
+            is_typed &= index not in reader.dates
             is_written = contents.numeric and not reader.typed
             if is_typed or is_written or key in self._category_keys:
                 chosen.append(index)
@@ -175,20 +173,14 @@ class Selection:
                 f"{reader.name} has no numeric column to cluster among {listing(reader.names)}."
                 f"{advice if reader.delimiter else ''} Or name the {option('columns')}."
             )
-        self._warn_of_bookkeeping([reader.names[index] for index in chosen], reader)
-        return chosen
+        return chosen if self._model is not None else self._without_ids(reader, sample, chosen)
 
-    def _warn_of_bookkeeping(self, names: list[str], reader: Reader) -> None:
-        """Scaling keeps these from deciding the clusters alone, so no other warning names them."""
-        found = {name for name in names if is_label_name(name) or _BOOKKEEPING.fullmatch(name)}
-        if any(map(_BOOKKEEPING.fullmatch, found)):
-            found.update(filter(_CIRCUMSTANCES.fullmatch, names))
-        if found:
-            self._context.warn(
-                "Clustering on what looks like an id, a date, bookkeeping or the labels of an "
-                f"earlier fit: {listing(name for name in names if name in found)}. "
-                f"Choose the columns with {option('columns')}."
-            )
+    def _without_ids(self, reader: Reader, sample: Batch, chosen: list[int]) -> list[int]:
+        cells = {reader.names[index]: sample.columns[index][:ROWS_JUDGED] for index in chosen}
+        mentioned = [*self._categories, *self._context.mentioned]
+        if ids := plain_ids(list(cells), lambda name: cells[name].to_pylist(), mentioned):
+            self._context.notice(left_out_as_ids(ids))
+        return [index for index in chosen if reader.names[index] not in ids]
 
     def _warn_of_extras(self, reader: Reader, sample: Batch, first: Reader, used: set[int]) -> None:
         known = set(first.keys)
@@ -249,7 +241,7 @@ def describable(readers: Sequence[Reader], few_valued: frozenset[str]) -> Iterat
                 not reader.typed and start.numbers >= start.filled > 0
             )
             is_telling = reader.names[index] in few_valued or (
-                is_numbers and not reader.is_saved_index(index)
+                is_numbers and not (reader.is_saved_index(index) or index in reader.dates)
             )
             if is_telling and all(key in keys for keys in shared):
                 yield reader.names[index]

@@ -5,14 +5,9 @@ from collections.abc import Collection
 
 from samecluster.errors import option
 from samecluster.model.categories import has_few_values
+from samecluster.numerals import MISSING
 from samecluster.tables.options import GROUP_MARKS
 
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "+nan", "null", "none", "nil"}
-    | {"missing", "\\n", "-", "--", "–", "—", "?", ".", "..", "...", "…", ":"}
-    # A sheet's failed formulas, so that it reads alike when saved as CSV.
-    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
-)
 CURRENCY = "[$€£¥₹₩₽₺₪฿]"
 SPACE = "[ \u00a0\u202f\u2009]"
 # Statistical offices mark a value or a blank as provisional, estimated or the like: 8.1 p, 8.1*.
@@ -37,7 +32,6 @@ _NUMBER = re.compile(
     f"(?:{unsigned_number('.')}|{unsigned_number(',')}|(?i:inf|infinity))"
     f'(?:{SPACE}*(?:{CURRENCY}|%))?[-)]?"?'
 )
-_LABEL = re.compile(r"(?i:cluster(_[0-9]+)?|(.*[ _.-])?(id|date)\W*)|.*[a-z](Id|ID|Date)")
 _MONTH = r"(?:\d\d?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:(?<=[a-z])[a-z]*)?"
 _DAY = rf"\d{{4}}[-/.]{_MONTH}[-/.]\d\d?|(?:\d\d?[-/. ]+{_MONTH}|{_MONTH} \d\d?,)[-/. ]+\d\d(\d\d)?"
 _DATE = re.compile(rf"(?i)(?:{_DAY})(?:[ T]\d.*)?")
@@ -47,11 +41,6 @@ def are_categories(texts: Collection[str]) -> bool:
     """Whether "auto" takes a column. A date is none, since text may spell it in many ways."""
     dates = sum(_DATE.fullmatch(text.strip()) is not None for text in texts)
     return has_few_values(texts) and 2 * dates <= sum(not is_missing(text) for text in texts)
-
-
-def is_label_name(name: str) -> bool:
-    """Whether a column is named like an id, a date or the labels of an earlier fit."""
-    return _LABEL.fullmatch(name) is not None
 
 
 def is_missing(cell: str) -> bool:

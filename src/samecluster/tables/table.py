@@ -10,8 +10,14 @@ from typing import Any
 
 from samecluster.arrays import is_anndata
 from samecluster.errors import InputError, option
-from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
-from samecluster.model.columns import Column, lacking, name_key, places_of
+from samecluster.model.blank_codes import (
+    BlankCodes,
+    MissingValues,
+    checked_missing_values,
+    placed_missing_values,
+)
+from samecluster.model.columns import Column, lacking, name_key, places_of, shared_labels
+from samecluster.model.sample import FittedModel
 from samecluster.numerals import counted
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.contents import Census
@@ -50,6 +56,8 @@ class Table(AbstractContextManager["Table"]):
         The names of the chosen columns, in order.
     named : bool
         False if the files have no column names, and these were made up.
+    is_chosen : bool
+        Whether the user or a model listed the columns.
     categorical : tuple of int
         The places of the columns that hold categories.
     category_texts : dict
@@ -60,6 +68,8 @@ class Table(AbstractContextManager["Table"]):
         Whether the rows are sparse.
     weights_column, groups_column : str or None
         The columns that have these roles.
+    reading : dict
+        The options that a model of these rows remembers for later files.
     notices, warnings : list of str
         What was done, and what may not be as it was meant.
     parts : list of callable
@@ -87,6 +97,8 @@ class Table(AbstractContextManager["Table"]):
         self.n_dropped = sum(file.n_dropped for file in files)
         self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
         self.is_sparse = all(file.reader.is_sparse for file in files)
+        self.reading = context.reading
+        self.is_chosen = bool(context.named)
         self.notices = context.notices
         self.warnings = context.warnings
         self.blank_rows = context.blank_rows
@@ -152,6 +164,8 @@ def open_table(
     model_groups: str | None = None,
     categorical: str | Sequence[Column] | None = None,
     missing_values: Any = None,
+    mentioned: Sequence[Column] = (),
+    model: FittedModel | None = None,
     others: bool = False,
     keep_order: bool = False,
     progress: Progress | None = None,
@@ -174,6 +188,10 @@ def open_table(
         The columns that hold categories, by name or by place among the chosen.
     missing_values : list or dict, optional
         Codes that stand for a blank, for all columns or as {column: list}.
+    mentioned : sequence, optional
+        Columns that other settings give by name or place, so that no id among them is left out.
+    model : FittedModel, optional
+        An estimator's `fitted_model_`, to read the files as its own were read.
     others : bool, default=False
         Also take the other columns of numbers or of few values, after the model's.
     keep_order : bool, default=False
@@ -205,9 +223,18 @@ def open_table(
     if model_columns is not None and not isinstance(model_columns, int):
         model_columns = tuple(model_columns)
     named = options.columns or (model_columns if isinstance(model_columns, tuple) else ())
-    context = Context(options, tuple(named), progress)
+    codes = checked_missing_values(missing_values) or ()
+    mentioned = [*mentioned, *(column for column, _ in codes if column is not None)]
+    context = Context(options, tuple(named), mentioned, model.reading if model else {}, progress)
     try:
+        if not options.strip_flags and context.recall("strip_flags"):
+            context.options = replace(options, strip_flags=True)
         readers = _open_readers(paths, context)
+        if model and readers and not options.columns:
+            model_columns = (
+                shared_labels(None if model.columns else model.offered, readers[0].names)
+                or model_columns
+            )
         if keep_order and readers and isinstance(model_columns, tuple):
             model_columns = readers[0].matcher.in_order(model_columns)
         for role, name in (("weights", model_weights), ("groups", model_groups)):
@@ -227,7 +254,7 @@ def open_table(
             categories |= {name for name in few if name_key(name) not in taken}
             context.options = replace(context.options, columns=None)
         selection = Selection(census, context, model_columns, categories)
-        files = _scan_all(readers, selection, context, missing_values, run)
+        files = _scan_all(readers, selection, context, codes, model, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
         elif found := [selection.names[place] for place in selection.categorical]:
@@ -288,7 +315,8 @@ def _scan_all(
     readers: list[Reader],
     selection: Selection,
     context: Context,
-    missing_values: Any,
+    codes: MissingValues,
+    model: FittedModel | None,
     run: Runner,
 ) -> list[ScannedFile]:
     files = []
@@ -298,9 +326,12 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        if codes := checked_missing_values(missing_values):
-            placed = placed_missing_values(codes, len(selection.names), selection.names)
-            context.blank_codes = BlankCodes(placed)
+        blanks = BlankCodes(placed_missing_values(codes, len(selection.names), selection.names))
+        for place in selection.categorical:
+            known = model.categories.get(place, {}).values() if model else ()
+            if labels := reader.read_as_categories(columns[place], blanks.of_column(place), known):
+                blanks = BlankCodes((*blanks.codes, (place, tuple(labels))))
+        context.blank_codes = blanks if blanks.codes else None
         scan = ScannedMatrix if reader.is_matrix else ScannedFile
         files.append(scan(reader, columns, selection.coded, context))
     if not files:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from samecluster.errors import InputError, option
 from samecluster.tables.context import Context
+from samecluster.tables.formats.partitioned import PartitionReader
 from samecluster.tables.inputs import ARROW_SUFFIXES, IMAGE_SUFFIXES, Input
 from samecluster.tables.messages import reading
 from samecluster.tables.reader import EmptyFileError, Reader
@@ -88,7 +89,9 @@ def open_reader(file: Input, context: Context) -> Reader:
             )
         place = f"{__name__}.{_FORMATS[kind].reader}"
         read: Callable[[Input, Context], Reader] = resolve_name(place)
-        return read(file, context)
+        reader = read(file, context)
+        is_part = file.partitions and reader.named and kind in ("parquet", "arrow", "csv", "jsonl")
+        return PartitionReader(reader, file.partitions) if is_part else reader
 
 
 def _recognise(file: Input, head: bytes) -> str:

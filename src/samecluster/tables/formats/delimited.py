@@ -93,7 +93,7 @@ class DelimitedReader(Reader):
             next_row += len(columns[0])
 
     def _split_regular(self, text: str) -> _Cells | None:
-        """None unless the rows are equally long, no line is empty, and quotes enclose whole cells."""
+        """None unless all lines are whole rows, and quotes enclose whole cells."""
         if text[0] in "\r\n" or any(map(text.__contains__, ("\n\n", "\n\r", "\r\r"))):
             return None
         quotes = self._context.options.quotes is not False

@@ -40,14 +40,18 @@ def layer_named(data: Any, columns: Sequence[str]) -> str | None:
     return next((key for key in map(without_item, columns) if key in data.obsm), None)
 
 
-def chosen_matrix(name: str, data: Any, layer: str | None) -> tuple[Any, list[str]]:
+def chosen_matrix(
+    name: str, data: Any, layer: str | None, asked: Sequence[str]
+) -> tuple[Any, list[str]]:
     """The matrix, which may still be in its file, and its columns' names."""
     if layer in data.obsm:
-        matrix = _lazy(data.obsm[layer])
+        matrix, labels = _lazy(data.obsm[layer]), []
         if isinstance(matrix, pd.DataFrame):
-            matrix = matrix.to_numpy()
+            matrix, labels = matrix.to_numpy(), [f"{layer}[{each}]" for each in matrix.columns]
         _check_matrix(name, matrix)
-        return matrix, [f"{layer}[{index}]" for index in range(matrix.shape[1])]
+        places = [f"{layer}[{index}]" for index in range(matrix.shape[1])]
+        is_by_place = not labels or (set(asked) - set(labels)).intersection(places)
+        return matrix, places if is_by_place else labels
     if layer in data.layers:
         matrix, names = data.layers[layer], data.var_names
     elif layer == "raw" and data.raw is not None:
@@ -55,7 +59,7 @@ def chosen_matrix(name: str, data: Any, layer: str | None) -> tuple[Any, list[st
     elif layer in (None, "X") and (matrix := data.X) is not None:
         names = data.var_names
     else:
-        others = listing(_layers(data))
+        others = listing([*(() if data.X is None else "X"), *_layers(data)])
         advice = f" Choose among {others} with {option('layer')}." if others else ""
         raise InputError(f"{name} has no {quoted(layer or 'X')}.{advice}")
     matrix = _lazy(matrix)
@@ -80,8 +84,8 @@ def _reader(
     name: str, opened: Callable[[], AbstractContextManager[Any]], context: Context
 ) -> MatrixReader:
     with opened() as data:
-        layer = context.options.layer or layer_named(data, context.named)
-        matrix, names = chosen_matrix(name, data, layer)
+        layer = context.options.layer or layer_named(data, context.named) or context.recall("layer")
+        matrix, names = chosen_matrix(name, data, layer, context.named)
         beside = _as_arrow(data.obs)
         if matrix.shape != (len(beside), len(names)):
             raise ValueError(
@@ -95,7 +99,7 @@ def _reader(
 
     def slicer(step: int) -> Iterator[Matrix]:
         with opened() as data:
-            matrix = chosen_matrix(name, data, layer)[0]
+            matrix = chosen_matrix(name, data, layer, context.named)[0]
             if getattr(matrix, "format", None) == "csc":  # any slice of rows would read it all
                 matrix = _checked(matrix[:, :]).tocsr()
             for start in range(0, len(beside), step):

@@ -1,14 +1,22 @@
 """The files of SPSS, Stata and SAS. pyreadstat gives their declared missing values as null."""
 
+import codecs
+import math
+import mmap
 import pickle
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyreadstat
 
-from samecluster.model.categories import FEW_VALUES
+from samecluster.errors import InputError
+from samecluster.model.blank_codes import Code
+from samecluster.model.categories import FEW_VALUES, code_of
 from samecluster.tables.context import Context
 from samecluster.tables.formats.arrow import sliced
 from samecluster.tables.formats.records import RecordReader
@@ -18,6 +26,11 @@ from samecluster.tables.reader import Batch, EmptyFileError, check_size, check_w
 
 _CELLS_AT_ONCE = 1 << 23  # each is a Python object, but each call starts from the file's top
 _TRANSPORT_RECORD_BYTES = 80
+# The families of formats for dates and times. pyreadstat converts only the commonest of them.
+_DATE_FORMAT = re.compile(
+    r"%-?(t[cCdwmqhyb]|d)|([AEJS]?DATE|DT|[DM]?TIME|YMDHMS|MOYR|QYR|WKYR|YY|MMYY|DDMM|MMDD|MONYY"
+    r"|WORDDAT|WEEKDAT|JULIAN|MDYAMPM|HHMM|TOD|(E|B|IS)8601|NLDAT|NLTIM|EURDF|MINGUO|NENGO)"
+)
 
 
 class StatisticsReader(RecordReader):
@@ -25,9 +38,9 @@ class StatisticsReader(RecordReader):
 
     def __init__(self, read: Any, file: Input, context: Context) -> None:
         path = file.plain_path(context)
-        if read is pyreadstat.read_xport and path.stat().st_size % _TRANSPORT_RECORD_BYTES:
-            raise EOFError("it ends inside a record")  # it holds no count of rows to tell by
-        encoding = {"encoding": context.options.encoding} if context.options.encoding else {}
+        encoding = {}
+        if given := context.options.encoding:  # iconv knows latin-1 only by its formal name
+            encoding["encoding"] = codecs.lookup(given).name.replace("_", "-")
         read = partial(read, str(path), output_format="dict", **encoding)
         self._path = context.new_path()
         self._shown: dict[int, Mapping[Any, str]] = {}
@@ -37,11 +50,15 @@ class StatisticsReader(RecordReader):
                 raise EmptyFileError(file.name)
             check_width(file.name, described.number_columns)
             check_size(file.name, (described.number_rows or 0) * described.number_columns)
+            if read.func is pyreadstat.read_xport:
+                _check_transport(file.name, path, sum(described.variable_storage_width.values()))
             self._labels = described.variable_value_labels
             self._stored_schema, n_rows = self._store(file.name, read, described)
         if n_rows < (described.number_rows or 0):
             raise EOFError(f"it has {n_rows:,} of its {described.number_rows:,} rows")
         super().__init__(file.name, self._stored_schema, n_rows, context)
+        formats = map(described.original_variable_types.get, self.header)
+        self.dates = frozenset(i for i, x in enumerate(formats) if _DATE_FORMAT.match(x or ""))
 
     def _store(self, name: str, read: Any, described: Any) -> tuple[pa.Schema, int]:
         step = _CELLS_AT_ONCE // described.number_columns
@@ -73,17 +90,43 @@ class StatisticsReader(RecordReader):
             while spool.peek(1):
                 yield from sliced(pickle.load(spool).cast(self._stored_schema), names, size)
 
-    def read_as_categories(self, columns: Collection[int]) -> None:
-        for index in columns:
-            if labels := self._labels.get(self.header[index]):
-                self._shown[index] = labels
-                self.schema = self.schema.set(index, self.schema[index].with_type(pa.string()))
+    def read_as_categories(
+        self, index: int, blanks: Collection[Code], known: Collection[str]
+    ) -> list[str]:
+        if not (labels := self._labels.get(self.header[index])):
+            return []
+        # A label that is shared, or that spells a blank, cannot stand for its value alone.
+        uses = Counter(map(code_of, labels.values()))
+        shown = self._shown[index] = {
+            value: label
+            if label in known or (uses[code := code_of(label)] == 1 and not math.isnan(code))
+            else f"{label} ({str(value).removesuffix('.0')})".strip()
+            for value, label in labels.items()
+        }
+        self.schema = self.schema.set(index, self.schema[index].with_type(pa.string()))
+        return [x.strip() for value, x in shown.items() if value in blanks and x not in known]
 
     def batches(self) -> Iterator[Batch]:
         for batch in super().batches():
             for index, labels in self._shown.items():
                 batch.columns[index] = _with_labels(batch.columns[index], labels)
             yield batch
+
+
+def _check_transport(name: str, path: Path, row_bytes: int) -> None:
+    """ReadStat takes all bytes to the end for rows. Only version 8 says how many there are."""
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = data.find(b"HEADER RECORD*******OBS") + _TRANSPORT_RECORD_BYTES
+        if data.find(b"HEADER RECORD*******MEMB", start) >= 0:
+            raise InputError(f"{name} holds several tables. Export the one to cluster by itself.")
+        n_rows, n_left = divmod(len(data) - start, row_bytes)
+        is_short = n_rows < int(data[start - 32 : start - 17].strip() or 0)
+        if (
+            is_short
+            or len(data) % _TRANSPORT_RECORD_BYTES
+            or data[len(data) - n_left :].strip(b" \0")
+        ):
+            raise EOFError("it ends before its last row does")
 
 
 def _column(values: Sequence[Any], stored_as: str) -> pa.Array:
@@ -98,7 +141,9 @@ def _with_labels(column: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
         return pa.nulls(len(column), pa.string())
     encoded = column.dictionary_encode()
     spelled = encoded.dictionary.cast(pa.string()).to_pylist()
-    texts = map(labels.get, encoded.dictionary.to_pylist(), spelled)
+    taken = set(map(code_of, labels.values()))  # a label may be the number of another value
+    bare = (f"({x})" if x and code_of(x) in taken else x for x in spelled)
+    texts = map(labels.get, encoded.dictionary.to_pylist(), bare)
     return pa.array(texts, pa.string()).take(encoded.indices)
 
 

@@ -82,14 +82,17 @@ def _cell_text(value: object, decimal: str | None) -> str:
 def _choose_sheet(name: str, workbook: CalamineWorkbook, context: Context) -> CalamineSheet:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
-    if (wanted := context.options.sheet) is None:
+    numbered = {str(number): title for number, title in enumerate(names, 1)}
+    known = numbered | {name_key(title): title for title in names}
+    wanted = context.options.sheet
+    if wanted is None and name_key(str(context.remembered.get("sheet", ""))) in known:
+        wanted = context.recall("sheet")
+    if wanted is None:
         candidates = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    elif (key := name_key(str(wanted))) in known:
+        candidates = [known[key]]
     else:
-        numbered = [title for number, title in enumerate(names, 1) if str(number) == str(wanted)]
-        candidates = [title for title in names if name_key(title) == name_key(str(wanted))]
-        candidates = (candidates or numbered)[:1]
-        if not candidates:
-            raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listing(names)}.")
+        raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listing(names)}.")
     # A cover sheet often comes first, so a sheet with numbers is preferred.
     for suits in (partial(_has_numbers, name), lambda sheet: sheet.start is not None):
         if sheet := next(filter(suits, map(workbook.get_sheet_by_name, candidates)), None):
