@@ -73,3 +73,22 @@ def test_a_centre_beyond_the_rows_is_named():
         outcomes.add((is_outside, "from 1 to 5. If the column has fixed limits" in text))
         assert "limits" not in warned(rows, 3, random_state=seed, bounds=(1, 5))[1]
     assert outcomes == {(True, True), (False, False)}
+
+
+@pytest.mark.parametrize(
+    ("gap", "parameters", "is_drowned"),
+    [
+        (6, {}, True),
+        (3, {}, False),
+        (6, {"scale": "std"}, False),
+        (6, {"column_weights": {"plan": 9}}, False),
+        (6, {"column_weights": {"plan": 0}}, False),
+    ],
+)
+def test_numbers_that_drown_the_categories_are_named(gap, parameters, is_drowned):
+    sides = np.arange(400) % 2
+    table = pd.DataFrame({"age": gap * sides, "visits": sides, "plan": [*"aabb"] * 100})
+    text = warned(table, 2, categorical=["plan"], **parameters)[1]
+    assert (
+        "of 'plan' have next to no say, since the numbers in column 'age'" in text
+    ) == is_drowned

@@ -4,14 +4,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from samecluster.arrays import is_sparse
 from samecluster.errors import InputError
-from samecluster.inputs.arrays import ArrayColumns, array_source
+from samecluster.inputs.arrays import array_rows
 from samecluster.inputs.files import Files, open_files
 from samecluster.inputs.frames import column_for
 from samecluster.inputs.rows import ColumnRequest, Rows
-from samecluster.model.columns import ColumnNames, places_of
-from samecluster.sources.base import Chunk
+from samecluster.model.columns import ColumnNames
 from samecluster.tables.formats.h5ad import IN_MEMORY, chosen_matrix, layer_named
 from samecluster.tables.reader import distinct
 
@@ -34,7 +32,15 @@ def anndata_rows(
         request = request.among(names)
         if (places := ColumnNames(names).places(request.names or names)) is not None:
             matrix = matrix if places == list(range(len(names))) else matrix[:, places]
-            rows = _rows(matrix, request.names or names, data.obs, weights, groups, n_jobs, request)
+            described = tuple(data.obs.columns)
+            if (
+                weighted_by := column_for("weights", described, weights, request.weights)
+            ) is not None:
+                weights = data.obs[weighted_by]
+            if (grouped_by := column_for("groups", described, groups, request.groups)) is not None:
+                groups = data.obs[grouped_by].to_numpy(na_value=None, dtype=object)
+            rows = array_rows(matrix, weights, groups, n_jobs, request, request.names or names)
+            rows = replace(rows, weights_column=weighted_by, groups_column=grouped_by)
             return replace(rows, reading={"layer": layer} if layer else {})
     if not are_names:
         raise InputError(
@@ -42,34 +48,3 @@ def anndata_rows(
             "sample_weight and `groups` must name columns of obs."
         )
     return stack.enter_context(open_files(Files(data), weights, groups, n_jobs, request))
-
-
-def _rows(
-    matrix: Any,
-    names: tuple[str, ...],
-    obs: Any,
-    weights: Any,
-    groups: Any,
-    n_jobs: int | None,
-    request: ColumnRequest,
-) -> Rows:
-    described = tuple(obs.columns)
-    weights_column = column_for("weights", described, weights, request.weights)
-    groups_column = column_for("groups", described, groups, request.groups)
-    if weights_column is not None:
-        weights = obs[weights_column]
-    if groups_column is not None:
-        groups = obs[groups_column].to_numpy(na_value=None, dtype=object)
-    listed = () if request.categorical in (None, "auto") else request.categorical
-    places = places_of(listed, len(names), names, "categorical")
-    chosen = ArrayColumns(len(names), request.codings(places, len(names), names))
-    chunk, tallies = chosen.read(matrix, weights) if places else (Chunk(matrix, weights), {})
-    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
-    rows = Rows(source, names, weights_column, source.map_rows, chosen.codings, tallies.copy)
-    return replace(
-        rows,
-        is_sparse=is_sparse(source.rows),
-        is_grouped=groups is not None,
-        groups_column=groups_column,
-        chunks=source.chunks,
-    )

@@ -1,7 +1,7 @@
 """Arrays, sparse matrices and nested lists as `X`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +9,13 @@ from sklearn.utils import check_array
 
 from samecluster.arrays import Floats, is_sparse
 from samecluster.errors import InputError
-from samecluster.inputs.rows import ColumnRequest
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.coding import Coding, StoredColumn, Tally, recoded
 from samecluster.model.columns import Column, places_of
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
+
+Names = tuple[str, ...] | None
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -101,7 +103,7 @@ class ArrayColumns:
     codings: Mapping[int, Coding]  # of the categorical ones
 
     @classmethod
-    def choose(cls, X: Any, request: ColumnRequest) -> Self | None:
+    def choose(cls, X: Any, request: ColumnRequest, names: Names) -> Self | None:
         """None if there is nothing to code, or `X` is not a table that could be."""
         listed = request.categorical
         if listed is None or np.ma.is_masked(X) or (array := _as_array(X)).ndim != 2:
@@ -109,12 +111,14 @@ class ArrayColumns:
         if listed == "auto":
             columns = enumerate(array.T) if array.dtype.kind in "OU" else ()
             listed = [c for c, cells in columns if any(isinstance(v, str | bool) for v in cells)]
-        return cls.of(array.shape[1], listed, request)
+        return cls.of(array.shape[1], listed, request, names)
 
     @classmethod
-    def of(cls, width: int, categorical: Iterable[Column], request: ColumnRequest) -> Self:
-        places = places_of(categorical, width, None, "categorical")
-        return cls(width, request.codings(places, width))
+    def of(
+        cls, width: int, categorical: Iterable[Column], request: ColumnRequest, names: Names = None
+    ) -> Self:
+        places = places_of(categorical, width, names, "categorical")
+        return cls(width, request.codings(places, width, names))
 
     def read(self, X: Any, sample_weight: Any) -> tuple[Chunk, dict[int, Tally]]:
         """The rows with their categories as codes, and their weights. It copies only if it must."""
@@ -129,3 +133,22 @@ class ArrayColumns:
             if changes or (array.dtype.kind != "f" and stored.cells):
                 changed[column] = recoded(stored.codes, changes)
         return Chunk(_with_codes(array, changed) if changed else array, weights), tallies
+
+
+def array_rows(
+    X: Any,
+    weights: Any,
+    groups: Any,
+    n_jobs: int | None,
+    request: ColumnRequest,
+    names: Names = None,
+) -> Rows:
+    chosen = ArrayColumns.choose(X, request, names)
+    chunk, tallies = chosen.read(X, weights) if chosen else (Chunk(X, weights), {})
+    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
+    rows = Rows(
+        source, names, None, source.map_rows, chosen.codings if chosen else {}, tallies.copy
+    )
+    return replace(
+        rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None, chunks=source.chunks
+    )

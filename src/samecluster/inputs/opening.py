@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from samecluster.arrays import is_anndata, is_sparse
+from samecluster.arrays import is_anndata
 from samecluster.errors import ColumnError, DataWarning, InputError
 from samecluster.exact.sparse import dense
 from samecluster.inputs.doubts import warn_of_doubts, warn_of_suspects
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.columns import shared_labels
 from samecluster.sources.arrays import ArraySource
-from samecluster.sources.base import Chunk
 from samecluster.sources.checks import NotFiniteError
 
 
@@ -55,29 +54,15 @@ def _with_known_labels(X: Any, request: ColumnRequest) -> Any:
     return X.rename(columns=str) if shared_labels(known, _labels_of(X) or ()) else X
 
 
-def _array_rows(
-    X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
-) -> Rows:
-    from samecluster.inputs.arrays import ArrayColumns, array_source
-
-    chosen = ArrayColumns.choose(X, request)
-    chunk, tallies = chosen.read(X, weights) if chosen else (Chunk(X, weights), {})
-    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
-    rows = Rows(source, None, None, source.map_rows, chosen.codings if chosen else {}, tallies.copy)
-    return replace(
-        rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None, chunks=source.chunks
-    )
-
-
 def _memory_rows(
     X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
-    from samecluster.inputs.arrays import array_source
+    from samecluster.inputs.arrays import array_rows, array_source
     from samecluster.inputs.frames import FrameColumns, column_names, tallies_in, with_text_names
 
     X = with_text_names(X)
     if column_names(X) is None:
-        return _array_rows(X, weights, groups, n_jobs, request)
+        return array_rows(X, weights, groups, n_jobs, request)
     chosen = FrameColumns.choose(X, weights, groups, request, partial(tallies_in, X, weights))
     chunk, tallies = chosen.read(X, weights)
     if request.columns is None and (texts := chosen.text_taken_as_numbers(X)):

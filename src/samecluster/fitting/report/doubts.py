@@ -21,6 +21,7 @@ from samecluster.numerals import counted
 from samecluster.passes.suspects import ranges_beside, weigh_blanks
 
 _ALONE = 0.99  # of the variance between clusters, in one column
+_DROWNS = 10  # times the variance of the most varied categorical column
 # What codebooks use for "no answer": −1 to −9, 9, and runs such as 77, −88, 98, 999 and −9999.
 _CODE = re.compile(r"-[1-9]|9|-?(9+[6-9]|77+|88+)")
 _SIBLINGS = 3  # codes come in runs, such as 97, 98 and 99
@@ -71,18 +72,42 @@ def _coded_blank(fitted: FittedModel, rows: Rows, extents: Floats) -> str | None
     )
 
 
-def _deciding_column(fitted: FittedModel, rows: Rows) -> str | None:
-    """One column holds nearly all the variance between clusters, as an id or a large unit does."""
+def _between_clusters(fitted: FittedModel) -> Floats:
+    """Each column's variance between the clusters. It is 0 where columns are scaled."""
     model, sizes = fitted.model, fitted.sample.cluster_sizes
     filled = sizes > 0
     if model.n_columns == 1 or filled.sum() < 2 or not model.space.scaling.is_plain:
-        return None
+        return np.zeros(model.n_columns)
     shares = sizes[filled] / sizes.sum()
     with np.errstate(all="ignore"):
         means = model.space.unprojected.place(fitted.sample.cluster_means[filled])
-        by_column = np.bincount(model.layout.sources, shares @ (means - shares @ means) ** 2)
-        if not by_column.max() > _ALONE * by_column.sum():
-            return None
+        return np.asarray(np.bincount(model.layout.sources, shares @ (means - shares @ means) ** 2))
+
+
+def _drowned_categories(fitted: FittedModel, rows: Rows) -> str | None:
+    """One column of numbers differs far more between the clusters than any category could."""
+    layout, sizes = fitted.model.layout, fitted.sample.cluster_sizes
+    if not layout.categorical:
+        return None
+    between, stretches = _between_clusters(fitted), fitted.model.space.stretches
+    shares = np.where(
+        layout.is_numeric, 0, sizes @ np.nan_to_num(fitted.sample.cluster_means) / sizes.sum()
+    )
+    variances = shares * (1 - shares) * (1 if stretches is None else stretches**2)
+    if not 0 < _DROWNS * np.bincount(layout.sources, variances).max() < between.max():
+        return None
+    return (
+        f"The categories of {', '.join(map(rows.shown, layout.categorical))} have next to no say, "
+        f"since the numbers in column {rows.shown(int(between.argmax()))} vary far more. "
+        f"Use {option('scale', 'std')}, so that every column counts."
+    )
+
+
+def _deciding_column(fitted: FittedModel, rows: Rows) -> str | None:
+    """One column holds nearly all the variance between clusters, as an id or a large unit does."""
+    model, by_column = fitted.model, _between_clusters(fitted)
+    if not by_column.max() / _ALONE > by_column.sum():
+        return None
     column = int(by_column.argmax())
     how = f" ({option('columns')})" if rows.is_table else ""
     remedy = "If its unit is just larger than the others', use scale='std'."
@@ -176,6 +201,7 @@ def _doubts(fit: Fit | FittedModel, fitted: FittedModel, rows: Rows) -> Iterator
         yield coded  # the others would be its symptoms
         return
     yield _deciding_blanks(fitted, rows) or _deciding_column(fitted, rows)
+    yield _drowned_categories(fitted, rows)
     outliers = _outlying_clusters(fitted.model, fitted.sample)
     yield outliers or (None if extents is None else _center_out_of_range(fitted, rows, extents))
 

@@ -71,7 +71,7 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str], overwrite: bo
     model, sample = fitted.model, fitted.sample
     as_they_are = (
         "columns", "weights_column", "groups_column", "ancestors", "found_at", "retired",
-        "by_value", "offered", "rho_limit",
+        "by_value", "offered", "rho_limit", "reading",
     )  # fmt: skip
     body = {
         **_fields(model, ("fingerprint", "centers_fingerprint", "n_columns")),

@@ -90,6 +90,10 @@ def _twin_from(part: dict[str, Any], own: dict[str, Any], n_columns: int) -> Twi
     return Twin(model, float(part["rounding_cost"]), optional(part, "rho", float), trace)
 
 
+def _reading_from(part: dict[str, Any]) -> dict[str, str | bool]:
+    return {name: value is True or text(value, name) for name, value in part.items()}
+
+
 def read(document: dict[str, Any]) -> FittedModel:
     n_columns = document.get("n_columns", len(document["model"]["centers"][0]))
     model = _model_from(document["model"], whole_number("n_columns", n_columns, 1))
@@ -115,6 +119,7 @@ def read(document: dict[str, Any]) -> FittedModel:
         retired=places(document.get("retired", []), "retired", k),
         by_value=places(document.get("by_value", []), "by_value", n_columns),
         offered=optional(document, "offered", texts, "offered"),
+        reading=optional(document, "reading", _reading_from) or {},
         rho_limit=rho and real_number("rho_limit", rho, "up to 1", lambda value: 0 < value <= 1),
         record=optional(document, "record", _record_from, model),
         twin=optional(document, "twin", _twin_from, document["model"], n_columns),
