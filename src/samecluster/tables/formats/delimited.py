@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 from samecluster.arrays import Mask
 from samecluster.errors import InputError, option
 from samecluster.limits import MAX_LINE_BYTES
-from samecluster.tables.cells import matches
+from samecluster.tables.cells import matches, text_bytes
 from samecluster.tables.context import Context
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.decoding import BLOCK_BYTES, line_blocks
@@ -133,7 +133,8 @@ class DelimitedReader(Reader):
 
     def _refuse_swallowed_rows(self, columns: list[pa.Array], first_row: int) -> None:
         """Two stray quotes make one cell of lines that would each be a whole row, with numbers."""
-        for column in columns if len(columns) > 1 else ():
+        broken = (x for x in columns if any(map(text_bytes(x).__contains__, b"\r\n")))
+        for column in broken if len(columns) > 1 else ():
             is_wide = np.asarray(pc.count_substring(column, self.delimiter)) >= len(columns) - 1
             for row in np.flatnonzero(is_wide & matches(column, "[\r\n]")).tolist():
                 text = self.delimiter.join(each[row].as_py() for each in columns)

@@ -46,14 +46,16 @@ def find_layout(name: str, rows: Sequence[Row], context: Context) -> Layout:
     eligible = [i for i in filled if i in plain or len(rows[i]) == width]
     candidates = []
     for index in eligible if options.skip_rows is None else filled[:1]:
-        if rows[index][0].endswith(":") and index != filled[-1]:  # "Rows exported:,12"
+        if [cell.endswith(":") for cell in rows[index][:2]] == [True, False]:  # "Rows:,12"
             continue
         later = (values[i] for i in filled if i > index)
         if _are_names(values[index], later, not rows[index][0].strip()):
             candidates.append(index)
         if index in plain and all(map(is_number, values[index])):
             break
-    start = max(candidates, key=lambda i: (i in plain, len({*rows[i][1:], ""})), default=None)
+    # Of equally full rows, the first wins, unless a blank row sets it apart.
+    ranks = {i: (i in plain, len({*rows[i][1:], ""}), i - filled.index(i)) for i in candidates}
+    start = max(ranks, key=ranks.__getitem__, default=None)
     if start is None and (options.header or not values[filled[0]]):
         full = (i for i in plain if 2 * sum(map(bool, rows[i])) >= min(width + 1, 4))
         start = next(full, plain[0]) if options.skip_rows is None else filled[0]
