@@ -49,10 +49,11 @@ class ColumnNames:
 def shared_labels(known: tuple[str, ...] | None, given: Sequence[str]) -> tuple[str, ...] | None:
     """`known`, if data with the `given` labels has to be matched to them and not by position.
 
-    Labels such as years may be numbers in one frame and text in the next. pandas' own 0, 1, 2
-    say nothing, unless both sides have just those.
+    That is so if one of them has moved. Labels such as years may be numbers in one frame and text
+    in the next. pandas' own 0, 1, 2 say nothing, unless both sides have just those.
     """
-    if not known or known == tuple(given) or set(known).isdisjoint(given):
+    places = {label: place for place, label in enumerate(given)}
+    if not known or all(places.get(label, place) == place for place, label in enumerate(known)):
         return None
     is_default = any(list(each) == list(map(str, range(len(each)))) for each in (known, given))
     return None if is_default and set(known) != set(given) else known

@@ -163,7 +163,7 @@ def _choose(place: str, names: list[str], context: Context) -> list[str]:
     names = sorted(names, key=_natural)
     of_10x = [name for matrix, lists in _10x_lists(names).items() for name in (matrix, *lists)]
     groups = ([name for name in names if _suffix(name) in group] for group in _FOLDER_GROUPS)
-    if chosen := of_10x or next(filter(None, groups), None):
+    if chosen := of_10x or next((group for group in groups if group), []):
         context.notice(f"{place}: read {counted(len(chosen), 'file')}: {listing(chosen, 5)}.")
         if strays := sorted(set(names) - set(chosen), key=_natural):
             context.notice(f"{place}: passed over {listing(strays, 5)}.")

@@ -26,7 +26,8 @@ csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_BYTES))
 
 def split_rows(text: str, delimiter: str, quotes: bool | None = None, strict: bool = False) -> Any:
     """A `csv.reader`, which passes over the spaces before a cell."""
-    lines, quoting = io.StringIO(text, ""), csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
+    lines = io.StringIO(text, "")
+    quoting: Any = csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
     return csv.reader(
         lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
     )
