@@ -99,6 +99,15 @@ def test_settings_that_name_an_id_or_count_columns_keep_it(holder, settings, is_
     assert ("'id' may hold an id" in said) == is_named
 
 
+@pytest.mark.parametrize("holder", ["pandas", "csv"])
+@pytest.mark.parametrize("settings", [{"protocol": 1}, {"method": "direct"}, {"method": "steady"}])
+def test_a_released_protocol_keeps_an_id_and_warns(holder, settings, tmp_path):
+    frame = ROWS.assign(id=range(90))
+    model, said = fit(HOLDERS[holder](frame, tmp_path), **settings)
+    assert model.fingerprint_ == fit(frame.to_numpy(), **settings)[0].fingerprint_
+    assert "'id' may hold an id" in said
+
+
 def test_chosen_columns_are_taken_at_the_users_word(tmp_path):
     path = saved(ROWS.assign(id=range(90), date=DAYS.day), tmp_path / "rows.csv")
     with open_table(path, ReadOptions(columns=("id", "date"))) as table:

@@ -52,7 +52,9 @@ class ColumnRequest:
         pairs = settings.transforms, settings.column_weights, settings.missing_values
         mentioned = [column for each in pairs for column, _ in each or () if column is not None]
         lists = [settings.scale, *(settings.bounds or ())]
-        mentioned += [0] * any(isinstance(each, tuple) and len(each) > 1 for each in lists)
+        goes_by_place = any(isinstance(each, tuple) and len(each) > 1 for each in lists)
+        if goes_by_place or not settings.terms.leaves_out_ids:
+            mentioned.append(0)
         return replace(request, missing_values=settings.missing_values, mentioned=tuple(mentioned))
 
     @classmethod

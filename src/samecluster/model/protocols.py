@@ -41,6 +41,7 @@ class Protocol:
     settings: tuple[str, ...]  # those that it knows, and that its fingerprints cover
     values: tuple[str, ...] = ()  # those of its settings' values that an earlier protocol refuses
     hides_rows: bool = False  # whether a model holds no single row and no rare category
+    leaves_out_ids: bool = False  # whether a fit passes over a column that is plainly an id
 
     @property
     def features(self) -> set[str]:
@@ -63,7 +64,7 @@ PROTOCOLS = {
     1: Protocol(1, ("direct", "coreset"), _METHODS_1, _SETTINGS_1),
     2: Protocol(2, ("direct",), _METHODS_2, _SETTINGS_2, _VALUES_2),
     3: Protocol(3, ("steady",), _METHODS_3, _SETTINGS_3, _VALUES_3),
-    4: Protocol(4, ("auto",), {**_METHODS_3, "auto": _AUTO}, _SETTINGS_3, _VALUES_3, True),
+    4: Protocol(4, ("auto",), {**_METHODS_3, "auto": _AUTO}, _SETTINGS_3, _VALUES_3, True, True),
 }
 LATEST_PROTOCOL = max(PROTOCOLS)
 
