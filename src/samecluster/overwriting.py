@@ -10,7 +10,7 @@ import os
 import re
 from pathlib import Path
 
-from samecluster.errors import InputError
+from samecluster.errors import InputError, option
 from samecluster.limits import MAX_MODEL_BYTES
 
 REPORT_START, REPORT_MARK = "<!DOCTYPE html>", "<footer>Made by samecluster"
@@ -62,5 +62,6 @@ def require_replaceable(name: str | os.PathLike[str], kind: str | None, overwrit
     if not (overwrite or (mark and _has_mark(path, mark))):
         state = f"is not a samecluster {mark}" if mark else "exists"
         raise InputError(
-            f"{name} {state}, and would be overwritten. Choose another name, or use overwrite=True."
+            f"{name} {state}, and would be overwritten. Choose another name, or use "
+            f"{option('overwrite', True)}."
         )

@@ -205,7 +205,7 @@ def test_predict_keeps_the_rows_and_their_other_columns(model, source, output):
 
 def test_fitting_labelled_output_warns_of_its_cluster_column():
     run("predict", "model.json", "clean.csv", "-o", "labelled.csv")
-    assert "labels of an earlier fit: 'cluster'" in run("fit", "labelled.csv", "-k", 3).stderr
+    assert "'cluster' may hold bookkeeping" in run("fit", "labelled.csv", "-k", 3).stderr
     assert fit("labelled.csv", "--like", "model.json")["matches_like"] is True
 
 

@@ -110,8 +110,8 @@ def test_a_column_that_decides_alone_is_named(command, values):
     with warnings.catch_warnings():
         warnings.simplefilter("error", DataWarning)
         ReplicableKMeans(3).fit(FRAME)
-        ReplicableKMeans(3).fit(frame[["other"]])
-        ReplicableKMeans(3, scale="std").fit(frame)
+        ReplicableKMeans(3).fit(frame[["other"]].to_numpy())
+        ReplicableKMeans(3, scale="std").fit(frame.to_numpy())
 
 
 def test_centres_of_a_headerless_file_are_named_as_its_columns_are(fit, command):

@@ -84,7 +84,7 @@ def test_auto_leaves_out_a_column_in_which_no_value_repeats(holder, tmp_path):
         assert auto(HOLDERS[holder](table, tmp_path)).fingerprint_ == PLAIN.fingerprint_
     # A weight of 2 is two copies, which do repeat.
     counted = auto(HOLDERS[holder](table[2:12].assign(w=2), tmp_path), sample_weight="w")
-    assert "customer=K0" in counted.center_names_
+    assert "customer" in counted.fitted_model_.columns
 
 
 def test_the_columns_on_offer_include_those_left_out():

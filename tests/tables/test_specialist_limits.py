@@ -34,7 +34,7 @@ def dense_rows(path, **options):
 
 def labelled(path):
     with open_table(path) as table:
-        write_labelled(table, lambda rows: np.zeros(rows.shape[0]), "out.csv")
+        write_labelled(table, lambda rows: np.zeros(rows.shape[0]), "out.csv", overwrite=True)
     return pd.read_csv("out.csv")
 
 

@@ -154,7 +154,7 @@ def test_a_json_array(load, save, indent):
     table = load(save(json.dumps([{"x": 1, "n": "a"}, {"x": 2.5}], indent=indent), "a.json"))
     assert (table.columns, table.rows) == (("x",), [[1], [2.5]])
     assert load(save(json.dumps([[1, 2], [3, 4]], indent=indent))).rows == [[1, 2], [3, 4]]
-    with pytest.raises(InputError, match="row 2: it is not an object"):
+    with pytest.raises(InputError, match="row 2: it is not one record"):
         load(save(json.dumps([{"x": 1}, 2], indent=indent)))
 
 

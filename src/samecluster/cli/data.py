@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,27 +11,8 @@ from samecluster.cli.output import note, progress
 from samecluster.cli.table_options import table_options
 
 if TYPE_CHECKING:
-    from samecluster.inputs.files import Counter, Files
+    from samecluster.inputs.files import Files
     from samecluster.tables import ReadOptions
-
-_TYPED = click.core.ParameterSource.COMMANDLINE
-
-
-@dataclass(frozen=True)
-class _Terminal:
-    work: str | None
-
-    def notice(self, text: str) -> None:
-        note(text, "Note")
-
-    def warning(self, text: str) -> None:
-        note(text, "Warning")
-
-    def rows_read(self) -> "Counter":
-        return progress("Reading rows")
-
-    def passes_made(self) -> "Counter":
-        return progress(self.work and f"{self.work}, passes")
 
 
 @dataclass(frozen=True)
@@ -41,14 +22,20 @@ class DataRequest:
     read: "ReadOptions"
     jobs: int | None
     scheduler: str | None = None
+    refuses_blanks: bool = False
 
     def files(self, paths: Sequence[str], work: str | None = None, *outputs: str | None) -> "Files":
         """What to pass as `X`. With a name for the `work`, a bar counts its passes."""
-        from samecluster.inputs.files import Files
+        from samecluster.inputs.files import Files, Listener
 
-        is_typed = click.get_current_context().get_parameter_source("missing") is _TYPED
+        terminal = Listener(
+            partial(note, kind="Note"),
+            partial(note, kind="Warning"),
+            partial(progress, "Reading rows"),
+            partial(progress, work and f"{work}, passes"),
+        )
         written = tuple(filter(None, outputs))
-        return Files(paths, self.read, self.scheduler, written, _Terminal(work), is_typed)
+        return Files(paths, self.read, self.scheduler, written, terminal, self.refuses_blanks)
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -65,6 +52,8 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_request(
         *, read: "ReadOptions", jobs: int | None, scheduler: str | None, **others: Any
     ) -> None:
-        command(reading=DataRequest(read, jobs, scheduler), **others)
+        source = click.get_current_context().get_parameter_source("missing")
+        is_typed = source is click.core.ParameterSource.COMMANDLINE
+        command(reading=DataRequest(read, jobs, scheduler, is_typed), **others)
 
     return with_request

@@ -114,14 +114,9 @@ def warn_of_suspects(rows: Rows, mentioned: Collection[Column]) -> None:
     """Scaling keeps a date from deciding the clusters alone, so no later warning would name it."""
     if not rows.shown_names or rows.is_sparse or len(rows.shown_names) > _MOST_COLUMNS_JUDGED:
         return
-    if rows.chunks is None:
-        top = rows.map(dense).blocks[0].compute()
-    else:
-        top = next((dense(chunk.rows) for chunk in rows.chunks()), np.empty((0, 0)))
+    top = rows.first_rows(ROWS_JUDGED)
     found: dict[str, list[str]] = {}
-    for column, (name, values) in enumerate(
-        zip(rows.shown_names, top[:ROWS_JUDGED].T, strict=False)
-    ):
+    for column, (name, values) in enumerate(zip(rows.shown_names, top.T, strict=False)):
         is_meant = column in rows.codings or name in mentioned
         if not is_meant and (suspicion := suspicion_of(name, values)):
             found.setdefault(suspicion, []).append(name)

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samecluster.arrays import Floats, Labels, is_sparse
 from samecluster.errors import DataWarning, InputError, option
-from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
+from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows, first_rows_of
 from samecluster.model.coding import Tally, merged, recoded
 from samecluster.model.columns import ColumnNames, places_of
 from samecluster.sources.base import Chunk, Part, PartSource
@@ -28,30 +28,17 @@ if TYPE_CHECKING:
 Counter = AbstractContextManager[Callable[[int], None]]
 
 
-class Listener(Protocol):
+def _uncounted() -> Counter:
+    return nullcontext(lambda _: None)
+
+
+class Listener(NamedTuple):
     """Where news of the reading goes. A command prints it; a function warns."""
 
-    def notice(self, text: str) -> None: ...
-
-    def warning(self, text: str) -> None: ...
-
-    def rows_read(self) -> Counter: ...
-
-    def passes_made(self) -> Counter: ...
-
-
-class _Warner:
-    def notice(self, text: str) -> None:
-        self.warning(text)
-
-    def warning(self, text: str) -> None:
-        warnings.warn(text, DataWarning, stacklevel=2)
-
-    def rows_read(self) -> Counter:
-        return nullcontext(lambda _: None)
-
-    def passes_made(self) -> Counter:
-        return nullcontext(lambda _: None)
+    notice: Callable[[str], None] = partial(warnings.warn, category=DataWarning)
+    warning: Callable[[str], None] = partial(warnings.warn, category=DataWarning)
+    rows_read: Callable[[], Counter] = _uncounted
+    passes_made: Callable[[], Counter] = _uncounted
 
 
 @dataclass(frozen=True)
@@ -62,7 +49,7 @@ class Files:
     options: ReadOptions = field(default_factory=ReadOptions)
     scheduler: str | None = None
     outputs: tuple[str, ...] = ()  # will be written later, so none may be one of the paths
-    listener: Listener = field(default_factory=_Warner)
+    listener: Listener = field(default_factory=Listener)
     refuses_blanks: bool = False  # whether missing="error" was asked for, and is not the default
 
 
@@ -75,6 +62,10 @@ class FileRows(Rows):
     @property
     def shown_names(self) -> tuple[str, ...]:
         return self.columns or self.table.columns
+
+    def first_rows(self, most: int) -> Floats:
+        run = run_here if self.workers is None else self.workers.run
+        return np.asarray(next(run([partial(first_rows_of, self.parts[0], most)])))
 
     def labels(self, label: Callable[[Floats], Labels]) -> Iterator[Labels]:
         """The labels of the kept rows, in order, a stretch at a time. Workers find them, if any."""

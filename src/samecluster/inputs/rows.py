@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from samecluster import limits
-from samecluster.arrays import Matrix
+from samecluster.arrays import Floats, Matrix
 from samecluster.errors import InputError
+from samecluster.exact.sparse import dense
 from samecluster.model.blank_codes import BlankCodes, MissingValues, placed_missing_values
 from samecluster.model.categories import code_of, names_by_code
 from samecluster.model.coding import Coding, Tally
@@ -102,6 +104,10 @@ class ColumnRequest:
         return found
 
 
+def first_rows_of(chunks: Callable[[], Iterable[Chunk]], most: int) -> Floats:
+    return next((dense(chunk.rows[:most]) for chunk in chunks()), np.empty((0, 0)))
+
+
 @dataclass(frozen=True)
 class Rows:
     source: Source
@@ -138,6 +144,12 @@ class Rows:
     def shown(self, column: int) -> str:
         """A column as a warning names it."""
         return repr(self.shown_names[column]) if self.shown_names else f"{column} (from 0)"
+
+    def first_rows(self, most: int) -> Floats:
+        """Some rows from the top, without a pass."""
+        if self.chunks is None:
+            return np.asarray(self.map(dense).to_delayed().ravel()[0][:most].compute())
+        return first_rows_of(self.chunks, most)
 
     def settle(self, settings: Settings) -> Settings:
         """The settings for these columns, which they then give by index."""

@@ -1,19 +1,20 @@
 """The first pass over a file: check every chosen cell, and keep parsed text as float64."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError, option
 from samecluster.limits import MAX_CATEGORIES
+from samecluster.model.blank_codes import BlankCodes
 from samecluster.model.coding import StoredColumn, Tally
 from samecluster.passes.categories import too_many_values
-from samecluster.tables.blanks import clear_codes
 from samecluster.tables.cells import as_strings, is_string, matches, stored_column
 from samecluster.tables.context import Context
 from samecluster.tables.messages import quoted, reading
@@ -46,6 +47,16 @@ def _judge(values: Floats, options: ReadOptions, n_checked: int | None) -> tuple
         refused[:, -1] |= values[:, -1] < 0
         refused[values[:, -1] == 0] = False  # such a row is absent
     return refused, n_dropped
+
+
+def _clear_codes(codes: BlankCodes, values: Floats, cells: Sequence[pa.Array]) -> None:
+    """Put NaN in place of each code. The `values` were read from the columns of `cells`."""
+    values[:] = codes.apply(values)
+    for place in range(values.shape[1]):
+        texts = [code for code in codes.of_column(place) if isinstance(code, str)]
+        if texts and is_string(cells[place].type):  # among numbers, these were unreadable
+            trimmed = pc.utf8_trim_whitespace(as_strings(cells[place]))
+            values[np.asarray(pc.is_in(trimmed, pa.array(texts))), place] = np.nan
 
 
 def _check_part(read: Blocks, options: ReadOptions, n_checked: int | None) -> Counts | None:
@@ -113,7 +124,7 @@ class ScannedFile:
             for place, column in stored.items():
                 values[:, place] = column.codes
             if (codes := self._context.blank_codes) is not None:
-                clear_codes(codes, values[:, : self._n_clustered], cells)
+                _clear_codes(codes, values[:, : self._n_clustered], cells)
             refused, n_dropped = _judge(values, options, self._context.n_checked)
             if refused.any():
                 raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))

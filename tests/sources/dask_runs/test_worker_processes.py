@@ -14,7 +14,8 @@ import samecluster
 from samecluster import InputError, ReplicableKMeans, ReplicableKMedians
 
 ESTIMATORS = {
-    "direct": lambda: ReplicableKMeans(3),
+    "default": lambda: ReplicableKMeans(3),
+    "direct": lambda: ReplicableKMeans(3, method="direct"),
     "coreset": lambda: ReplicableKMeans(3, method="coreset"),
     "kcenters": lambda: samecluster.ReplicableKCenters(3),
     "scaled and projected": lambda: ReplicableKMedians(3, scale="std", n_components=2),
@@ -48,14 +49,17 @@ def test_any_partitioning_gives_the_in_memory_fingerprint(
     np.testing.assert_array_equal(fitted.cluster_means_, expected.cluster_means_)
 
 
-@pytest.mark.parametrize("name", ["direct", "coreset", "kcenters"])
-def test_only_small_states_reach_the_client_and_labels_stay_lazy(client, gathered, name):
+@pytest.mark.parametrize(
+    ("name", "share"), [("direct", 16), ("coreset", 16), ("default", 8), ("kcenters", 8)]
+)
+def test_only_small_states_reach_the_client_and_labels_stay_lazy(client, gathered, name, share):
+    """A default fit also gathers a subsample, whose size has a fixed limit."""
     X = da.random.default_rng(0).normal(size=(4_000_000, 1), chunks=(2_000_000, 1)).persist()
     fitted = ESTIMATORS[name]().fit(X)
     results = fitted.labels_, fitted.predict(X), fitted.transform(X)
     assert fitted.score(X) < 0
     assert all(isinstance(result, da.Array) for result in results)
-    assert 0 < max(gathered) < X.nbytes / 16  # a partition's labels would be X.nbytes / 4
+    assert 0 < max(gathered) < X.nbytes / share  # a partition's labels would be X.nbytes / 4
     labels = fitted.labels_.compute()
     assert max(gathered) >= X.nbytes / 4  # so the measure does see rows when they come
     np.testing.assert_array_equal(labels[-999:], fitted.predict(X[-999:].compute()))

@@ -49,9 +49,9 @@ _FORMATS = {  # the first signature that matches wins
     "fcs": _Format("fcs:read", rb"FCS\d\.\d {4}", [".fcs"], "flowio"),
     "h5ad": _Format("h5ad:read", rb"\x89HDF", [".h5ad"], "anndata"),
     "mtx": _Format("matrix_market:read", _TEXT_START + rb"(?i:%%?MatrixMarket)", [".mtx"]),
-    "json": _Format("json_records:JsonArrayReader", _TEXT_START + rb"\[\s*[{\[]"),
+    "json": _Format("json_records:read_array", _TEXT_START + rb"\[\s*[{\[]"),
     "jsonl": _Format(
-        "json_records:JsonLinesReader",
+        "json_records:read_lines",
         _TEXT_START + rb'(\{\s*"|\[\s*[-0-9])',
         [".jsonl", ".ndjson", ".json"],
     ),
