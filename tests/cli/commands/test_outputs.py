@@ -164,7 +164,7 @@ def test_a_model_can_be_updated_in_place(run):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_predict_writes_a_row_for_each_row_read(run, model, end):
-    lines = ["note,x,y", ",,", '"a\n\nb",0,0', "", "# a comment", ",,", '"", ,', "c,10,0", ",,", ""]
+    lines = ["note,x,y", ",,", '"a\n\nb",0,0', "", "  ", ",,", '"", ,', "c,10,0", ",,", ""]
     Path("new.csv").write_bytes((end.join(lines) + end).encode())
     first, second = model.predict(pd.DataFrame({"x": [0, 10], "y": [0, 0]})).tolist()
     expected = [None, first, None, None, second, None]
