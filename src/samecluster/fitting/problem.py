@@ -15,6 +15,7 @@ STAGES = {
     "scale": "a column's scale was rounded to another value",
     "summary": "the rows were summarised at another resolution",
     "start": "another of several starts won",
+    "groups": "a small far group got a centre in one sample only",
     "path": "the search split another cluster",
     "drift": "the search made the same choices, but ended elsewhere",
     "order": "the same centres were given other ids",

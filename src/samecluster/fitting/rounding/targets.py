@@ -79,11 +79,27 @@ def other_orders(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Op
         yield count / _ORDER_TRIALS / 2, _reordered(optimum, np.array(order))
 
 
+def other_paths(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Optimum]]:
+    """The optima that other samples' decisions lead to, weighted by how often they do."""
+    search, cell_cost, own = optimum.search, optimum.cell_cost, optimum.starts[0].centers
+    ends = search.other_ends(cell_cost, problem.effective_rows)
+    near, masses = _SAME_OPTIMUM * optimum.typical_square, optimum.clusters.masses
+    seen, counts = [own], Counter[int]()
+    for centers in ends:
+        is_near = np.square(np.array(seen) - centers).sum(axis=2) @ masses <= near
+        counts[int(is_near.argmax()) if is_near.any() else len(seen)] += 1
+        seen += [] if is_near.any() else [centers]
+    for place, centers in enumerate(seen[1:], 1):
+        clusters = polish(problem, search, cell_cost, centers, optimum.deviations)
+        yield counts[place] / len(ends), replace(optimum, clusters=clusters)
+
+
 def rivals(
     problem: Problem, optimum: Optimum, tie_margin: float
 ) -> Iterator[tuple[float, Optimum]]:
     """What else the search could have ended at, each with a weight. They hold no rows."""
     if optimum.search.keeps_ids:
+        yield from other_paths(problem, optimum)
         return
     yield from other_orders(problem, optimum)
     for weight, other in runners_up(problem, optimum, tie_margin):

@@ -34,7 +34,11 @@ class BreathingSearch(CellSearch):
 
 
 def search_cells(prepared: Prepared, problem: Problem) -> Optimum:
-    optimum = find_optimum(problem, BreathingSearch)
+    return on_sphere(prepared, problem, find_optimum(problem, BreathingSearch))
+
+
+def on_sphere(prepared: Prepared, problem: Problem, optimum: Optimum) -> Optimum:
+    """For cosine, the optimum after steps in which unit centres label the rows."""
     if not prepared.space.is_spherical:
         return optimum
     means = optimum.centers

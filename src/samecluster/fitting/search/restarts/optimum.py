@@ -1,5 +1,6 @@
 """The unrounded centres: summarise, search, polish on the rows, and look closer if needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,9 +17,12 @@ from samecluster.fitting.search.ordering import canonical_order
 from samecluster.fitting.search.restarts.cells import summarise
 from samecluster.fitting.search.restarts.soft import CellCost, step_length
 from samecluster.fitting.search.restarts.starts import CellSearch, Restart
+from samecluster.model.settings import Settings
 from samecluster.passes.cells import Cells
 from samecluster.passes.tally import Data, Tally, cost_ratio, moments, tally
 from samecluster.sources.base import thread_count
+
+Searcher = Callable[[Settings, SharedRandom, int, Floats | None], CellSearch]
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,11 @@ def enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cell
     return cells
 
 
+def row_steps(search: CellSearch, width: int) -> int:
+    usual = DIRECT.row_steps[min(width, len(DIRECT.row_steps)) - 1]
+    return round(usual / float(np.sqrt(search.tightness)))
+
+
 def polish(
     problem: Problem, search: CellSearch, cell_cost: CellCost, centers: Floats, deviations: Floats
 ) -> Tally:
@@ -83,8 +92,7 @@ def polish(
     typical_square = cell_cost.typical_square(centers)
     within = np.minimum(np.sqrt(np.minimum(typical_square, gaps(centers)) / d)[:, None], deviations)
     reach = DIRECT.nudge * np.sqrt(search.tightness) * within
-    steps = DIRECT.row_steps[min(d, len(DIRECT.row_steps)) - 1]
-    for step in range(round(steps / float(np.sqrt(search.tightness)))):
+    for step in range(row_steps(search, d)):
         nudged = centers + reach * problem.random.at("nudge", step).normal(centers.shape)
         pulls = tally(problem.data, nudged, exponent, DIRECT.smoothing * typical_square).pulls
         centers = centers + step_length(exponent) * (nudged - centers + pulls)
@@ -92,7 +100,7 @@ def polish(
 
 
 def _optimise(
-    problem: Problem, anchors: Tally, deviations: Floats, grids: int, searcher: type[CellSearch]
+    problem: Problem, anchors: Tally, deviations: Floats, grids: int, searcher: Searcher
 ) -> Optimum:
     settings, random = problem.settings, problem.random.at("grid", grids)
     exponent = settings.power
@@ -104,7 +112,9 @@ def _optimise(
     starts = search.starts(cell_cost)
     chosen = search.choose(starts)
     centers = starts[chosen].centers
-    order = canonical_order(centers, problem.random.at("order"))
+    order = np.arange(len(centers))
+    if not search.keeps_ids:
+        order = canonical_order(centers, problem.random.at("order"))
     clusters = polish(problem, search, cell_cost, centers[order], deviations)
     trace = {
         "summary": digest(grids),
@@ -138,9 +148,13 @@ def _hidden_gain(optimum: Optimum) -> float:
     return float(hidden_cost.max() / max(saved.min(), 1e-100))
 
 
-def find_optimum(problem: Problem, searcher: type[CellSearch] = CellSearch) -> Optimum:
+def find_optimum(
+    problem: Problem, searcher: Searcher = CellSearch, anchors: Floats | None = None
+) -> Optimum:
+    """The first grid of cells lies around the rows' mean, or else one around each anchor."""
     whole, deviations = moments_and_deviations(problem.data)
-    best = _optimise(problem, whole, deviations, 0, searcher)
+    first = whole if anchors is None else tally(problem.data, anchors)
+    best = _optimise(problem, first, deviations, 0, searcher)
     for grids in range(1, DIRECT.max_regrids + 1):
         random = problem.random.at("regrid", grids)
         is_sharp = best.coarseness < random.at("blur").between(*DIRECT.coarseness_trigger)

@@ -105,6 +105,10 @@ class CellSearch:
         """The share of cost that the noisy choice gives up on average."""
         return dot(self.odds(starts), _excess(starts))
 
+    def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
+        """For a search that keeps its ids: where other samples' decisions would have led it."""
+        return []
+
     def choose(self, starts: list[Restart]) -> int:
         noise = self.random.at("choice").gumbel(len(starts))
         return int(np.argmax(noise - self.penalties(starts)))

@@ -69,8 +69,8 @@ def _model(prepared: Prepared, centers: Floats, masses: Floats) -> Model:
 
 
 @one_blas_thread()  # after a small product, BLAS's own threads would spin all through the next pass
-def search_steadily(prepared: Prepared) -> Unrounded:
-    settings = prepared.settings
+def search_steadily(prepared: Prepared, epsilon_share: float = 1.0) -> Unrounded:
+    settings = replace(prepared.settings, epsilon=epsilon_share * prepared.settings.epsilon)
     given = None if settings.init is None else start_points(prepared)
     search = SteadySearch(settings, len(prepared.data.low), given)
     end = search.run(whole := Frame.of(prepared.data, settings))
