@@ -1,0 +1,47 @@
+"""The tuned constants of the default search. A pair is a window for a shared random threshold."""
+
+# Beyond any of these, the search on points would be slow, and the steady search takes over.
+MOST_CLUSTERS, MOST_COLUMNS, MOST_NUMBERS = 32, 128, 768
+# The points are the distinct rows within both of these limits, and otherwise cells.
+MOST_ROWS, MOST_VALUES = 32_768, 2_000_000
+# In up to so many columns, cells are fine enough to show a small far group by themselves.
+FINE_CELL_COLUMNS = 4
+
+# Every column's variance is raised by this share of their mean, so that idle ones have little say.
+RIDGE = 0.3
+GROUP_TRIES, MOST_GROUPS = 12, 6
+# A group's rows lie beyond this many of the others' deviations, and this share of the way to it.
+GROUP_EDGE, GROUP_REACHES = 3.0, (0.4, 0.5, 0.5, 0.5, 0.5, 0.65, 0.65)
+# Its mean lies this many deviations out. A later group must lie further, since a long tail would
+# otherwise be cut into a number of groups that depends on the sample.
+GROUP_DISTANCE, LATER_GROUP_DISTANCE = (4.9, 5.4), 2.0
+GROUP_SIZE = (0.35, 0.5)  # of an equal share, at most
+# Merging it must cost this many times what another merge would, or else this many times the
+# weighted variance of the longest cluster.
+GROUP_WORTH = (0.9, 1.1)
+
+START_RADIUS = 0.5  # of the rows' own
+ROOT_STEPS = 6  # for the covariance's root; so few leave its faintest directions out
+# A point is shared with any centre whose squared distance is within this share of the squared gap
+# between its nearest centre and that one's neighbour.
+FIRST_SOFTNESS, SOFTNESS, TRIAL_SOFTNESS = (1.0, 0.7, 0.7), 0.5, 0.35
+MOMENTUM, MOST_STEPS = 0.5, 16
+# A step that would save less than this share of the slack is not taken, and one that would save
+# twice as much is taken in full. A group's centre is so many times harder to move.
+FRICTION, GROUP_FRICTION = 0.005, 4.0
+# The slack is the cost times the share of the variance that is left, or this share if it is less.
+MOST_SLACK = 0.67
+
+TRIALS, TRIAL_STEPS = 6, 8
+SWAP_NOISE = 0.35  # Gumbel noise on the logarithm of a split's gain over a merge's cost
+SPLIT_STEPS, SPLIT_REACH = 3, 0.8  # steps towards a cluster's long axis, and deviations along it
+# A trial must save this share of the slack, and at least this share of the cost, times the window.
+SWAP_GAIN, LEAST_SWAP_GAIN, SWAP_WINDOW = 0.1, 0.015, (0.7, 1.3)
+SWAP_CLUSTERS = 8  # with more, a swap changes less, and the bar falls
+CHOICE_TOLERANCE = 0.024  # as among restarts: near ties are left to the shared noise
+APART = (0.018, 0.03)  # below this share of shared weight, the clusters lie apart
+
+# The share of ε that the steady search gets with so many numbers in the centres, and with so many
+# columns. It then takes more steps, where those are cheap or gain much.
+STEADY_NUMBERS, STEADY_NUMBER_SHARES = (2000.0, 4000.0), (0.5, 1.0)
+STEADY_COLUMNS, STEADY_COLUMN_SHARES = (4.0, 24.0), (0.1, 1.0)

@@ -1,0 +1,203 @@
+"""The search on points: set far groups aside, grow the other centres, try swaps, and order."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from samecluster.arrays import Floats, Mask
+from samecluster.exact.elementary import log
+from samecluster.exact.linalg import dot, matmul, mean, total
+from samecluster.exact.randomness import SharedRandom
+from samecluster.exact.whole import row_dots
+from samecluster.fitting.search.auto import constants
+from samecluster.fitting.search.auto.groups import far_group, is_small
+from samecluster.fitting.search.auto.points import Points, Step
+from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
+from samecluster.fitting.search.restarts.soft import CellCost
+from samecluster.fitting.search.restarts.starts import CellSearch, Restart
+from samecluster.fitting.search.steady.starting import spread_out
+
+_OTHER_SAMPLES = 24
+
+
+@dataclass(frozen=True)
+class Reached(Restart):
+    """Where the search ended. Its `splits` are the number of groups, and then the swaps."""
+
+    n_steps: int
+    excess: float  # the share of the cost that a declined trial would have saved
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    centers: Floats  # those of the groups come last
+    groups: Floats
+    others: Points  # the points in no group
+    n_steps: int
+
+
+@dataclass(frozen=True)
+class AutoSearch(CellSearch):
+    """One seed's search, which can be run on any points. It never looks at the number of rows.
+
+    Every move is a smooth function of the points, or has to clear a shared random bar. The `judge`
+    that decides such moves is the points themselves, except in `other_ends`.
+    """
+
+    keeps_ids = True
+    # Shared vectors are drawn for all columns, since which are constant depends on the sample.
+    varies: Mask = field(kw_only=True)
+
+    def starts(self, cell_cost: CellCost) -> list[Restart]:
+        points = Points.of(cell_cost)
+        return [self.run(points, points)]
+
+    def expected_excess(self, starts: list[Restart]) -> float:
+        assert isinstance(starts[0], Reached)
+        return starts[0].excess
+
+    def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
+        """Where these points would lead under the decisions of other samples of so many rows."""
+        points, rng = Points.of(cell_cost), np.random.default_rng(self._shared.at("others").key)
+        counts = points.masses * rows / 2
+        factors = (rng.gamma(counts) / counts + 1e-12 for _ in range(_OTHER_SAMPLES))
+        return [self.run(points, points.weighted(each)).centers for each in factors]
+
+    def run(self, points: Points, judge: Points) -> Reached:
+        grown = self.with_groups(points, judge)
+        centers, swaps, excess = self._improved(points, judge, grown)
+        last = judge.step(centers, constants.SOFTNESS)
+        is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
+        centers = self._ordered(centers, last, grown, bool(swaps) or is_apart)
+        decisions = [len(grown.groups), *swaps]
+        return Reached(centers, float(log(last.cost)), decisions, grown.n_steps, excess)
+
+    @cached_property
+    def _shared(self) -> SharedRandom:
+        """Unlike `random`, this is the same on a finer grid of cells, and so are the ids."""
+        return SharedRandom(self.settings.seed).at("auto")
+
+    def _vectors(self, *name: str | int) -> Floats:
+        return self._shared.at(*name).bell((self.settings.n_clusters, len(self.varies)))
+
+    def _axes(self, turn: str | int) -> Floats:
+        return np.ascontiguousarray(self._vectors("axes", turn)[:, self.varies])
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return spread_out(self._vectors("directions"))[:, self.varies]
+
+    def _softened(self, softness: float) -> float:
+        return softness * math.sqrt(self.tightness)
+
+    def _slack(self, cost: float, others: Points) -> float:
+        """The unit of every bar. Where clusters explain much, the data decides more."""
+        return self.tightness * cost * min(cost / others.variance, constants.MOST_SLACK)
+
+    def _rays(self, others: Points, count: int) -> Floats:
+        """The first shared directions, spread as these points are."""
+        rays = matmul(self._directions[:count] - mean(self._directions[:count]), others.spread)
+        square = max(dot(rays, rays) / count, 1e-280)
+        return rays * (constants.START_RADIUS * math.sqrt(others.variance) / math.sqrt(square))
+
+    def _grown(self, points: Points, others: Points, groups: Floats) -> Grown:
+        """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
+        most, count = self.settings.max_iter, self.settings.n_clusters - len(groups)
+        most = most or round(constants.MOST_STEPS / math.sqrt(self.tightness))
+        centers, first = others.mean + self._rays(others, count), constants.FIRST_SOFTNESS[:most]
+        for softness in first:
+            centers = others.step(centers, softness).means
+        centers = before = np.vstack([centers, groups])
+        n_steps = len(first)
+        while n_steps < most:
+            ahead = centers + constants.MOMENTUM * (centers - before)
+            found = points.step(ahead, self._softened(constants.SOFTNESS))
+            savings = found.masses * row_dots(found.means - ahead, found.means - ahead)
+            savings[:count] = total(savings[:count])
+            savings[count:] /= constants.GROUP_FRICTION
+            friction = constants.FRICTION * self._slack(found.cost, others) + 1e-280
+            shares = np.minimum(np.maximum(savings - friction, 0.0), friction) / friction
+            if not shares.any():
+                break
+            before, centers = centers, centers + shares[:, None] * (found.means - centers)
+            n_steps += 1
+        return Grown(centers, groups, others, n_steps)
+
+    def with_groups(self, points: Points, judge: Points) -> Grown:
+        """Give each small far group a centre, if it saves about what one would save elsewhere."""
+        k, random = self.settings.n_clusters, self._shared.at("groups")
+        worth = random.at("worth").between(*constants.GROUP_WORTH)
+        stages, unclaimed = [(points, points.rows[:0])], judge
+        while len(stages) <= min(k // 2, constants.MOST_GROUPS):
+            if (group := far_group(unclaimed, k, len(stages) - 1, random)) is None:
+                break
+            others = stages[-1][0].weighted(1 - group.shares)
+            stages.append((others, np.vstack([group.center, stages[-1][1]])))
+            unclaimed = others if judge is points else unclaimed.weighted(1 - group.shares)
+        for others, groups in stages[:0:-1]:
+            grown, count = self._grown(points, others, groups), k - len(groups)
+            masses, _, variances = long_axes(judge, grown.centers, self._axes("groups"))
+            costs = merge_costs(grown.centers, masses)
+            merges = merge_costs(grown.centers[:count], masses[:count])
+            elsewhere = min((masses * variances)[:count].max(), merges.min())
+            if (is_small(masses, k, random) & (costs > worth * elsewhere))[count:].all():
+                return grown
+        return self._grown(points, *stages[0])
+
+    def _settled(self, points: Points, centers: Floats) -> Floats:
+        before, softness = centers, self._softened(constants.TRIAL_SOFTNESS)
+        steps = round(constants.TRIAL_STEPS / math.sqrt(self.tightness))
+        for step in range(min(steps, self.settings.max_iter or steps)):
+            ahead = centers + constants.MOMENTUM * (centers - before) if step > 1 else centers
+            before, centers = centers, points.step(ahead, softness).means
+        return centers
+
+    def _improved(
+        self, points: Points, judge: Points, grown: Grown
+    ) -> tuple[Floats, list[int], float]:
+        """Move on while a swap, or settling further, clearly pays. Trial 0 is the latter."""
+        k, centers, swaps, excess = self.settings.n_clusters, grown.centers, list[int](), 0.0
+        window = self._shared.at("bar").between(*constants.SWAP_WINDOW)
+        window *= math.sqrt(min(constants.SWAP_CLUSTERS / k, 1.0))
+        count = (self.settings.n_init or constants.TRIALS) - 1
+        for turn in range(2 * k):
+            now, random = judge.step(centers), self._shared.at("turn", turn)
+            # An idle centre is always worth moving, however little that saves.
+            is_idle = not merge_costs(centers, now.masses).all()
+            trials = swapped(judge, centers, self._axes(turn), max(count, is_idle), random)
+            trials = trials if is_idle else {0: centers} | trials
+            ends = [self._settled(points, each) for each in trials.values()]
+            costs = np.array([judge.step(each).cost for each in ends])
+            cost, best = judge.step(now.means).cost, max(float(costs.min()), 1e-280)
+            bar = window * max(
+                constants.SWAP_GAIN * self._slack(cost, grown.others),
+                constants.LEAST_SWAP_GAIN * self.tightness * cost,
+            )
+            if cost - best <= (0.0 if is_idle else bar):
+                excess = max(cost / best - 1, 0.0)
+                break
+            # A choice that saved nothing could be undone by the next, over and over.
+            behind = np.minimum(costs - best, best) / best / self.tightness
+            scores = random.at("choice").gumbel(k * k)[list(trials)]
+            scores -= np.square(behind / constants.CHOICE_TOLERANCE)
+            chosen = int(np.where(costs - best < (cost - best) / 2, scores, -np.inf).argmax())
+            centers, swaps = ends[chosen], [*swaps, list(trials)[chosen]]
+        return centers, swaps, excess
+
+    def _ordered(self, centers: Floats, last: Step, grown: Grown, is_by_place: bool) -> Floats:
+        """Groups get their ids by place, and so do clusters that many paths could have led to.
+
+        Others keep the id of the direction that they grew from, which is steadier for them.
+        """
+        count, order = len(centers) - len(grown.groups), np.arange(len(centers))
+        offsets = last.means - grown.others.mean
+        if is_by_place:
+            scores = matmul(self._rays(grown.others, count), offsets[:count].T)
+            order[:count] = linear_sum_assignment(-scores)[1]
+        if len(grown.groups) > 1:
+            scores = matmul(self._directions[count:], offsets[count:].T)
+            order[count:] = count + linear_sum_assignment(-scores)[1]
+        return centers[order]
