@@ -9,7 +9,7 @@ FINE_CELL_COLUMNS = 4
 
 # Every column's variance is raised by this share of their mean, so that idle ones have little say.
 RIDGE = 0.3
-GROUP_TRIES, MOST_GROUPS = 12, 6
+GROUP_TRIES, LATER_GROUP_TRIES, MOST_GROUPS = 10, 4, 6
 # A group's rows lie beyond this many of the others' deviations, and this share of the way to it.
 GROUP_EDGE, GROUP_REACHES = 3.0, (0.4, 0.5, 0.5, 0.5, 0.5, 0.65, 0.65)
 # Its mean lies this many deviations out. A later group must lie further, since a long tail would

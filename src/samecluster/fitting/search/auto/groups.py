@@ -4,43 +4,88 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samecluster.arrays import Floats, Mask
+from samecluster.arrays import Floats
 from samecluster.exact.compiled import compiled, frozen
-from samecluster.exact.linalg import cholesky, matmul, solve_lower
+from samecluster.exact.linalg import cholesky, dot, matmul, solve_lower
 from samecluster.exact.randomness import SharedRandom
-from samecluster.exact.whole import row_dots
 from samecluster.fitting.coreset.solver import pick
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.auto.points import Points
 
 _TINY = 1e-30  # in whitened units
+_REACHES = np.array(constants.GROUP_REACHES)
+
+
+@dataclass(frozen=True)
+class GroupBars:
+    """The shared random numbers that say what counts as a group."""
+
+    first_try: float
+    distance: float
+    mass: float
+    worth: float
+
+    @classmethod
+    def of(cls, k: int, random: SharedRandom) -> "GroupBars":
+        return cls(
+            random.at("try").between(0.0, 1.0),
+            random.at("distance").between(*constants.GROUP_DISTANCE),
+            random.at("size").between(*constants.GROUP_SIZE) / k,
+            random.at("worth").between(*constants.GROUP_WORTH),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
     center: Floats
     shares: Floats  # of each point
-    gain: float  # its mass, times its squared distance from the mean
 
 
 @compiled
-def _tail_sums(
-    rows: Floats, masses: Floats, along: Floats, begins: Floats, widths: Floats, out: Floats
-) -> None:
-    """For each direction, the tail's sums: of its rows, of 1, and of their squares along it."""
-    width = rows.shape[1]
-    for g in range(len(along)):
-        own, begin, sums = along[g], begins[g], out[g]
-        for i in range(len(own)):
-            if own[i] > begin:
-                mass = min((own[i] - begin) / widths[g], 1.0) * masses[i]
+def _follow_tail(
+    columns: Floats, masses: Floats, covariance: Floats, edge: float, reaches: Floats,
+    middle: Floats, along: Floats,
+) -> tuple[float, float, float, float]:  # fmt: skip
+    """Move `middle` to the mean of the tail in its direction, once for each reach.
+
+    Returns the tail's mass, where it begins `along` that direction, and the deviation and the
+    mean of the other points there. The columns have mean zero.
+    """
+    left, rest, mass, begin, deviation = 1.0, 0.0, 0.0, 0.0, 0.0
+    width, direction = len(middle), np.empty(len(middle))
+    for reach in reaches:
+        length, variance, first, second, mass = _TINY, _TINY, 0.0, 0.0, _TINY
+        for c in range(width):
+            length += middle[c] * middle[c]
+        length = np.sqrt(length)
+        along[:] = 0.0
+        for c in range(width):
+            factor = direction[c] = middle[c] / length
+            middle[c], column = 0.0, columns[c]
+            for other in range(c + 1):
+                variance += (2 - (other == c)) * factor * direction[other] * covariance[c, other]
+            for i in range(len(along)):
+                along[i] += factor * column[i]
+        deviation = np.sqrt(max(variance * left, _TINY))
+        begin = rest + max(edge * deviation, reach * (length - rest)) - deviation / 2
+        for i in range(len(along)):
+            if along[i] > begin:
+                part = min((along[i] - begin) / deviation, 1.0) * masses[i]
+                mass, first, second = (
+                    mass + part,
+                    first + part * along[i],
+                    second + part * along[i] ** 2,
+                )
                 for c in range(width):
-                    sums[c] += mass * rows[i, c]
-                sums[width] += mass
-                sums[width + 1] += mass * own[i] * own[i]
+                    middle[c] += part * columns[c, i]
+        for c in range(width):
+            middle[c] /= mass
+        rest = -first / max(1 - mass, _TINY)
+        left = max((variance - second) / max(1 - mass, _TINY) - rest * rest, _TINY) / variance
+    return mass, begin, deviation, rest
 
 
-def far_group(points: Points, k: int, n_found: int, random: SharedRandom) -> Group | None:
+def far_group(points: Points, n_found: int, bars: GroupBars) -> Group | None:
     """The group that would gain most from a centre, among those small and far enough.
 
     From each of a few far points, a direction moves to the mean of the tail along it. A group
@@ -48,40 +93,24 @@ def far_group(points: Points, k: int, n_found: int, random: SharedRandom) -> Gro
     hiding a group that stands out in one.
     """
     identity = np.eye(len(points.mean))
-    root = cholesky(
-        points.covariance + constants.RIDGE * points.variance / len(identity) * identity
-    )
+    ridge = constants.RIDGE * points.variance / len(identity)
+    root = cholesky(points.covariance + ridge * identity)
     whiten = solve_lower(root, identity)
-    columns = matmul(whiten, (points.rows - points.mean).T * (points.masses > 0))
-    rows, covariance = frozen(columns.T), matmul(matmul(whiten, points.covariance), whiten.T)
-    tries = constants.GROUP_TRIES
-    marks = (np.arange(tries) + random.at("tries").uniform(1)) / tries
-    means = rows[np.unique(pick(points.masses * np.square(row_dots(rows, rows)), marks))]
-    left, middles = np.ones(len(means)), np.zeros(len(means))  # the others' variance and mean
-    for reach in constants.GROUP_REACHES:
-        lengths = np.sqrt(row_dots(means, means)) + _TINY
-        directions = means / lengths[:, None]
-        along = matmul(directions, columns)
-        variances = row_dots(matmul(directions, covariance), directions) + _TINY
-        deviations = np.sqrt(variances * left)
-        edges = np.maximum(constants.GROUP_EDGE * deviations, reach * (lengths - middles))
-        begins, sums = middles + edges - deviations / 2, np.zeros((len(means), len(whiten) + 2))
-        _tail_sums(rows, frozen(points.masses), along, begins, deviations, sums)
-        masses, others = sums[:, -2], np.maximum(1 - sums[:, -2], _TINY)
-        means = sums[:, :-2] / np.maximum(masses, _TINY)[:, None]
-        middles = -row_dots(sums[:, :-2], directions) / others
-        left = np.maximum((variances - sums[:, -1]) / others - middles**2, _TINY) / variances
+    columns = frozen(matmul(whiten, points.offsets))
+    covariance = matmul(matmul(whiten, points.covariance), whiten.T)
+    squares = matmul(np.ones((1, len(identity))), columns * columns)[0]
+    tries = constants.LATER_GROUP_TRIES if n_found else constants.GROUP_TRIES
+    marks = (np.arange(tries) + bars.first_try) / tries
+    least = bars.distance + constants.LATER_GROUP_DISTANCE * (n_found > 0)
 
-    least = random.at("distance").between(*constants.GROUP_DISTANCE)
-    least += constants.LATER_GROUP_DISTANCE * (n_found > 0)
-    is_far = np.sqrt(row_dots(means, means)) - middles > least * np.sqrt(variances * left)
-    offsets = matmul(means, root.T)
-    gains = masses * row_dots(offsets, offsets) * (is_far & is_small(masses, k, random))
-    if not gains[best := int(gains.argmax())] > 0:
-        return None
-    shares = np.clip((along[best] - begins[best]) / deviations[best], 0.0, 1.0)
-    return Group(points.mean + offsets[best], shares, float(gains[best]))
-
-
-def is_small(masses: Floats, k: int, random: SharedRandom) -> Mask:
-    return masses * k < random.at("size").between(*constants.GROUP_SIZE)
+    best, most = None, 0.0
+    fixed = columns, frozen(points.masses), covariance, constants.GROUP_EDGE, _REACHES
+    for start in np.unique(pick(points.masses * squares * squares, marks)):
+        middle, along = columns[:, start].copy(), np.empty(len(squares))
+        mass, begin, deviation, rest = _follow_tail(*fixed, middle, along)
+        if mass < bars.mass and np.sqrt(dot(middle, middle)) - rest > least * deviation:
+            offset = matmul(middle[None], root.T)[0]
+            if (gain := mass * dot(offset, offset)) > most:
+                shares = np.clip((along - begin) / deviation, 0.0, 1.0)
+                best, most = Group(points.mean + offset, shares), gain
+    return best

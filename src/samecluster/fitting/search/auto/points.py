@@ -146,16 +146,23 @@ class Points:
         return float(total(self._hidden))
 
     def step(self, centers: Floats, softness: float = 0.0) -> Step:
-        means, sums = _step(self.tiles, self._tiled_masses, frozen(centers), softness)
+        means, sums = _step(self.tiles, self._tiled_masses, centers, softness)
         return Step(means, sums[:-2], float(sums[-2]) + self._hidden_cost, float(sums[-1]))
 
     @cached_property
     def mean(self) -> Floats:
-        return self.step(self.rows[[self.masses.argmax()]]).means[0]
+        return np.asarray(self.step(self.rows[[self.masses.argmax()]]).means[0])
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """From the mean, by column. A point of no weight may lie anywhere, and is given none."""
+        return np.asarray(
+            (np.ascontiguousarray(self.rows.T) - self.mean[:, None]) * (self.masses > 0)
+        )
 
     @cached_property
     def covariance(self) -> Floats:
-        offsets = (self.rows - self.mean).T * np.sqrt(self.masses)
+        offsets = self.offsets * np.sqrt(self.masses)
         columns = Whole.of(offsets, np.zeros(len(self.rows)), is_fine=True)
         return columns.products(columns) + np.diag(self._hidden)
 

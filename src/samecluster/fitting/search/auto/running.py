@@ -117,6 +117,6 @@ def search_auto(prepared: Prepared) -> Unrounded:
         optimum.typical_square,
         end.n_steps,
         trace,
-        end=optimum,
+        end=replace(optimum, search=replace(search, skips_trials=len(end.splits) == 1)),
         refit=partial(_refit, prepared, search),
     )

@@ -13,7 +13,7 @@ from samecluster.exact.linalg import dot, matmul, mean, total
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import row_dots
 from samecluster.fitting.search.auto import constants
-from samecluster.fitting.search.auto.groups import far_group, is_small
+from samecluster.fitting.search.auto.groups import GroupBars, far_group
 from samecluster.fitting.search.auto.points import Points, Step
 from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
 from samecluster.fitting.search.restarts.soft import CellCost
@@ -50,10 +50,12 @@ class AutoSearch(CellSearch):
     keeps_ids = True
     # Shared vectors are drawn for all columns, since which are constant depends on the sample.
     varies: Mask = field(kw_only=True)
+    # Under the slight noise that `rho_` is estimated with, trials that failed would fail again.
+    skips_trials: bool = False
 
     def starts(self, cell_cost: CellCost) -> list[Restart]:
         points = Points.of(cell_cost)
-        return [self.run(points, points)]
+        return [self.run(points, points, 0 if self.skips_trials else None)]
 
     def expected_excess(self, starts: list[Restart]) -> float:
         assert isinstance(starts[0], Reached)
@@ -66,9 +68,9 @@ class AutoSearch(CellSearch):
         factors = (rng.gamma(counts) / counts + 1e-12 for _ in range(_OTHER_SAMPLES))
         return [self.run(points, points.weighted(each)).centers for each in factors]
 
-    def run(self, points: Points, judge: Points) -> Reached:
+    def run(self, points: Points, judge: Points, turns: int | None = None) -> Reached:
         grown = self.with_groups(points, judge)
-        centers, swaps, excess = self._improved(points, judge, grown)
+        centers, swaps, excess = self._improved(points, judge, grown, turns)
         last = judge.step(centers, constants.SOFTNESS)
         is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
         centers = self._ordered(centers, last, grown, bool(swaps) or is_apart)
@@ -79,6 +81,10 @@ class AutoSearch(CellSearch):
     def _shared(self) -> SharedRandom:
         """Unlike `random`, this is the same on a finer grid of cells, and so are the ids."""
         return SharedRandom(self.settings.seed).at("auto")
+
+    @cached_property
+    def _group_bars(self) -> GroupBars:
+        return GroupBars.of(self.settings.n_clusters, self._shared.at("groups"))
 
     def _vectors(self, *name: str | int) -> Floats:
         return self._shared.at(*name).bell((self.settings.n_clusters, len(self.varies)))
@@ -128,11 +134,10 @@ class AutoSearch(CellSearch):
 
     def with_groups(self, points: Points, judge: Points) -> Grown:
         """Give each small far group a centre, if it saves about what one would save elsewhere."""
-        k, random = self.settings.n_clusters, self._shared.at("groups")
-        worth = random.at("worth").between(*constants.GROUP_WORTH)
+        k, bars = self.settings.n_clusters, self._group_bars
         stages, unclaimed = [(points, points.rows[:0])], judge
         while len(stages) <= min(k // 2, constants.MOST_GROUPS):
-            if (group := far_group(unclaimed, k, len(stages) - 1, random)) is None:
+            if (group := far_group(unclaimed, len(stages) - 1, bars)) is None:
                 break
             others = stages[-1][0].weighted(1 - group.shares)
             stages.append((others, np.vstack([group.center, stages[-1][1]])))
@@ -143,7 +148,7 @@ class AutoSearch(CellSearch):
             costs = merge_costs(grown.centers, masses)
             merges = merge_costs(grown.centers[:count], masses[:count])
             elsewhere = min((masses * variances)[:count].max(), merges.min())
-            if (is_small(masses, k, random) & (costs > worth * elsewhere))[count:].all():
+            if ((masses < bars.mass) & (costs > bars.worth * elsewhere))[count:].all():
                 return grown
         return self._grown(points, *stages[0])
 
@@ -156,14 +161,14 @@ class AutoSearch(CellSearch):
         return centers
 
     def _improved(
-        self, points: Points, judge: Points, grown: Grown
+        self, points: Points, judge: Points, grown: Grown, turns: int | None
     ) -> tuple[Floats, list[int], float]:
         """Move on while a swap, or settling further, clearly pays. Trial 0 is the latter."""
         k, centers, swaps, excess = self.settings.n_clusters, grown.centers, list[int](), 0.0
         window = self._shared.at("bar").between(*constants.SWAP_WINDOW)
         window *= math.sqrt(min(constants.SWAP_CLUSTERS / k, 1.0))
-        count = (self.settings.n_init or constants.TRIALS) - 1
-        for turn in range(2 * k):
+        count = (self.settings.n_init or min(k, constants.TRIALS)) - 1
+        for turn in range(2 * k if turns is None else turns):
             now, random = judge.step(centers), self._shared.at("turn", turn)
             # An idle centre is always worth moving, however little that saves.
             is_idle = not merge_costs(centers, now.masses).all()
