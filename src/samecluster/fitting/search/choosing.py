@@ -58,8 +58,8 @@ def _search(prepared: Prepared) -> Unrounded:
         raise InputError("The rows differ too little to tell apart once scaled and projected.")
     if name == "steady":
         return search_steadily(prepared)
-    if name == "auto" and settings.goal == K_MEANS:
-        return search_auto(prepared)
+    if name == "auto" and settings.goal == K_MEANS and (found := search_auto(prepared)):
+        return found
     problem = prepared.problem()
     if not settings.goal.is_mean:
         centers, radius, tree = ordinary_cover(problem)

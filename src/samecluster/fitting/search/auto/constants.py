@@ -40,8 +40,10 @@ SWAP_GAIN, LEAST_SWAP_GAIN, SWAP_WINDOW = 0.1, 0.015, (0.7, 1.3)
 SWAP_CLUSTERS = 8  # with more, a swap changes less, and the bar falls
 CHOICE_TOLERANCE = 0.024  # as among restarts: near ties are left to the shared noise
 APART = (0.018, 0.03)  # below this share of shared weight, the clusters lie apart
+DOMINANT = (0.75, 0.9)  # of the rows
 
 # The share of ε that the steady search gets with so many numbers in the centres, and with so many
 # columns. It then takes more steps, where those are cheap or gain much.
 STEADY_NUMBERS, STEADY_NUMBER_SHARES = (2000.0, 4000.0), (0.5, 1.0)
 STEADY_COLUMNS, STEADY_COLUMN_SHARES = (4.0, 24.0), (0.1, 1.0)
+MOST_SHARPENED_NUMBERS = 2500  # up to here, it ends with a step that shares no row

@@ -6,7 +6,7 @@ import numpy as np
 
 from samecluster.arrays import Floats
 from samecluster.exact.compiled import compiled, frozen
-from samecluster.exact.linalg import cholesky, dot, matmul, solve_lower
+from samecluster.exact.linalg import cholesky, dot, matmul, solve_lower, total
 from samecluster.exact.randomness import SharedRandom
 from samecluster.fitting.coreset.solver import pick
 from samecluster.fitting.search.auto import constants
@@ -99,13 +99,14 @@ def far_group(points: Points, n_found: int, bars: GroupBars) -> Group | None:
     columns = frozen(matmul(whiten, points.offsets))
     covariance = matmul(matmul(whiten, points.covariance), whiten.T)
     squares = matmul(np.ones((1, len(identity))), columns * columns)[0]
+    excess = np.maximum(squares - total(np.diag(covariance)), 0.0)
     tries = constants.LATER_GROUP_TRIES if n_found else constants.GROUP_TRIES
     marks = (np.arange(tries) + bars.first_try) / tries
     least = bars.distance + constants.LATER_GROUP_DISTANCE * (n_found > 0)
 
     best, most = None, 0.0
     fixed = columns, frozen(points.masses), covariance, constants.GROUP_EDGE, _REACHES
-    for start in np.unique(pick(points.masses * squares * squares, marks)):
+    for start in np.unique(pick(points.masses * excess * excess, marks)):
         middle, along = columns[:, start].copy(), np.empty(len(squares))
         mass, begin, deviation, rest = _follow_tail(*fixed, middle, along)
         if mass < bars.mass and np.sqrt(dot(middle, middle)) - rest > least * deviation:

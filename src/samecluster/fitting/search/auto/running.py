@@ -8,12 +8,13 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.exact.sparse import dense
 from samecluster.fitting.constants.direct import DIRECT
+from samecluster.fitting.preparation.prepare import start_points
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import Problem, digest
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.auto.points import Points
-from samecluster.fitting.search.auto.search import AutoSearch, Reached
-from samecluster.fitting.search.descent import Descent, as_completed, optimum_at, wide_end
+from samecluster.fitting.search.auto.search import AutoSearch, Reached, dominant_first
+from samecluster.fitting.search.descent import Descent, as_completed, descend, optimum_at, wide_end
 from samecluster.fitting.search.restarts.many import on_sphere
 from samecluster.fitting.search.restarts.optimum import (
     Optimum,
@@ -24,9 +25,12 @@ from samecluster.fitting.search.restarts.optimum import (
 )
 from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.fitting.search.result import Unrounded
-from samecluster.fitting.search.steady.running import search_steadily
+from samecluster.fitting.search.steady.frame import Frame, Trials
+from samecluster.fitting.search.steady.running import UnresolvedRowsError, search_steadily
+from samecluster.fitting.search.steady.search import SteadyEnd, SteadySearch
 from samecluster.fitting.search.steady.starting import interpolated
 from samecluster.fitting.search.wide import is_wide
+from samecluster.model.settings import Settings
 from samecluster.passes.cells import Cells
 from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
@@ -76,35 +80,64 @@ def _refit(prepared: Prepared, search: AutoSearch, data: Data) -> Floats:
     return prepared.expanded(prepared.directions(centers), data.low)
 
 
-def _steadily(prepared: Prepared) -> Unrounded:
+class _LongerSteadySearch(SteadySearch):
     """The steady search, with more steps where those are cheap or gain much."""
-    settings, width = prepared.settings, len(prepared.varies)
-    numbers = settings.n_clusters * width
-    share = min(
-        interpolated(numbers, constants.STEADY_NUMBERS, constants.STEADY_NUMBER_SHARES),
-        interpolated(width, constants.STEADY_COLUMNS, constants.STEADY_COLUMN_SHARES),
-    )
-    found = search_steadily(prepared, share if settings.init is None else 1.0)
+
+    @classmethod
+    def of(cls, settings: Settings, width: int) -> "_LongerSteadySearch":
+        numbers = settings.n_clusters * width
+        share = min(
+            interpolated(numbers, constants.STEADY_NUMBERS, constants.STEADY_NUMBER_SHARES),
+            interpolated(width, constants.STEADY_COLUMNS, constants.STEADY_COLUMN_SHARES),
+        )
+        return cls(replace(settings, epsilon=share * settings.epsilon), width)
+
+    def run(self, frame: Frame) -> SteadyEnd:
+        end = super().run(frame)
+        centers, masses = end.centers, end.masses
+        if centers.size <= constants.MOST_SHARPENED_NUMBERS:
+            found = frame.step(centers, 0.0, Trials(centers, centers))
+            centers, masses = found.means, found.masses
+        order = dominant_first(masses, self.settings.seed)
+        return replace(end, centers=centers[order], masses=masses[order])
+
+
+def _from_start(prepared: Prepared) -> Unrounded:
+    """Plain Lloyd steps that stop early, and so change no more ids than all of them would."""
+    start = start_points(prepared)[:, prepared.varies]
+    descent = descend(prepared, prepared.problem(), start)
+    return Unrounded(prepared.model(descent.centers), descent.centers, n_iter=descent.steps)
+
+
+def _ready_to_round(prepared: Prepared, found: Unrounded) -> Unrounded:
     if prepared.regime == "unrounded":
         return found
     problem = as_completed(prepared.problem(), found.centers)
     descent = Descent(found.centers, 0.0, found.n_iter, 0 * found.centers)
     end = (
         wide_end(prepared, problem, descent)
-        if is_wide(settings, prepared.data)
+        if is_wide(prepared.settings, prepared.data)
         else optimum_at(problem, found.centers, descent)
     )
     return replace(found, end=end, typical_square=end.typical_square)
 
 
 @one_blas_thread()
-def search_auto(prepared: Prepared) -> Unrounded:
-    """Which route is taken depends on the settings and the columns, and never on the rows."""
+def search_auto(prepared: Prepared) -> Unrounded | None:
+    """None if an absurd value leaves the steady search unable to tell the other rows apart.
+
+    Which route is taken depends on the settings and the columns, and never on the rows.
+    """
     settings, k, width = prepared.settings, prepared.settings.n_clusters, len(prepared.varies)
+    if settings.init is not None:
+        return _ready_to_round(prepared, _from_start(prepared))
     is_large = k > constants.MOST_CLUSTERS or width > constants.MOST_COLUMNS
-    is_large |= k * width > constants.MOST_NUMBERS
-    if is_large or settings.init is not None or settings.skips_blanks:
-        return _steadily(prepared)
+    if is_large or k * width > constants.MOST_NUMBERS or settings.skips_blanks:
+        try:
+            found = search_steadily(prepared, _LongerSteadySearch.of(settings, width))
+        except UnresolvedRowsError:
+            return None
+        return _ready_to_round(prepared, found)
     problem = prepared.problem()
     search = AutoSearch(settings, problem.random, varies=prepared.varies)
     optimum = on_sphere(prepared, problem, _on_points(problem, search))

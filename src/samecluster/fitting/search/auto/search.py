@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from samecluster.arrays import Floats, Mask
+from samecluster.arrays import Floats, Ints, Mask
 from samecluster.exact.elementary import log
 from samecluster.exact.linalg import dot, matmul, mean, total
 from samecluster.exact.randomness import SharedRandom
@@ -72,8 +72,7 @@ class AutoSearch(CellSearch):
         grown = self.with_groups(points, judge)
         centers, swaps, excess = self._improved(points, judge, grown, turns)
         last = judge.step(centers, constants.SOFTNESS)
-        is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
-        centers = self._ordered(centers, last, grown, bool(swaps) or is_apart)
+        centers = centers[self._order(last, grown, bool(swaps))]
         decisions = [len(grown.groups), *swaps]
         return Reached(centers, float(log(last.cost)), decisions, grown.n_steps, excess)
 
@@ -106,8 +105,8 @@ class AutoSearch(CellSearch):
     def _rays(self, others: Points, count: int) -> Floats:
         """The first shared directions, spread as these points are."""
         rays = matmul(self._directions[:count] - mean(self._directions[:count]), others.spread)
-        square = max(dot(rays, rays) / count, 1e-280)
-        return rays * (constants.START_RADIUS * math.sqrt(others.variance) / math.sqrt(square))
+        rays /= max(math.sqrt(dot(rays, rays) / count), 1e-100)
+        return rays * (constants.START_RADIUS * math.sqrt(others.variance))
 
     def _grown(self, points: Points, others: Points, groups: Floats) -> Grown:
         """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
@@ -168,7 +167,7 @@ class AutoSearch(CellSearch):
         window = self._shared.at("bar").between(*constants.SWAP_WINDOW)
         window *= math.sqrt(min(constants.SWAP_CLUSTERS / k, 1.0))
         count = (self.settings.n_init or min(k, constants.TRIALS)) - 1
-        for turn in range(2 * k if turns is None else turns):
+        for turn in range(2 * (k - 1) if turns is None else turns):
             now, random = judge.step(centers), self._shared.at("turn", turn)
             # An idle centre is always worth moving, however little that saves.
             is_idle = not merge_costs(centers, now.masses).all()
@@ -192,17 +191,28 @@ class AutoSearch(CellSearch):
             centers, swaps = ends[chosen], [*swaps, list(trials)[chosen]]
         return centers, swaps, excess
 
-    def _ordered(self, centers: Floats, last: Step, grown: Grown, is_by_place: bool) -> Floats:
+    def _order(self, last: Step, grown: Grown, has_moved: bool) -> Ints:
         """Groups get their ids by place, and so do clusters that many paths could have led to.
 
         Others keep the id of the direction that they grew from, which is steadier for them.
         """
-        count, order = len(centers) - len(grown.groups), np.arange(len(centers))
-        offsets = last.means - grown.others.mean
-        if is_by_place:
-            scores = matmul(self._rays(grown.others, count), offsets[:count].T)
-            order[:count] = linear_sum_assignment(-scores)[1]
-        if len(grown.groups) > 1:
-            scores = matmul(self._directions[count:], offsets[count:].T)
-            order[count:] = count + linear_sum_assignment(-scores)[1]
-        return centers[order]
+        count, order = len(last.means) - len(grown.groups), np.arange(len(last.means))
+        offsets, directions = last.means - grown.others.mean, self._directions
+        is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
+        if is_apart or has_moved:
+            rays = directions[:count] if is_apart else self._rays(grown.others, count)
+            order[:count] = linear_sum_assignment(-matmul(rays, offsets[:count].T))[1]
+        scores = matmul(directions[count:], offsets[count:].T)
+        order[count:] = count + linear_sum_assignment(-scores)[1]
+        return order[dominant_first(last.masses[order], self.settings.seed)]
+
+
+def dominant_first(masses: Floats, seed: int) -> Ints:
+    """An order in which a cluster with most of the rows has id 0.
+
+    It lies at the mean, in no direction, so it would else take whichever id the others left.
+    """
+    order, heaviest = np.arange(len(masses)), int(masses.argmax())
+    if masses[heaviest] > SharedRandom(seed).at("auto", "dominant").between(*constants.DOMINANT):
+        order[[0, heaviest]] = heaviest, 0
+    return order

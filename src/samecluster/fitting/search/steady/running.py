@@ -24,6 +24,10 @@ from samecluster.passes.tally import Data
 from samecluster.sources.blas import one_blas_thread
 
 
+class UnresolvedRowsError(InputError):
+    """The sums are too coarse for these rows."""
+
+
 def _is_resolved(prepared: Prepared, end: SteadyEnd) -> bool:
     """Sums keep 40 bits of a column's range, which one absurd value can use up."""
     reach = origin_and_reach(prepared.data)[1]
@@ -44,7 +48,7 @@ def _from_ordinary_starts(prepared: Prepared, frame: Frame) -> SteadyEnd:
     starts = ordinary_centers(kept.rows, kept.weights, settings, constants.LOOKING_STEPS)
     end = SteadySearch(settings, width, starts).run(frame)
     if not _is_resolved(prepared, end):
-        raise InputError(
+        raise UnresolvedRowsError(
             f"The rows cannot be told apart into {len(starts)} clusters: they are nearly equal, "
             "or one weight or one outlier dwarfs the rest. Once prepared, they span "
             f"{origin_and_reach(prepared.data)[1].max():.3g}. Remove any such outlier, or clip it "
@@ -69,10 +73,10 @@ def _model(prepared: Prepared, centers: Floats, masses: Floats) -> Model:
 
 
 @one_blas_thread()  # after a small product, BLAS's own threads would spin all through the next pass
-def search_steadily(prepared: Prepared, epsilon_share: float = 1.0) -> Unrounded:
-    settings = replace(prepared.settings, epsilon=epsilon_share * prepared.settings.epsilon)
+def search_steadily(prepared: Prepared, search: SteadySearch | None = None) -> Unrounded:
+    settings = prepared.settings
     given = None if settings.init is None else start_points(prepared)
-    search = SteadySearch(settings, len(prepared.data.low), given)
+    search = search or SteadySearch(settings, len(prepared.data.low), given)
     end = search.run(whole := Frame.of(prepared.data, settings))
     if given is None and not _is_resolved(prepared, end):
         end = _from_ordinary_starts(prepared, whole)
