@@ -14,11 +14,12 @@ GROUP_TRIES, LATER_GROUP_TRIES, MOST_GROUPS = 10, 4, 6
 GROUP_EDGE, GROUP_REACHES = 3.0, (0.4, 0.5, 0.5, 0.5, 0.5, 0.65, 0.65)
 # Its mean lies this many deviations out. A later group must lie further, since a long tail would
 # otherwise be cut into a number of groups that depends on the sample.
-GROUP_DISTANCE, LATER_GROUP_DISTANCE = (4.9, 5.4), 2.0
+GROUP_DISTANCE, LATER_GROUP_DISTANCE = (4.9, 5.4), 1.0
 GROUP_SIZE = (0.35, 0.5)  # of an equal share, at most
 # Merging it must cost this many times what another merge would, or else this many times the
 # weighted variance of the longest cluster.
 GROUP_WORTH = (0.9, 1.1)
+GROUP_LOSS = (0.07, 0.1)  # of the gain, at most, against a search that sets no group aside
 
 START_RADIUS = 0.5  # of the rows' own
 ROOT_STEPS = 6  # for the covariance's root; so few leave its faintest directions out
@@ -29,8 +30,9 @@ MOMENTUM, MOST_STEPS = 0.5, 16
 # A step that would save less than this share of the slack is not taken, and one that would save
 # twice as much is taken in full. A group's centre is so many times harder to move.
 FRICTION, GROUP_FRICTION = 0.005, 4.0
-# The slack is the cost times the share of the variance that is left, or this share if it is less.
-MOST_SLACK = 0.67
+# The slack is the cost times the share of the variance that is left. It is at most the first of
+# these times the cost, and the second times the gain.
+MOST_SLACK, GAIN_SLACK = 0.67, 0.8
 
 TRIALS, TRIAL_STEPS = 6, 8
 SWAP_NOISE = 0.35  # Gumbel noise on the logarithm of a split's gain over a merge's cost
@@ -40,6 +42,7 @@ SWAP_GAIN, LEAST_SWAP_GAIN, SWAP_WINDOW = 0.1, 0.015, (0.7, 1.3)
 SWAP_CLUSTERS = 8  # with more, a swap changes less, and the bar falls
 CHOICE_TOLERANCE = 0.024  # as among restarts: near ties are left to the shared noise
 APART = (0.018, 0.03)  # below this share of shared weight, the clusters lie apart
+FARTHEST = 30.0  # times the other rows' radius, when a centre is matched to a direction
 DOMINANT = (0.75, 0.9)  # of the rows
 
 # The share of ε that the steady search gets with so many numbers in the centres, and with so many

@@ -24,6 +24,7 @@ class GroupBars:
     distance: float
     mass: float
     worth: float
+    loss: float
 
     @classmethod
     def of(cls, k: int, random: SharedRandom) -> "GroupBars":
@@ -32,6 +33,7 @@ class GroupBars:
             random.at("distance").between(*constants.GROUP_DISTANCE),
             random.at("size").between(*constants.GROUP_SIZE) / k,
             random.at("worth").between(*constants.GROUP_WORTH),
+            random.at("loss").between(*constants.GROUP_LOSS),
         )
 
 

@@ -34,9 +34,17 @@ class Reached(Restart):
 @dataclass(frozen=True, eq=False)
 class Grown:
     centers: Floats  # those of the groups come last
+    ids: Ints  # of the direction that each centre grew from, or took the place of
     groups: Floats
     others: Points  # the points in no group
     n_steps: int
+
+
+def _matched(centers: Floats, others: Points, directions: Floats) -> Ints:
+    """For each centre, a direction of its own that it lies along. An outlier counts as nearer."""
+    offsets, reach = centers - others.mean, constants.FARTHEST * math.sqrt(others.variance)
+    offsets *= reach / np.maximum(np.sqrt(row_dots(offsets, offsets)), reach)[:, None]
+    return np.asarray(linear_sum_assignment(-matmul(offsets, directions.T))[1], dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -98,21 +106,26 @@ class AutoSearch(CellSearch):
     def _softened(self, softness: float) -> float:
         return softness * math.sqrt(self.tightness)
 
-    def _slack(self, cost: float, others: Points) -> float:
-        """The unit of every bar. Where clusters explain much, the data decides more."""
-        return self.tightness * cost * min(cost / others.variance, constants.MOST_SLACK)
+    def _slack(self, cost: float, points: Points, others: Points) -> float:
+        """The unit of every bar. It is small where clusters explain much, or gain little."""
+        left = min(cost / others.variance, constants.MOST_SLACK)
+        return self.tightness * max(
+            min(cost * left, constants.GAIN_SLACK * (points.variance - cost)), 0.0
+        )
 
-    def _rays(self, others: Points, count: int) -> Floats:
-        """The first shared directions, spread as these points are."""
-        rays = matmul(self._directions[:count] - mean(self._directions[:count]), others.spread)
-        rays /= max(math.sqrt(dot(rays, rays) / count), 1e-100)
+    def _rays(self, others: Points, ids: Ints) -> Floats:
+        """Shared directions, spread as these points are."""
+        rays = matmul(self._directions[ids] - mean(self._directions[ids]), others.spread)
+        rays /= max(math.sqrt(dot(rays, rays) / len(ids)), 1e-100)
         return rays * (constants.START_RADIUS * math.sqrt(others.variance))
 
     def _grown(self, points: Points, others: Points, groups: Floats) -> Grown:
         """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
-        most, count = self.settings.max_iter, self.settings.n_clusters - len(groups)
-        most = most or round(constants.MOST_STEPS / math.sqrt(self.tightness))
-        centers, first = others.mean + self._rays(others, count), constants.FIRST_SOFTNESS[:most]
+        most = self.settings.max_iter or round(constants.MOST_STEPS / math.sqrt(self.tightness))
+        taken = _matched(groups, others, self._directions)
+        free = np.delete(np.arange(self.settings.n_clusters), taken)
+        centers, count = others.mean + self._rays(others, free), len(free)
+        first = constants.FIRST_SOFTNESS[:most]
         for softness in first:
             centers = others.step(centers, softness).means
         centers = before = np.vstack([centers, groups])
@@ -123,13 +136,13 @@ class AutoSearch(CellSearch):
             savings = found.masses * row_dots(found.means - ahead, found.means - ahead)
             savings[:count] = total(savings[:count])
             savings[count:] /= constants.GROUP_FRICTION
-            friction = constants.FRICTION * self._slack(found.cost, others) + 1e-280
+            friction = constants.FRICTION * self._slack(found.cost, points, others) + 1e-280
             shares = np.minimum(np.maximum(savings - friction, 0.0), friction) / friction
             if not shares.any():
                 break
             before, centers = centers, centers + shares[:, None] * (found.means - centers)
             n_steps += 1
-        return Grown(centers, groups, others, n_steps)
+        return Grown(centers, np.append(free, taken), groups, others, n_steps)
 
     def with_groups(self, points: Points, judge: Points) -> Grown:
         """Give each small far group a centre, if it saves about what one would save elsewhere."""
@@ -141,15 +154,20 @@ class AutoSearch(CellSearch):
             others = stages[-1][0].weighted(1 - group.shares)
             stages.append((others, np.vstack([group.center, stages[-1][1]])))
             unclaimed = others if judge is points else unclaimed.weighted(1 - group.shares)
+        plain = self._grown(points, *stages[0])
         for others, groups in stages[:0:-1]:
             grown, count = self._grown(points, others, groups), k - len(groups)
             masses, _, variances = long_axes(judge, grown.centers, self._axes("groups"))
             costs = merge_costs(grown.centers, masses)
             merges = merge_costs(grown.centers[:count], masses[:count])
             elsewhere = min((masses * variances)[:count].max(), merges.min())
-            if ((masses < bars.mass) & (costs > bars.worth * elsewhere))[count:].all():
+            cost, usual = (
+                judge.step(judge.step(each.centers).means).cost for each in (grown, plain)
+            )
+            is_cheap = cost - usual < bars.loss * (judge.variance - usual)
+            if is_cheap and ((masses < bars.mass) & (costs > bars.worth * elsewhere))[count:].all():
                 return grown
-        return self._grown(points, *stages[0])
+        return plain
 
     def _settled(self, points: Points, centers: Floats) -> Floats:
         before, softness = centers, self._softened(constants.TRIAL_SOFTNESS)
@@ -177,7 +195,7 @@ class AutoSearch(CellSearch):
             costs = np.array([judge.step(each).cost for each in ends])
             cost, best = judge.step(now.means).cost, max(float(costs.min()), 1e-280)
             bar = window * max(
-                constants.SWAP_GAIN * self._slack(cost, grown.others),
+                constants.SWAP_GAIN * self._slack(cost, points, grown.others),
                 constants.LEAST_SWAP_GAIN * self.tightness * cost,
             )
             if cost - best <= (0.0 if is_idle else bar):
@@ -196,14 +214,11 @@ class AutoSearch(CellSearch):
 
         Others keep the id of the direction that they grew from, which is steadier for them.
         """
-        count, order = len(last.means) - len(grown.groups), np.arange(len(last.means))
-        offsets, directions = last.means - grown.others.mean, self._directions
         is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
+        ids = grown.ids
         if is_apart or has_moved:
-            rays = directions[:count] if is_apart else self._rays(grown.others, count)
-            order[:count] = linear_sum_assignment(-matmul(rays, offsets[:count].T))[1]
-        scores = matmul(directions[count:], offsets[count:].T)
-        order[count:] = count + linear_sum_assignment(-scores)[1]
+            ids = _matched(last.means, grown.others, self._directions)
+        order = np.argsort(ids)
         return order[dominant_first(last.masses[order], self.settings.seed)]
 
 
