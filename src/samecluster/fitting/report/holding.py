@@ -8,6 +8,7 @@ from samecluster.passes.subsample import Subsample, subsample
 from samecluster.sources.base import Source
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
+_MOST_ROUNDED_ROWS = 16_000  # most ids of a rounded model stay because its bits do
 _VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 
 
@@ -15,7 +16,8 @@ def held_rows(source: Source, prepared: Prepared, share: float = 1.0) -> Subsamp
     """Random distinct rows of `source`, which has about this share of the prepared's weight."""
     numbers = prepared.settings.n_clusters * len(prepared.data.low)
     values = int(np.clip(_VALUES_PER_NUMBER * numbers, _MOST_VALUES, _VERY_MOST_VALUES))
-    kept = subsample(source, _MOST_ROWS, values, key=0, as_stored=True)
+    most = _MOST_ROUNDED_ROWS if prepared.regime == "rounded" else _MOST_ROWS
+    kept = subsample(source, most, values, key=0, as_stored=True)
     if len(kept.sizes) > 1 and kept.sizes[0] == 0:
         # A row of zeros has the least hash, so it alone is never left out. Thin it like the rest.
         zeros, others = kept.weights[0], kept.weights[1:].sum()

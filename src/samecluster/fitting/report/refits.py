@@ -44,7 +44,7 @@ class _Resample:
     noise: float = 1.0  # its variance, over that between two independent samples
 
 
-def _thirds_of_rows(prepared: Prepared, kept: Subsample) -> Iterator[_Resample]:
+def _thirds_of_rows(prepared: Prepared, kept: Subsample, least: int) -> Iterator[_Resample]:
     """Thirds of all rows, or as near as memory allows. Counts are drawn copy by copy."""
     facts = prepared.facts
     weights = np.ldexp(kept.weights, -facts.weight_exponent)
@@ -63,7 +63,7 @@ def _thirds_of_rows(prepared: Prepared, kept: Subsample) -> Iterator[_Resample]:
     k = prepared.settings.n_clusters
     work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (k + 10)
     work += 10 * k * (k + kept.rows.shape[1])
-    for refit in range(int(np.clip(_WORK // work, 1, _MOST_REFITS))):
+    for refit in range(int(np.clip(_WORK // work, least, _MOST_REFITS))):
         taken = np.random.default_rng(refit).binomial(copies, drawn)
         inside = np.flatnonzero(taken)
         shares = np.rint(kept.weights * (taken / copies))
@@ -98,7 +98,9 @@ def estimate_same_id(
 ) -> float | None:
     """None if the rows or groups are too few to part."""
     resamples = (
-        _thirds_of_groups(prepared) if prepared.options.grouped else _thirds_of_rows(prepared, kept)
+        _thirds_of_groups(prepared)
+        if prepared.options.grouped
+        else _thirds_of_rows(prepared, kept, found.least_refits)
     )
     fitted = Distance(prepared.space, points)
     assert found.refit is not None

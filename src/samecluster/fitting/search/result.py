@@ -26,4 +26,5 @@ class Unrounded:
     end: Optimum | WideEnd | CellTree | None = None
     # The same search on other prepared rows. It gives points of the model's space.
     refit: Callable[[Data], Floats] | None = None
+    least_refits: int = 1
     most_refits: int = 8

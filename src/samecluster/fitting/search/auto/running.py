@@ -36,15 +36,15 @@ from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.sources.blas import one_blas_thread
 
+_LEAST_REFITS = 4  # they are quick, and one alone shows little of the choices that may flip
+
 
 def _held(data: Data) -> tuple[Points, bool]:
     """Distinct rows as points, and whether those are all."""
     width = len(data.low)
     most = min(constants.MOST_ROWS, constants.MOST_VALUES // width)
     kept = subsample(data.source, most + 1, (most + 1) * width, key=0)
-    rows = np.ascontiguousarray(
-        dense(kept.rows) + 0.0
-    )  # copies of a row may differ in a zero's sign
+    rows = np.ascontiguousarray(dense(kept.rows) + 0.0)  # copies may differ in a zero's sign
     cells = Cells(rows, kept.weights / kept.weights.sum(), np.zeros_like(rows))
     return Points.of(CellCost(cells, 2.0, DIRECT.smoothing)), len(rows) <= most
 
@@ -74,7 +74,7 @@ def _refit(prepared: Prepared, search: AutoSearch, data: Data) -> Floats:
     if are_all:
         centers = search.run(points, points).centers
         for _ in range(row_steps(search, centers.shape[1])):
-            centers = points.step(centers).means
+            centers = points.step(prepared.directions(centers)).means
     else:
         centers = _on_cells(problem, points, search).centers
     return prepared.expanded(prepared.directions(centers), data.low)
@@ -152,4 +152,5 @@ def search_auto(prepared: Prepared) -> Unrounded | None:
         trace,
         end=replace(optimum, search=replace(search, skips_trials=len(end.splits) == 1)),
         refit=partial(_refit, prepared, search),
+        least_refits=_LEAST_REFITS,
     )
