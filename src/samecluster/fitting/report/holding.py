@@ -8,7 +8,7 @@ from samecluster.passes.subsample import Subsample, subsample
 from samecluster.sources.base import Source
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 2_600_000  # held at once
-_MOST_ROUNDED_ROWS = 16_000  # most ids of a rounded model stay because its bits do
+_MOST_ROUNDED_ROWS = 8_000  # most ids of a rounded model stay because its bits do
 _VALUES_PER_NUMBER, _VERY_MOST_VALUES = 20, 12_000_000  # for a large model
 
 

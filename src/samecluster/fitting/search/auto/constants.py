@@ -2,10 +2,11 @@
 
 # Beyond any of these, the search on points would be slow, and the steady search takes over.
 MOST_CLUSTERS, MOST_COLUMNS, MOST_NUMBERS = 32, 128, 768
-# The points are the distinct rows within both of these limits, and otherwise cells.
-MOST_ROWS, MOST_VALUES = 32_768, 2_000_000
 # In up to so many columns, cells are fine enough to show a small far group by themselves.
 FINE_CELL_COLUMNS = 4
+# The points are the distinct rows within these limits, and otherwise cells. The second number of
+# rows holds where cells are fine.
+MOST_ROWS, MOST_VALUES = (32_768, 8_192), 2_000_000
 
 # Every column's variance is raised by this share of their mean, so that idle ones have little say.
 RIDGE = 0.3
@@ -30,9 +31,9 @@ MOMENTUM, MOST_STEPS = 0.5, 16
 # A step that would save less than this share of the slack is not taken, and one that would save
 # twice as much is taken in full. A group's centre is so many times harder to move.
 FRICTION, GROUP_FRICTION = 0.005, 4.0
-# The slack is the cost times the share of the variance that is left. It is at most the first of
-# these times the cost, and the second times the gain.
-MOST_SLACK, GAIN_SLACK = 0.67, 0.8
+# The slack is the cost times the share of the variance that is left. It is at most this many times
+# the gain, which counts as lying within these shares of the cost.
+GAIN_SLACK, SLACK_LIMITS = 0.8, (0.35, 0.67)
 
 TRIALS, TRIAL_STEPS = 6, 8
 SWAP_NOISE = 0.35  # Gumbel noise on the logarithm of a split's gain over a merge's cost

@@ -37,12 +37,6 @@ class GroupBars:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Group:
-    center: Floats
-    shares: Floats  # of each point
-
-
 @compiled
 def _follow_tail(
     columns: Floats, masses: Floats, covariance: Floats, edge: float, reaches: Floats,
@@ -87,8 +81,8 @@ def _follow_tail(
     return mass, begin, deviation, rest
 
 
-def far_group(points: Points, n_found: int, bars: GroupBars) -> Group | None:
-    """The group that would gain most from a centre, among those small and far enough.
+def far_group(points: Points, n_found: int, bars: GroupBars) -> Floats | None:
+    """Each point's share in the group that would gain most, among those small and far enough.
 
     From each of a few far points, a direction moves to the mean of the tail along it. A group
     holds it there, while a bell's tail soon thins out. Whitening keeps correlated columns from
@@ -114,6 +108,5 @@ def far_group(points: Points, n_found: int, bars: GroupBars) -> Group | None:
         if mass < bars.mass and np.sqrt(dot(middle, middle)) - rest > least * deviation:
             offset = matmul(middle[None], root.T)[0]
             if (gain := mass * dot(offset, offset)) > most:
-                shares = np.clip((along - begin) / deviation, 0.0, 1.0)
-                best, most = Group(points.mean + offset, shares), gain
+                best, most = np.clip((along - begin) / deviation, 0.0, 1.0), gain
     return best

@@ -132,6 +132,15 @@ class Points:
         cells = replace(self.cell_cost.cells, masses=masses / total(masses))
         return Points(replace(self.cell_cost, cells=cells), self.tiles)
 
+    def without(self, groups: list[Floats]) -> "Points":
+        """The points less their shares in these groups."""
+        return self.weighted(1 - np.max(groups, axis=0)) if groups else self
+
+    def mean_of(self, shares: Floats) -> Floats:
+        inside = np.flatnonzero(shares)
+        masses = (self.masses * shares)[inside]
+        return matmul(masses[None] / total(masses), self.rows[inside])[0]
+
     @cached_property
     def _tiled_masses(self) -> Floats:
         return frozen(np.append(self.masses, np.zeros(-len(self.rows) % _TILE)).reshape(-1, _TILE))

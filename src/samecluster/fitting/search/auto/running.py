@@ -36,13 +36,15 @@ from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.sources.blas import one_blas_thread
 
-_LEAST_REFITS = 4  # they are quick, and one alone shows little of the choices that may flip
+_REFITS = 4, 6  # one alone would show little of the choices that may flip
 
 
 def _held(data: Data) -> tuple[Points, bool]:
     """Distinct rows as points, and whether those are all."""
     width = len(data.low)
-    most = min(constants.MOST_ROWS, constants.MOST_VALUES // width)
+    most = min(
+        constants.MOST_ROWS[width <= constants.FINE_CELL_COLUMNS], constants.MOST_VALUES // width
+    )
     kept = subsample(data.source, most + 1, (most + 1) * width, key=0)
     rows = np.ascontiguousarray(dense(kept.rows) + 0.0)  # copies may differ in a zero's sign
     cells = Cells(rows, kept.weights / kept.weights.sum(), np.zeros_like(rows))
@@ -54,7 +56,11 @@ def _on_cells(problem: Problem, held: Points, search: AutoSearch) -> Optimum:
     anchors = None
     if len(held.mean) > constants.FINE_CELL_COLUMNS:
         grown = search.with_groups(held, held)
-        anchors = np.vstack([grown.others.mean, grown.groups]) if len(grown.groups) else None
+        anchors = (
+            np.array([grown.others.mean, *map(held.mean_of, grown.groups)])
+            if grown.groups
+            else None
+        )
     return find_optimum(problem, partial(AutoSearch, varies=search.varies), anchors)
 
 
@@ -143,14 +149,17 @@ def search_auto(prepared: Prepared) -> Unrounded | None:
     optimum = on_sphere(prepared, problem, _on_points(problem, search))
     end = optimum.starts[0]
     assert isinstance(end, Reached)
-    trace = {"groups": digest(end.splits[0]), "path": digest(end.splits[1:])}
+    trace = {"groups": digest(len(end.groups)), "path": digest(end.splits)}
     return Unrounded(
         prepared.model(optimum.centers),
         optimum.centers,
         optimum.typical_square,
         end.n_steps,
         trace,
-        end=replace(optimum, search=replace(search, skips_trials=len(end.splits) == 1)),
+        end=replace(
+            optimum, search=replace(search, known_groups=None if end.splits else end.groups)
+        ),
         refit=partial(_refit, prepared, search),
-        least_refits=_LEAST_REFITS,
+        least_refits=_REFITS[0],
+        most_refits=_REFITS[1],
     )

@@ -14,7 +14,7 @@ from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import row_dots
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.auto.groups import GroupBars, far_group
-from samecluster.fitting.search.auto.points import Points, Step
+from samecluster.fitting.search.auto.points import Points
 from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
 from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.fitting.search.restarts.starts import CellSearch, Restart
@@ -25,17 +25,18 @@ _OTHER_SAMPLES = 24
 
 @dataclass(frozen=True)
 class Reached(Restart):
-    """Where the search ended. Its `splits` are the number of groups, and then the swaps."""
+    """Where the search ended. Its `splits` are the swaps that it made."""
 
     n_steps: int
     excess: float  # the share of the cost that a declined trial would have saved
+    groups: list[Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Grown:
     centers: Floats  # those of the groups come last
     ids: Ints  # of the direction that each centre grew from, or took the place of
-    groups: Floats
+    groups: list[Floats]  # each one's share of each point
     others: Points  # the points in no group
     n_steps: int
 
@@ -58,12 +59,16 @@ class AutoSearch(CellSearch):
     keeps_ids = True
     # Shared vectors are drawn for all columns, since which are constant depends on the sample.
     varies: Mask = field(kw_only=True)
-    # Under the slight noise that `rho_` is estimated with, trials that failed would fail again.
-    skips_trials: bool = False
+    # Under the slight noise that `rho_` is estimated with, a search that made no swap would find
+    # its groups again, and make none. So `starts` may be given them.
+    known_groups: list[Floats] | None = None
 
     def starts(self, cell_cost: CellCost) -> list[Restart]:
         points = Points.of(cell_cost)
-        return [self.run(points, points, 0 if self.skips_trials else None)]
+        if self.known_groups is None:
+            return [self.run(points, points)]
+        grown = self._grown(points, self.known_groups)
+        return [self._ended(points, grown, grown.centers, [], 0.0)]
 
     def expected_excess(self, starts: list[Restart]) -> float:
         assert isinstance(starts[0], Reached)
@@ -76,13 +81,24 @@ class AutoSearch(CellSearch):
         factors = (rng.gamma(counts) / counts + 1e-12 for _ in range(_OTHER_SAMPLES))
         return [self.run(points, points.weighted(each)).centers for each in factors]
 
-    def run(self, points: Points, judge: Points, turns: int | None = None) -> Reached:
+    def run(self, points: Points, judge: Points) -> Reached:
         grown = self.with_groups(points, judge)
-        centers, swaps, excess = self._improved(points, judge, grown, turns)
+        return self._ended(judge, grown, *self._improved(points, judge, grown))
+
+    def _ended(
+        self, judge: Points, grown: Grown, centers: Floats, swaps: list[int], excess: float
+    ) -> Reached:
+        """Clusters that many paths could have led to get their ids by place.
+
+        Others keep the id of the direction that they grew from, which is steadier for them.
+        """
         last = judge.step(centers, constants.SOFTNESS)
-        centers = centers[self._order(last, grown, bool(swaps))]
-        decisions = [len(grown.groups), *swaps]
-        return Reached(centers, float(log(last.cost)), decisions, grown.n_steps, excess)
+        is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
+        is_by_place = is_apart or swaps
+        ids = _matched(last.means, grown.others, self._directions) if is_by_place else grown.ids
+        order = np.argsort(ids)
+        centers = centers[order[dominant_first(last.masses[order], self.settings.seed)]]
+        return Reached(centers, float(log(last.cost)), swaps, grown.n_steps, excess, grown.groups)
 
     @cached_property
     def _shared(self) -> SharedRandom:
@@ -108,10 +124,9 @@ class AutoSearch(CellSearch):
 
     def _slack(self, cost: float, points: Points, others: Points) -> float:
         """The unit of every bar. It is small where clusters explain much, or gain little."""
-        left = min(cost / others.variance, constants.MOST_SLACK)
-        return self.tightness * max(
-            min(cost * left, constants.GAIN_SLACK * (points.variance - cost)), 0.0
-        )
+        gain = constants.GAIN_SLACK * (points.variance - cost)
+        least, most = (cost * share for share in constants.SLACK_LIMITS)
+        return self.tightness * min(cost * (cost / others.variance), max(gain, least), most)
 
     def _rays(self, others: Points, ids: Ints) -> Floats:
         """Shared directions, spread as these points are."""
@@ -119,16 +134,18 @@ class AutoSearch(CellSearch):
         rays /= max(math.sqrt(dot(rays, rays) / len(ids)), 1e-100)
         return rays * (constants.START_RADIUS * math.sqrt(others.variance))
 
-    def _grown(self, points: Points, others: Points, groups: Floats) -> Grown:
+    def _grown(self, points: Points, groups: list[Floats]) -> Grown:
         """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
         most = self.settings.max_iter or round(constants.MOST_STEPS / math.sqrt(self.tightness))
-        taken = _matched(groups, others, self._directions)
+        others = points.without(groups)
+        held = np.array([points.mean_of(shares) for shares in groups]).reshape(-1, len(points.mean))
+        taken = _matched(held, others, self._directions)
         free = np.delete(np.arange(self.settings.n_clusters), taken)
         centers, count = others.mean + self._rays(others, free), len(free)
         first = constants.FIRST_SOFTNESS[:most]
         for softness in first:
             centers = others.step(centers, softness).means
-        centers = before = np.vstack([centers, groups])
+        centers = before = np.vstack([centers, held])
         n_steps = len(first)
         while n_steps < most:
             ahead = centers + constants.MOMENTUM * (centers - before)
@@ -147,16 +164,14 @@ class AutoSearch(CellSearch):
     def with_groups(self, points: Points, judge: Points) -> Grown:
         """Give each small far group a centre, if it saves about what one would save elsewhere."""
         k, bars = self.settings.n_clusters, self._group_bars
-        stages, unclaimed = [(points, points.rows[:0])], judge
-        while len(stages) <= min(k // 2, constants.MOST_GROUPS):
-            if (group := far_group(unclaimed, len(stages) - 1, bars)) is None:
+        groups = list[Floats]()
+        while len(groups) < min(k // 2, constants.MOST_GROUPS):
+            if (shares := far_group(judge.without(groups), len(groups), bars)) is None:
                 break
-            others = stages[-1][0].weighted(1 - group.shares)
-            stages.append((others, np.vstack([group.center, stages[-1][1]])))
-            unclaimed = others if judge is points else unclaimed.weighted(1 - group.shares)
-        plain = self._grown(points, *stages[0])
-        for others, groups in stages[:0:-1]:
-            grown, count = self._grown(points, others, groups), k - len(groups)
+            groups.append(shares)
+        plain = self._grown(points, [])
+        for count in range(k - len(groups), k):
+            grown = self._grown(points, groups[: k - count])
             masses, _, variances = long_axes(judge, grown.centers, self._axes("groups"))
             costs = merge_costs(grown.centers, masses)
             merges = merge_costs(grown.centers[:count], masses[:count])
@@ -178,14 +193,14 @@ class AutoSearch(CellSearch):
         return centers
 
     def _improved(
-        self, points: Points, judge: Points, grown: Grown, turns: int | None
+        self, points: Points, judge: Points, grown: Grown
     ) -> tuple[Floats, list[int], float]:
         """Move on while a swap, or settling further, clearly pays. Trial 0 is the latter."""
         k, centers, swaps, excess = self.settings.n_clusters, grown.centers, list[int](), 0.0
         window = self._shared.at("bar").between(*constants.SWAP_WINDOW)
         window *= math.sqrt(min(constants.SWAP_CLUSTERS / k, 1.0))
         count = (self.settings.n_init or min(k, constants.TRIALS)) - 1
-        for turn in range(2 * (k - 1) if turns is None else turns):
+        for turn in range(2 * (k - 1)):
             now, random = judge.step(centers), self._shared.at("turn", turn)
             # An idle centre is always worth moving, however little that saves.
             is_idle = not merge_costs(centers, now.masses).all()
@@ -208,18 +223,6 @@ class AutoSearch(CellSearch):
             chosen = int(np.where(costs - best < (cost - best) / 2, scores, -np.inf).argmax())
             centers, swaps = ends[chosen], [*swaps, list(trials)[chosen]]
         return centers, swaps, excess
-
-    def _order(self, last: Step, grown: Grown, has_moved: bool) -> Ints:
-        """Groups get their ids by place, and so do clusters that many paths could have led to.
-
-        Others keep the id of the direction that they grew from, which is steadier for them.
-        """
-        is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
-        ids = grown.ids
-        if is_apart or has_moved:
-            ids = _matched(last.means, grown.others, self._directions)
-        order = np.argsort(ids)
-        return order[dominant_first(last.masses[order], self.settings.seed)]
 
 
 def dominant_first(masses: Floats, seed: int) -> Ints:
