@@ -1,6 +1,7 @@
-"""Numbers as people read them."""
+"""Numbers, names and answers as people read them."""
 
 import math
+from collections.abc import Callable, Iterable
 
 # What stands for no value in a column of numbers, in lower case.
 MISSING = frozenset(
@@ -44,3 +45,18 @@ def to_spread(value: float, spread: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """A user's text, short enough for a message and with control characters escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Iterable[str], most: int = 12, show: Callable[[str], str] = quoted) -> str:
+    items = list(names)
+    shown = ", ".join(map(show, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def yes_or_no(answer: bool | None) -> str:
+    return {True: "yes", False: "no", None: "cannot tell"}[answer]

@@ -89,7 +89,3 @@ def progress(label: str | None, total: int | None = None) -> Iterator[Callable[[
         yield update
     finally:
         bar.stop()
-
-
-def yes_or_no(answer: bool | None) -> str:
-    return {True: "yes", False: "no", None: "cannot tell"}[answer]

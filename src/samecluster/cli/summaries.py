@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from samecluster.cli.output import say, say_table, yes_or_no
-from samecluster.numerals import counted
+from samecluster.cli.output import say, say_table
+from samecluster.numerals import counted, yes_or_no
 
 if TYPE_CHECKING:
     from samecluster.arrays import Floats

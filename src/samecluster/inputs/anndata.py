@@ -1,6 +1,6 @@
 """An AnnData as `X`. Its matrix is used where it lies, if that is in memory."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -14,14 +14,9 @@ from samecluster.tables.formats.h5ad import IN_MEMORY, chosen_matrix, layer_name
 from samecluster.tables.reader import distinct
 
 
-def anndata_rows(
-    data: Any,
-    weights: Any,
-    groups: Any,
-    n_jobs: int | None,
-    request: ColumnRequest,
-    stack: ExitStack,
-) -> Rows:
+def open_anndata(
+    data: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
+) -> AbstractContextManager[Rows]:
     """A table does what the matrix alone cannot: it streams from disk, and adds obs's columns."""
     are_names = isinstance(weights, str | None) and isinstance(groups, str | None)
     if not (data.isbacked or (request.others and are_names)):
@@ -33,18 +28,17 @@ def anndata_rows(
         if (places := ColumnNames(names).places(request.names or names)) is not None:
             matrix = matrix if places == list(range(len(names))) else matrix[:, places]
             described = tuple(data.obs.columns)
-            if (
-                weighted_by := column_for("weights", described, weights, request.weights)
-            ) is not None:
-                weights = data.obs[weighted_by]
-            if (grouped_by := column_for("groups", described, groups, request.groups)) is not None:
+            weighted_by = column_for("weights", described, weights, request.weights)
+            grouped_by = column_for("groups", described, groups, request.groups)
+            weights = weights if weighted_by is None else data.obs[weighted_by]
+            if grouped_by is not None:
                 groups = data.obs[grouped_by].to_numpy(na_value=None, dtype=object)
             rows = array_rows(matrix, weights, groups, n_jobs, request, request.names or names)
             rows = replace(rows, weights_column=weighted_by, groups_column=grouped_by)
-            return replace(rows, reading={"layer": layer} if layer else {})
+            return nullcontext(replace(rows, reading={"layer": layer} if layer else {}))
     if not are_names:
         raise InputError(
             "With an AnnData that is backed, or whose var_names are not the model's columns, "
             "sample_weight and `groups` must name columns of obs."
         )
-    return stack.enter_context(open_files(Files(data), weights, groups, n_jobs, request))
+    return open_files(Files(data), weights, groups, n_jobs, request)

@@ -14,6 +14,7 @@ from samecluster.model.coding import Coding, StoredColumn, Tally, recoded
 from samecluster.model.columns import Column, places_of
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.base import Chunk
+from samecluster.sources.sampler import real_array
 
 Names = tuple[str, ...] | None
 
@@ -23,18 +24,12 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     if isinstance(sample_weight, str):
         raise InputError(f"sample_weight names the column {sample_weight!r}, but X has no names.")
-    try:
-        weights = np.asarray(sample_weight)
-        if weights.dtype.kind not in "biufO":
-            raise TypeError(f"its type is {weights.dtype}")
-        weights = weights.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must be real numbers: {error}.") from None
+    weights = real_array(sample_weight, "sample_weight")
     if weights.ndim == 0:
         return np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    return np.ascontiguousarray(weights)
+    return weights
 
 
 def group_codes(groups: Any, n_rows: int, weights: Floats | None = None) -> Floats | None:
@@ -56,7 +51,8 @@ def group_codes(groups: Any, n_rows: int, weights: Floats | None = None) -> Floa
     return codes
 
 
-def array_source(X: Any, sample_weight: Any, groups: Any, n_jobs: int | None) -> ArraySource:
+def bare_rows(X: Any, sample_weight: Any, groups: Any, n_jobs: int | None) -> Rows:
+    """Numbers in memory, still without names or categories."""
     if np.ma.is_masked(X):
         raise InputError("X has masked values. Drop those rows or fill them.")
     # Finite values are checked chunk by chunk, in a pass that is made anyway.
@@ -66,7 +62,9 @@ def array_source(X: Any, sample_weight: Any, groups: Any, n_jobs: int | None) ->
     if array.shape[0] == 0:
         raise InputError(f"X has no rows: found 0 sample(s) (shape={array.shape}).")
     weights = checked_weights(sample_weight, array.shape[0])
-    return ArraySource(array, weights, n_jobs, group_codes(groups, array.shape[0], weights))
+    source = ArraySource(array, weights, n_jobs, group_codes(groups, array.shape[0], weights))
+    rows = Rows(source, None, None, source.map_rows, chunks=source.chunks)
+    return replace(rows, is_sparse=is_sparse(array), is_grouped=groups is not None)
 
 
 def _as_array(X: Any) -> Any:
@@ -136,19 +134,11 @@ class ArrayColumns:
 
 
 def array_rows(
-    X: Any,
-    weights: Any,
-    groups: Any,
-    n_jobs: int | None,
-    request: ColumnRequest,
-    names: Names = None,
+    X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest, names: Names
 ) -> Rows:
     chosen = ArrayColumns.choose(X, request, names)
     chunk, tallies = chosen.read(X, weights) if chosen else (Chunk(X, weights), {})
-    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
-    rows = Rows(
-        source, names, None, source.map_rows, chosen.codings if chosen else {}, tallies.copy
-    )
+    rows = bare_rows(chunk.rows, chunk.weights, groups, n_jobs)
     return replace(
-        rows, is_sparse=is_sparse(source.rows), is_grouped=groups is not None, chunks=source.chunks
+        rows, columns=names, codings=chosen.codings if chosen else {}, tallies=tallies.copy
     )

@@ -16,19 +16,10 @@ from numpy.typing import NDArray
 
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.inputs import partitions
 from samecluster.inputs.arrays import ArrayColumns, checked_weights, group_codes
 from samecluster.inputs.frames import FrameColumns, column_names, with_text_names
-from samecluster.inputs.partitions import (
-    Columns,
-    map_partition,
-    read_partition,
-    read_weighted,
-    row_count,
-    tally_block,
-    tally_partition,
-    weight_values,
-    with_weights,
-)
+from samecluster.inputs.partitions import Columns
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.coding import Tally, merged
 from samecluster.sources.dask.source import DaskSource, Partition, unique_name
@@ -50,17 +41,21 @@ class LazyRows:
     def count_rows(self) -> int:
         """The number of rows, which costs a pass if any length is unknown."""
         if any(map(math.isnan, self.lengths)):
-            counts = self._apply(row_count, np.empty(0, np.int64), (1,) * len(self.blocks))
+            counts = self._apply(
+                partitions.row_count, np.empty(0, np.int64), (1,) * len(self.blocks)
+            )
             self.lengths = tuple(counts.compute().tolist())
         return int(sum(self.lengths))
 
     def map(self, function: Callable[[Floats], NDArray[Any]], columns: Columns) -> Any:
         """A Dask array of `function`'s results for each row."""
         template = function(np.empty((0, columns.width)))
-        return self._apply(partial(map_partition, function, columns), template, self.lengths)
+        return self._apply(
+            partial(partitions.map_partition, function, columns), template, self.lengths
+        )
 
     def as_weights(self) -> Any:
-        return self._apply(weight_values, np.empty(0), self.lengths)
+        return self._apply(partitions.weight_values, np.empty(0), self.lengths)
 
     def _apply(
         self, function: Callable[[Any], Any], template: NDArray[Any], lengths: tuple[float, ...]
@@ -84,12 +79,8 @@ def _has_dimensions(collection: Any, count: int) -> bool:
     return isinstance(ndim, int) and ndim == count
 
 
-def _require_table(X: Any) -> None:
-    if not _has_dimensions(X, 2):
-        raise InputError(
-            "X must be a Dask array or data frame of shape (rows, columns). For one column, use "
-            "X.reshape(-1, 1) or X.to_frame()."
-        )
+def _is_real_vector(collection: Any) -> bool:
+    return _has_dimensions(collection, 1) and _can_be_real(collection.dtype)
 
 
 def _checked_width(X: Any, coded: Sequence[str | None] = ()) -> int:
@@ -114,7 +105,7 @@ def _checked_width(X: Any, coded: Sequence[str | None] = ()) -> int:
 
 def _lazy_weights(sample_weight: Any, n_rows: int) -> Any:
     """A Dask array or series of weights, as a Dask array of known length."""
-    if not _has_dimensions(sample_weight, 1) or not _can_be_real(sample_weight.dtype):
+    if not _is_real_vector(sample_weight):
         raise InputError("sample_weight must be one column of real numbers.")
     weights = LazyRows(sample_weight)
     if (n_weights := weights.count_rows()) != n_rows:
@@ -128,18 +119,18 @@ def _paired(X: Any, weights: Any) -> LazyRows | None:
     """
     if not (hasattr(X, "columns") and is_dask_collection(weights) and hasattr(weights, "to_frame")):
         return None
-    if not _has_dimensions(weights, 1) or not _can_be_real(weights.dtype):
-        return None
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    if not are_co_aligned(X.expr, weights.expr):
+    if not (_is_real_vector(weights) and are_co_aligned(X.expr, weights.expr)):
         return None
-    meta = with_weights(X._meta, weights._meta)
-    return LazyRows(X.map_partitions(with_weights, weights, meta=meta, enforce_metadata=False))
+    meta = partitions.with_weights(X._meta, weights._meta)
+    return LazyRows(
+        X.map_partitions(partitions.with_weights, weights, meta=meta, enforce_metadata=False)
+    )
 
 
 @dataclass(frozen=True)
-class _Weighted:
+class _WeightedBlocks:
     """Blocks of rows, with the weights that were given apart from them."""
 
     rows: LazyRows
@@ -165,12 +156,19 @@ class _Weighted:
         cut = da.rechunk if isinstance(vector, da.Array) else partial(da.from_array, name=False)
         return list(cut(vector, (self.rows.lengths,)).to_delayed())
 
-    def source(self, columns: Columns, groups: Floats | None) -> DaskSource:
-        read = partial(read_weighted if self.is_paired else read_partition, columns)
-        inputs = [self.rows.blocks, self._cut(self.weights), self._cut(groups)]
-        count = 3 if groups is not None else 1 + (self.weights is not None)
+    def bare_rows(self, X: Any, columns: Columns, groups: Any) -> Rows:
+        """Still without names or categories."""
+        if is_dask_collection(groups):
+            raise InputError("With Dask, groups must be a column's name, or labels in memory.")
+        codes = None if groups is None else group_codes(groups, self.rows.count_rows())
+        read = partial(partitions.read_partition, columns)
+        inputs = [self.rows.blocks, self._cut(self.weights), self._cut(codes)]
+        count = 3 if codes is not None else 1 + (self.weights is not None)
         parts = [Partition(read, own) for own in zip(*inputs[:count], strict=True)]
-        return DaskSource(parts, columns.width)
+        mapper = partial((LazyRows(X) if self.is_paired else self.rows).map, columns=columns)
+        rows = Rows(DaskSource(parts, columns.width), None, None, mapper)
+        is_sparse = isinstance(X, da.Array) and hasattr(X._meta, "tocsr")
+        return replace(rows, is_sparse=is_sparse, is_grouped=codes is not None)
 
     def tallies(self, tally: Callable[[Any, Any], dict[Any, Tally]]) -> dict[Any, Tally]:
         """What `tally` finds in each block and its weights, added up. It takes a pass."""
@@ -184,17 +182,9 @@ def _frame_tallies(
 ) -> dict[str, Tally]:
     if not names:
         return {}
-    if weights_column is None:
-        blocks = _Weighted.of(X[list(names)], sample_weight)
-    else:
-        blocks = _Weighted.of(X[[*names, weights_column]], None)
-    return blocks.tallies(partial(tally_partition, names, weights_column, most))
-
-
-def _given_groups(groups: Any, rows: LazyRows) -> Floats | None:
-    if is_dask_collection(groups):
-        raise InputError("With Dask, groups must be a column's name, or labels in memory.")
-    return None if groups is None else group_codes(groups, rows.count_rows())
+    used = list(names) if weights_column is None else [*names, weights_column]
+    blocks = _WeightedBlocks.of(X[used], sample_weight if weights_column is None else None)
+    return blocks.tallies(partial(partitions.tally_partition, names, weights_column, most))
 
 
 def _frame_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -> Rows:
@@ -216,26 +206,28 @@ def _frame_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest)
         # All the rows decide together, since one partition may lack a spelling that another has.
         codings = {c: coding.settled(tallies()[c]) for c, coding in chosen.codings.items()}
         chosen = replace(chosen, codings=codings)
-    blocks = _Weighted.of(X, sample_weight if chosen.weights is None else None)
-    labels = _given_groups(groups, blocks.rows) if chosen.groups is None else None
-    mapper = partial((LazyRows(X) if blocks.is_paired else blocks.rows).map, columns=chosen)
-    rows = chosen.rows(blocks.source(chosen, labels), mapper, tallies)
-    return replace(rows, is_grouped=labels is not None or chosen.groups is not None)
+    blocks = _WeightedBlocks.of(X, sample_weight if chosen.weights is None else None)
+    rows = blocks.bare_rows(X, chosen, groups if chosen.groups is None else None)
+    rows = replace(rows, is_grouped=rows.is_grouped or chosen.groups is not None)
+    return chosen.describe(rows, tallies)
 
 
 def dask_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -> Rows:
-    _require_table(X)
+    if not _has_dimensions(X, 2):
+        raise InputError(
+            "X must be a Dask array or data frame of shape (rows, columns). For one column, use "
+            "X.reshape(-1, 1) or X.to_frame()."
+        )
     X = with_text_names(X)
     if column_names(getattr(X, "_meta", None)) is not None:
         return _frame_rows(X, sample_weight, groups, request)
     width = _checked_width(X)
     listed = () if request.categorical in (None, "auto") else request.categorical
     columns = ArrayColumns.of(width, listed, request)
-    blocks = _Weighted.of(X, sample_weight)
-    labels = _given_groups(groups, blocks.rows)
-    mapper = partial((LazyRows(X) if blocks.is_paired else blocks.rows).map, columns=columns)
-    rows = Rows(blocks.source(columns, labels), None, None, mapper, columns.codings)
+    blocks = _WeightedBlocks.of(X, sample_weight)
+    rows = replace(blocks.bare_rows(X, columns, groups), codings=columns.codings)
     if columns.codings and isinstance(X, da.Array) and X.dtype in (np.int64, np.uint64):
         # Of the numbers, only long whole ones need names.
-        rows = replace(rows, tallies=cache(partial(blocks.tallies, partial(tally_block, columns))))
-    return replace(rows, is_sparse=hasattr(X._meta, "tocsr"), is_grouped=labels is not None)
+        tally = partial(partitions.tally_block, columns)
+        return replace(rows, tallies=cache(partial(blocks.tallies, tally)))
+    return rows

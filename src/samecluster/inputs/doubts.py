@@ -13,8 +13,8 @@ from samecluster.inputs.rows import Rows
 from samecluster.model.categories import OTHER, names_by_code
 from samecluster.model.columns import Column, name_key
 from samecluster.model.sample import FittedModel
+from samecluster.numerals import listing
 from samecluster.sources.base import Chunk
-from samecluster.tables.messages import listing
 from samecluster.tables.suspects import ROWS_JUDGED, suspicion_of
 
 _FEWEST_ROWS = 10  # in fewer, a blank column or some new categories may well be chance
@@ -65,10 +65,9 @@ def _of_blank_columns(rows: Rows, chunks: Iterable[Chunk], fitted: FittedModel) 
             return
         n_rows += chunk.n_rows
     if n_rows >= _FEWEST_ROWS:
-        names = ", ".join(map(rows.shown, blank[:_LISTED].tolist()))
-        more = f" and {len(blank) - _LISTED:,} more" if len(blank) > _LISTED else ""
+        names = listing(map(rows.shown, blank.tolist()), show=str)
         yield (
-            f"Every value is blank in column {names}{more}, which the model clusters on. The rows "
+            f"Every value is blank in column {names}, which the model clusters on. The rows "
             "are labelled without it, and many may get another cluster than they would with it."
         )
 

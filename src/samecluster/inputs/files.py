@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from samecluster.arrays import Floats, Labels, is_sparse
 from samecluster.errors import DataWarning, InputError, option
 from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows, first_rows_of
-from samecluster.model.coding import Tally, merged, recoded
+from samecluster.model.coding import Tally, recoded
 from samecluster.model.columns import ColumnNames, places_of
 from samecluster.sources.base import Chunk, Part, PartSource
 from samecluster.sources.views import WatchedSource
@@ -104,8 +104,7 @@ def _rows_of(
     table: Table, n_jobs: int | None, request: ColumnRequest, categorical: Sequence[int]
 ) -> FileRows:
     codings = request.codings(categorical, len(table.columns), table.columns)
-    tallies = {c: merged(file.tallies.get(c, Tally()) for file in table.files) for c in codings}
-    changes = {c: own for c, coding in codings.items() if (own := coding.changes(tallies[c]))}
+    changes = {c: x for c in codings if (x := codings[c].changes(table.tallies.get(c, Tally())))}
     parts = [partial(_recoded_part, changes, part) if changes else part for part in table.parts]
     source = PartSource(parts, len(table.columns), n_jobs)
     return FileRows(
@@ -114,14 +113,14 @@ def _rows_of(
         table.weights_column,
         partial(_map_to_disk, source),
         codings,
-        tallies.copy,
+        table.tallies.copy,
+        chunks=source.chunks,
         is_sparse=table.is_sparse,
         is_table=True,
         reading=table.reading,
         is_chosen=table.is_chosen,
         is_grouped=table.groups_column is not None,
         groups_column=table.groups_column,
-        chunks=source.chunks,
         table=table,
         parts=parts,
     )
@@ -140,17 +139,14 @@ def table_rows(
     if layer and table.files[0].reader.is_matrix and "layer" not in table.reading:
         raise InputError(f"The table must be opened with {option('layer', layer)}, or another.")
     in_order = list(range(len(table.columns)))
-    if (
-        table.named
-        and request.names
-        and ColumnNames(table.columns).places(request.names) != in_order
-    ):
+    places = ColumnNames(table.columns).places(request.names or table.columns)
+    if table.named and places != in_order:
         raise InputError(f"The table must be opened with model_columns={request.names!r}.")
     if request.categorical not in (None, "auto"):
-        places = places_of(request.categorical, len(in_order), table.columns, "categorical")
-        if set(table.categorical) - set(places):
+        listed = places_of(request.categorical, len(in_order), table.columns, "categorical")
+        if set(table.categorical) - set(listed):
             raise InputError("The table has categorical columns that the settings do not list.")
-        return _rows_of(table, n_jobs, request, places)
+        return _rows_of(table, n_jobs, request, listed)
     if table.categorical and request.categorical is None:
         raise InputError("The table has categorical columns: pass categorical='auto' too.")
     return _rows_of(table, n_jobs, request, table.categorical)
@@ -177,13 +173,9 @@ def open_files(
     for name, given in (("sample_weight", sample_weight), ("groups", groups)):
         if not isinstance(given, str | None):
             raise InputError(f"With files, {name} must be the name of a column.")
-    options = files.options
+    roles = {"weights": sample_weight, "groups": groups}
+    options = replace(files.options, **{role: x for role, x in roles.items() if x is not None})
     listener = files.listener
-    workers = None
-    if sample_weight is not None:
-        options = replace(options, weights=sample_weight)
-    if groups is not None:
-        options = replace(options, groups=groups)
     usual = request.reads_like.reading.get("missing") if request.reads_like else None
     if usual == "drop" and options.missing == "error" and not files.refuses_blanks:
         options = replace(options, missing="drop")
@@ -196,8 +188,8 @@ def open_files(
             f"fills, and skips no blanks. Use {option('missing', 'drop')}."
         )
     with ExitStack() as stack:
-        if files.scheduler is not None:
-            workers = stack.enter_context(_connected(files.scheduler, listener))
+        address = files.scheduler
+        workers = None if address is None else stack.enter_context(_connected(address, listener))
         with listener.rows_read() as on_rows:
             table = open_table(
                 files.paths,
@@ -224,9 +216,5 @@ def open_files(
         rows = _rows_of(table, n_jobs, request, table.categorical)
         source = rows.source if workers is None else workers.source(rows.parts, len(table.columns))
         on_pass, done = stack.enter_context(listener.passes_made()), count(1)
-        yield replace(
-            rows,
-            source=WatchedSource(source, lambda: on_pass(next(done))),
-            workers=workers,
-            drops_blanks=drops,
-        )
+        source = WatchedSource(source, lambda: on_pass(next(done)))
+        yield replace(rows, source=source, workers=workers, drops_blanks=drops)

@@ -12,7 +12,7 @@ import numpy as np
 from samecluster.arrays import Floats, is_sparse
 from samecluster.errors import DataWarning, InputError
 from samecluster.inputs.arrays import checked_weights
-from samecluster.inputs.rows import ColumnRequest, RowFunction, Rows
+from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.inputs.series import (
     STACK_ADVICE,
     categories_in,
@@ -23,7 +23,7 @@ from samecluster.inputs.series import (
 from samecluster.model.categories import FEW_VALUES
 from samecluster.model.coding import Coding, Tally, recoded
 from samecluster.model.columns import ColumnNames, lacking, places_of
-from samecluster.sources.base import Chunk, Source
+from samecluster.sources.base import Chunk
 from samecluster.tables.contents import auto_takes
 from samecluster.tables.spelling import is_number
 from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
@@ -202,14 +202,11 @@ class FrameColumns:
     def used(self) -> list[str]:
         return [name for name in (*self.clustered, self.weights, self.groups) if name is not None]
 
-    def rows(
-        self,
-        source: Source,
-        mapper: Callable[[RowFunction], Any],
-        tallies: Callable[[], Mapping[int, Tally]],
-    ) -> Rows:
-        found = Rows(source, self.clustered, self.weights, mapper, self.codings, tallies)
-        return replace(found, groups_column=self.groups, offered=self.offered)
+    def describe(self, rows: Rows, tallies: Callable[[], Mapping[int, Tally]]) -> Rows:
+        rows = replace(rows, columns=self.clustered, codings=self.codings, tallies=tallies)
+        return replace(
+            rows, weights_column=self.weights, groups_column=self.groups, offered=self.offered
+        )
 
     def text_taken_as_numbers(self, X: Any) -> list[str]:
         schema = nw.from_native(X).collect_schema()

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,12 +57,12 @@ def _with_known_labels(X: Any, request: ColumnRequest) -> Any:
 def _memory_rows(
     X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
-    from samecluster.inputs.arrays import array_rows, array_source
+    from samecluster.inputs.arrays import array_rows, bare_rows
     from samecluster.inputs.frames import FrameColumns, column_names, tallies_in, with_text_names
 
     X = with_text_names(X)
     if column_names(X) is None:
-        return array_rows(X, weights, groups, n_jobs, request)
+        return array_rows(X, weights, groups, n_jobs, request, None)
     chosen = FrameColumns.choose(X, weights, groups, request, partial(tallies_in, X, weights))
     chunk, tallies = chosen.read(X, weights)
     if request.columns is None and (texts := chosen.text_taken_as_numbers(X)):
@@ -73,38 +73,31 @@ def _memory_rows(
             stacklevel=2,
         )
     groups = groups if chunk.groups is None else chunk.groups
-    source = array_source(chunk.rows, chunk.weights, groups, n_jobs)
-    rows = chosen.rows(source, source.map_rows, tallies.copy)
-    return replace(rows, is_grouped=groups is not None, chunks=source.chunks)
+    return chosen.describe(bare_rows(chunk.rows, chunk.weights, groups, n_jobs), tallies.copy)
 
 
 def _open(
-    X: Any,
-    sample_weight: Any,
-    groups: Any,
-    n_jobs: int | None,
-    request: ColumnRequest,
-    stack: ExitStack,
-) -> Rows:
+    X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
+) -> AbstractContextManager[Rows]:
     if _is_dask(X):
         from samecluster.inputs.dask import dask_rows
 
-        return dask_rows(X, sample_weight, groups, request)
+        return nullcontext(dask_rows(X, weights, groups, request))
     if is_anndata(X):
-        from samecluster.inputs.anndata import anndata_rows
+        from samecluster.inputs.anndata import open_anndata
 
-        return anndata_rows(X, sample_weight, groups, n_jobs, request, stack)
+        return open_anndata(X, weights, groups, n_jobs, request)
     if not (_is_paths(X) or type(X).__module__.startswith("samecluster.")):
-        return _memory_rows(X, sample_weight, groups, n_jobs, request)
+        return nullcontext(_memory_rows(X, weights, groups, n_jobs, request))
+
     from samecluster.inputs.files import Files, open_files, table_rows
     from samecluster.tables.table import Table
 
     if isinstance(X, Table):
-        return table_rows(X, sample_weight, groups, n_jobs, request)
+        return nullcontext(table_rows(X, weights, groups, n_jobs, request))
     if not (isinstance(X, Files) or _is_paths(X)):
         raise InputError(f"X must be data, got a {type(X).__name__}.")
-    files = X if isinstance(X, Files) else Files(X)
-    return stack.enter_context(open_files(files, sample_weight, groups, n_jobs, request))
+    return open_files(X if isinstance(X, Files) else Files(X), weights, groups, n_jobs, request)
 
 
 @contextmanager
@@ -117,9 +110,8 @@ def open_rows(
     groups: Any = None,
 ) -> Iterator[Rows]:
     """Open an array, data frame, Dask collection, table or path, with the columns of `request`."""
-    with ExitStack() as stack:
-        X = _with_known_labels(X, request)
-        rows = _open(X, sample_weight, groups, n_jobs, request, stack)
+    X = _with_known_labels(X, request)
+    with _open(X, sample_weight, groups, n_jobs, request) as rows:
         if not request.names:
             rows = replace(rows, offered=rows.offered or _labels_of(X))
         has_others = request.others and request.names

@@ -32,19 +32,23 @@ def _numbers(block: Any, name: str) -> Any:
         raise InputError(f"{name} must hold real numbers: {error}.") from None
 
 
-def _block_weights(block: Any, weights: Any) -> Floats | None:
+def _with_weights_apart(block: Any, weights: Any) -> tuple[Any, Floats | None]:
+    """The weights come beside the block, or in the last column that `with_weights` gave it."""
+    if _WEIGHTS in getattr(block, "columns", ()):
+        block, weights = block.iloc[:, :-1], block.iloc[:, -1]
     if weights is None:
-        return None
+        return block, None
     values = weight_values(weights)
     if values.shape != block.shape[:1]:
         raise InputError(
             f"A partition of X has {block.shape[0]} rows, but its sample_weight has shape "
             f"{values.shape}. Persist both, so that every pass sees the same rows."
         )
-    return values
+    return block, values
 
 
 def _read(columns: Columns, block: Any, weights: Any) -> tuple[Chunk, dict[int, Tally]]:
+    block, weights = _with_weights_apart(block, weights)
     if isinstance(columns, ArrayColumns):
         block = _numbers(block, "X")
         # Dask never checks a block against its declared shape, and the kernels trust theirs.
@@ -52,7 +56,7 @@ def _read(columns: Columns, block: Any, weights: Any) -> tuple[Chunk, dict[int, 
             raise InputError(
                 f"X has {columns.width} columns, but a partition has shape {block.shape}."
             )
-    return columns.read(block, _block_weights(block, weights))
+    return columns.read(block, weights)
 
 
 def _source(columns: Columns, block: Any, weights: Any = None, groups: Any = None) -> ArraySource:
@@ -69,15 +73,11 @@ def tally_block(columns: ArrayColumns, block: Any, weights: Any) -> dict[int, Ta
 def tally_partition(
     names: Sequence[str], weights_column: str | None, most: int | None, block: Any, weights: Any
 ) -> dict[str, Tally]:
-    """Of a frame, to which `with_weights` may have added a column."""
-    weights_column = _WEIGHTS if _WEIGHTS in block.columns else weights_column
-    return tallies_in(block, _block_weights(block, weights), names, weights_column, most)
+    return tallies_in(*_with_weights_apart(block, weights), names, weights_column, most)
 
 
-def read_partition(
-    columns: Columns, block: Any, weights: Any = None, groups: Any = None
-) -> Iterator[Chunk]:
-    return _source(columns, block, weights, groups).chunks()
+def read_partition(columns: Columns, *inputs: Any) -> Iterator[Chunk]:
+    return _source(columns, *inputs).chunks()
 
 
 def with_weights(block: Any, weights: Any) -> Any:
@@ -88,13 +88,6 @@ def with_weights(block: Any, weights: Any) -> Any:
             "Make the weights a column of X, and give its name."
         )
     return block.assign(**{_WEIGHTS: weight_values(weights)})
-
-
-def read_weighted(
-    columns: Columns, block: Any, _: Any = None, groups: Any = None
-) -> Iterator[Chunk]:
-    """Read a partition that `with_weights` made."""
-    return read_partition(columns, block.iloc[:, :-1], block.iloc[:, -1], groups)
 
 
 def map_partition(

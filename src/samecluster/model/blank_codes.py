@@ -15,7 +15,7 @@ from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.errors import ColumnError, InputError
 from samecluster.exact.sparse import dense, with_values
 from samecluster.model.categories import code_of
-from samecluster.model.column_settings import checked_column, is_pairs
+from samecluster.model.column_settings import column_or_all, is_pairs
 from samecluster.model.columns import place_of
 
 Code = float | str  # text can only be a category's
@@ -47,14 +47,11 @@ def _checked_codes(given: Any) -> tuple[Code, ...]:
 
 
 def checked_missing_values(given: Any) -> MissingValues | None:
-    if isinstance(given, dict) or hasattr(given, "keys"):
+    if hasattr(given, "keys"):
         given = list(given.items())
     elif not is_pairs(given):
         given = [(None, given)]
-    pairs = (
-        (None if key is None else checked_column("missing_values", key), _checked_codes(codes))
-        for key, codes in given
-    )
+    pairs = ((column_or_all("missing_values", key), _checked_codes(codes)) for key, codes in given)
     return tuple(pair for pair in pairs if pair[1]) or None
 
 

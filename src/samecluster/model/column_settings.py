@@ -82,6 +82,10 @@ def checked_column(parameter: str, column: Any) -> Column:
     raise InputError(f"{parameter} takes columns by name or by index, got {column!r}.")
 
 
+def column_or_all(parameter: str, column: Any) -> Column | None:
+    return None if column is None else checked_column(parameter, column)
+
+
 def is_pairs(given: Any) -> bool:
     """Whether this is a mapping written as pairs, as settings and model files hold it."""
     return isinstance(given, tuple | list) and all(
@@ -115,14 +119,7 @@ def checked_transforms(given: Any) -> Transforms | None:
         given = [(None, given)]
     if not is_pairs(given):
         raise InputError(f"transforms must be one name or {{column: name}}, got {given!r}.")
-    pairs = (
-        (
-            None if column is None else checked_column("transforms", column),
-            _checked_transform(name),
-        )
-        for column, name in given
-    )
-    return tuple(pairs) or None
+    return tuple((column_or_all("transforms", c), _checked_transform(x)) for c, x in given) or None
 
 
 def checked_categorical(given: Any) -> str | tuple[Column, ...] | None:
@@ -133,26 +130,20 @@ def checked_categorical(given: Any) -> str | tuple[Column, ...] | None:
     return tuple(checked_column("categorical", column) for column in given) or None
 
 
+def _checked_weight(column: Any, weight: Any) -> tuple[Column, float]:
+    least, most = _WEIGHT_RANGE
+    key = checked_column("column_weights", column)
+    name, rule = f"{option('column_weights')} for {column!r}", f"from {least:g} to {most:g}, or 0"
+    return key, real_number(name, weight, rule, lambda value: value == 0 or least <= value <= most)
+
+
 def checked_column_weights(given: Any) -> ColumnWeights | None:
     if given is None:
         return None
     pairs = list(given.items()) if hasattr(given, "keys") else given
     if not is_pairs(pairs):
         raise InputError(f"column_weights must be {{column: weight}}, got {given!r}.")
-    least, most = _WEIGHT_RANGE
-    checked = (
-        (
-            checked_column("column_weights", column),
-            real_number(
-                f"{option('column_weights')} for {column!r}",
-                weight,
-                f"from {least:g} to {most:g}, or 0",
-                lambda value: value == 0 or least <= value <= most,
-            ),
-        )
-        for column, weight in pairs
-    )
-    return tuple(checked) or None
+    return tuple(_checked_weight(*pair) for pair in pairs) or None
 
 
 def placed_column_weights(

@@ -4,17 +4,10 @@ from html import escape
 
 from samecluster.diagnostics.replication.audit import Audit
 from samecluster.diagnostics.replication.stages import meaning_of
+from samecluster.numerals import yes_or_no
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import fits_picture, plot_audit
-from samecluster.reports.page import (
-    ANSWERS,
-    SEPARATED,
-    Gallery,
-    figures,
-    settings_table,
-    table,
-    whole_page,
-)
+from samecluster.reports.page import SEPARATED, Gallery, figures, settings_table, table, whole_page
 
 
 def _same_id_summary(audit: Audit) -> str:
@@ -91,7 +84,7 @@ larger ε makes rounding coarser, which trades cost for matches. At any size,
 def _model(audit: Audit, gallery: Gallery) -> str:
     extra = {
         "Jaccard": [f"{score:.3f}" for score in audit.jaccard],
-        "Separated": [ANSWERS[answer] for answer in audit.separated],
+        "Separated": [yes_or_no(answer) for answer in audit.separated],
     }
     who = "Another site has replicated it exactly if it gets"
     if not audit.fitted.model.is_rounded:

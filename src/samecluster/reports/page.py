@@ -14,7 +14,6 @@ from samecluster.version import __version__
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
 SEPARATED = (
     "A cluster is <em>separated</em> if the density of rows falls between it and each of its "
     "neighbours, tested on rows that the model was not fitted to."

@@ -1,23 +1,22 @@
 """What the pages of a confirmation, a verification and a comparison share."""
 
 from collections.abc import Iterator
+from functools import partial
 from html import escape
 
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Settings
+from samecluster.numerals import listing
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import model_picture
 from samecluster.reports.page import Gallery, whole_page
 from samecluster.version import __version__
 
-_MOST_NAMED = 12
 NO_PROOF_OF_CLUSTERS = "That does not show that clusters exist: featureless data can pass too."
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return escape(", ".join(names[:_MOST_NAMED])) + more
+_listed = partial(listing, show=escape)
 
 
 def _preparation(settings: Settings, names: tuple[str, ...]) -> Iterator[str]:
@@ -52,7 +51,7 @@ def model_sentences(settings: Settings, names: tuple[str, ...], is_rounded: bool
     is_replicable = is_rounded and settings.epsilon > 0
     steps = "; ".join(_preparation(settings, names))
     sentences = {
-        f"The columns {_listed(list(names))} were clustered by "
+        f"The columns {_listed(names)} were clustered by "
         f"{'replicable ' * is_replicable}{settings.goal.name}, with k = {settings.n_clusters}, "
         f"ε = {settings.epsilon:g} and seed {settings.seed} (samecluster {__version__}, protocol "
         f"{settings.protocol}, {settings.method} method).": True,

@@ -13,10 +13,10 @@ from samecluster.diagnostics.verification.answers import (
 from samecluster.diagnostics.verification.columns import ColumnChange
 from samecluster.diagnostics.verification.verify import Verification
 from samecluster.disclosure import WITHHELD, withheld_counts
-from samecluster.numerals import short
+from samecluster.numerals import short, yes_or_no
 from samecluster.reports.canvas import GREY, ORANGE, new_figure, plain_label
 from samecluster.reports.centers import cluster_shares, people_in
-from samecluster.reports.page import ANSWERS, SEPARATED, Gallery, figures, table
+from samecluster.reports.page import SEPARATED, Gallery, figures, table
 from samecluster.reports.replication_page import (
     model_section,
     model_sentences,
@@ -69,7 +69,9 @@ def _answers(result: Verification, gallery: Gallery) -> list[str]:
 
 
 def _clusters(result: Verification, gallery: Gallery) -> str:
-    cells = np.array([(*each.cells(), ANSWERS[each.separated]) for each in result.clusters], object)
+    cells = np.array(
+        [(*each.cells(), yes_or_no(each.separated)) for each in result.clusters], object
+    )
     shares = np.array([each.share for each in result.clusters])
     now = np.ceil(shares * (result.n_groups or result.n_rows) - 1e-6)
     for column, people in (2, people_in(result.fitted, cluster_shares(result.fitted))), (3, now):

@@ -23,20 +23,14 @@ class _MappedKernel(Generic[State]):
         return self.inner.merge(left, right)
 
 
+@dataclass(eq=False)
 class MappedSource(Source):
     """Another source seen through a picklable function, which runs where the rows are."""
 
-    def __init__(
-        self,
-        inner: Source,
-        change: Callable[[Chunk], Chunk],
-        n_columns: int,
-        takes_sparse: bool = False,
-    ) -> None:
-        self.inner = inner
-        self.takes_sparse = takes_sparse
-        self.change = change
-        self.n_columns = n_columns
+    inner: Source
+    change: Callable[[Chunk], Chunk]
+    n_columns: int
+    takes_sparse: bool = False
 
     def reduce(self, kernel: Kernel[State]) -> State:
         return self.inner.reduce(_MappedKernel(kernel, self.change, self.takes_sparse))

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -112,9 +114,7 @@ def heavy_hitters(
     threshold, tolerance = _checked_window(threshold, tolerance)
     cut = threshold - tolerance * shared(random_state, "heavy hitters").between(0.25, 0.75)
 
-    def needed() -> int:
-        return heavy_hitters_samples(threshold, tolerance, rho=rho, delta=delta)
-
+    needed = partial(heavy_hitters_samples, threshold, tolerance, rho=rho, delta=delta)
     counts = _count_items(batches(data, sample_weight, needed, max_samples))
     total = counts.total()
     return frozenset(item for item, count in counts.items() if count / total >= cut)
@@ -150,23 +150,19 @@ def histogram_samples(
 
 
 def _checked_edges(edges: Any) -> Floats:
-    try:
+    with suppress(TypeError, ValueError):
         array = np.asarray(edges, dtype=np.float64)
-    except (TypeError, ValueError):
-        array = np.empty(0)
-    if array.ndim != 1 or len(array) < 2 or not (array[1:] > array[:-1]).all():
-        raise InputError(f"edges must be two or more increasing numbers, got {edges!r}.")
-    return array
+        if array.ndim == 1 and len(array) >= 2 and (array[1:] > array[:-1]).all():
+            return array
+    raise InputError(f"edges must be two or more increasing numbers, got {edges!r}.")
 
 
 def _checked_categories(categories: Any) -> list[Any]:
-    try:
+    with suppress(TypeError):
         # A set's order differs between processes, and each place has its own offset.
         names = [] if isinstance(categories, set | frozenset) else list(_items(categories))
         if names and len(set(names)) == len(names):
             return names
-    except TypeError:
-        pass
     raise InputError(f"categories must be a sequence of distinct items, got {categories!r}.")
 
 
@@ -213,9 +209,7 @@ def histogram(
     bins = _checked_categories(categories) if edges is None else _checked_edges(edges)
     n_bins = len(bins) - (edges is not None)
 
-    def needed() -> int:
-        return histogram_samples(n_bins, tolerance, rho=rho, delta=delta)
-
+    needed = partial(histogram_samples, n_bins, tolerance, rho=rho, delta=delta)
     draws = batches(data, sample_weight, needed, max_samples)
     if edges is None:
         found = _count_items(draws)

@@ -1,6 +1,7 @@
 """The replicable mean: estimate it, then snap it to a grid with a shared offset."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -127,9 +128,7 @@ def mean(
     width = first[0].size
     box = None if bounds is None else checked_box(bounds, width)
 
-    def needed() -> int:
-        return mean_samples(tolerance, bounds=bounds, n_features=width, rho=rho, delta=delta)
-
+    needed = partial(mean_samples, tolerance, bounds=bounds, n_features=width, rho=rho, delta=delta)
     sums = None
     for values, weights in batches(data, sample_weight, needed, max_samples):
         rows = numbers(values, 2)

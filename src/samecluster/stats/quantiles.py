@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -113,9 +114,8 @@ def quantile(
     if tolerance > min(q, 1 - q) * (1 + 1e-9):
         raise InputError(f"tolerance must be at most {min(q, 1 - q):g} for q={q:g}.")
     random, last = shared(random_state, "quantile"), (1 << _GRID_BITS) - 1
-    draws = batches(
-        data, sample_weight, lambda: quantile_samples(tolerance, rho=rho, delta=delta), max_samples
-    )
+    needed = partial(quantile_samples, tolerance, rho=rho, delta=delta)
+    draws = batches(data, sample_weight, needed, max_samples)
     if bounds is None and not callable(data):
         values, weights = next(draws)
         keys = _float_keys(numbers(values, 1))

@@ -116,6 +116,9 @@ class Census:
         return np.ones(batch.n_rows)
 
     def few_valued(self) -> frozenset[str]:
-        """The keys of the columns that categorical="auto" takes."""
-        found = self.of({key for reader in self._readers for key in reader.keys}).items()
-        return frozenset(k for k, own in found if not own.numeric and auto_takes(own.tally))
+        """The names of the columns that categorical="auto" takes."""
+        names = [pair for each in self._readers for pair in zip(each.names, each.keys, strict=True)]
+        found = self.of({key for _, key in names}).items()
+        taken = {key for key, own in found if not own.numeric and auto_takes(own.tally)}
+        labelled = (each.labelled.intersection(each.names) for each in self._readers)
+        return frozenset(name for name, key in names if key in taken).union(*labelled)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,31 +17,26 @@ Progress = Callable[[int], None]
 _MOST_PER_TOPIC = 3
 
 
+@dataclass
 class Context:
     """Notices say what was done; warnings say that it may not be what was meant."""
 
-    def __init__(
-        self,
-        options: ReadOptions,
-        named: tuple[str, ...],
-        mentioned: Sequence[Column],
-        remembered: Mapping[str, Any],
-        progress: Progress | None,
-    ) -> None:
-        self.options = options
-        self.mentioned = mentioned  # the columns that other settings refer to
-        self.remembered = remembered  # the options that a model's own files were read with
-        self._recalled: dict[str, Any] = {}
-        self.named = named  # the columns that the user or a model asks for
-        self.blank_codes: BlankCodes | None = None  # known once the columns are chosen
-        # If other columns follow a model's, only to be described: how many are the model's.
-        self.n_checked: int | None = None
+    options: ReadOptions
+    named: tuple[str, ...]  # the columns that the user or a model asks for
+    mentioned: Sequence[Column]  # the columns that other settings refer to
+    remembered: Mapping[str, Any]  # the options that a model's own files were read with
+    progress: Progress | None
+    blank_codes: BlankCodes | None = None  # known once the columns are chosen
+    # If other columns follow a model's, only to be described: how many are the model's.
+    n_checked: int | None = None
+
+    def __post_init__(self) -> None:
         self.notices: list[str] = []
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk
         self.blank_rows: dict[str, set[int]] = defaultdict(set)  # their numbers, by file
+        self._recalled: dict[str, Any] = {}
         self._files_by_text: dict[str, set[str]] = defaultdict(set)
-        self.progress = progress
         self._n_read = 0
         self._folder: TemporaryDirectory[str] | None = None
 
@@ -60,8 +56,6 @@ class Context:
         given: dict[str, Any] = {
             "layer": options.layer,
             "sheet": options.sheet and str(options.sheet),
-        }
-        given |= {
             "missing": options.missing == "drop" and "drop",
             "strip_flags": options.strip_flags,
         }

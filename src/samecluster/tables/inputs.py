@@ -16,16 +16,17 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from samecluster.errors import InputError
-from samecluster.numerals import counted
+from samecluster.numerals import counted, listing
 from samecluster.overwriting import protect_rows
 from samecluster.tables.context import Context
-from samecluster.tables.messages import listing, reading
+from samecluster.tables.messages import reading
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".npy", ".jsonl", ".ndjson", ".arff"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 SCIENCE_SUFFIXES = {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt", ".fcs", ".h5ad", ".mtx"}
 ARROW_SUFFIXES = {".arrow", ".arrows", ".feather"}
+SPECIALIST_SUFFIXES = WORKBOOK_SUFFIXES | IMAGE_SUFFIXES | SCIENCE_SUFFIXES | ARROW_SUFFIXES
 COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz"}
 # Pictures and .txt files beside tables are plots and notes, so only the first group found is read.
 _FOLDER_GROUPS = (

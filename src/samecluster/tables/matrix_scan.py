@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
-from samecluster.arrays import Floats, Mask, Matrix, is_sparse
+from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.errors import InputError, option
 from samecluster.exact.sparse import canonical
 from samecluster.tables.formats.matrix import MatrixReader
@@ -26,9 +26,6 @@ class ScannedMatrix(ScannedFile):
     """
 
     reader: MatrixReader
-
-    def kept(self, values: Matrix) -> Mask:
-        return ~(incomplete(values) & (self.n_dropped > 0))
 
     def _spool(self) -> list[Blocks]:
         path = self._context.new_path()

@@ -1,9 +1,9 @@
-"""The wording that messages about a table share."""
+"""Turn what goes wrong while a file is read into a message that names the file."""
 
 import errno
 import lzma
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from zipfile import BadZipFile
 
@@ -12,17 +12,6 @@ import pyarrow as pa
 from samecluster.errors import InputError, option
 
 _DAMAGE = EOFError, UnicodeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException
-
-
-def quoted(text: str) -> str:
-    """A user's text, short enough for a message and with control characters escaped."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listing(names: Iterable[str], most: int = 12) -> str:
-    items = list(names)
-    shown = ", ".join(quoted(name) for name in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 @contextmanager

@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 
 from samecluster.arrays import Floats, Mask
 from samecluster.errors import InputError, option
-from samecluster.numerals import MISSING
+from samecluster.numerals import MISSING, quoted
 from samecluster.tables.cells import as_strings, is_string, matches, text_bytes, to_floats
 from samecluster.tables.context import Context
-from samecluster.tables.messages import quoted
 from samecluster.tables.options import GROUP_MARKS
 from samecluster.tables.reader import Batch, Reader
 from samecluster.tables.sniffing.decimals import find_decimal
@@ -21,9 +20,10 @@ from samecluster.tables.spelling import (
     CURRENCY,
     SPACE,
     other_mark,
+    plain_signs,
     unsigned_number,
+    without_flags,
 )
-from samecluster.tables.tidying import plain_signs, without_flags
 
 UNREADABLE = np.inf  # no cell may be infinite, so one check finds both kinds of bad cell
 

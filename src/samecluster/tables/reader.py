@@ -16,7 +16,7 @@ from samecluster.errors import InputError
 from samecluster.limits import MAX_COLUMNS, MAX_DECODED_VALUES, MAX_SPARSE_COLUMNS
 from samecluster.model.blank_codes import Code
 from samecluster.model.columns import ColumnNames, name_key
-from samecluster.tables.messages import listing, quoted
+from samecluster.numerals import listing, quoted
 from samecluster.tables.suspects import SAVED_INDEX
 
 Blocks = Callable[[], Iterator[Matrix]]

@@ -9,18 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samecluster.arrays import Floats, Mask
+from samecluster.arrays import Floats, Mask, Matrix
 from samecluster.errors import InputError, option
 from samecluster.limits import MAX_CATEGORIES
 from samecluster.model.blank_codes import BlankCodes
 from samecluster.model.coding import StoredColumn, Tally
+from samecluster.numerals import quoted
 from samecluster.passes.categories import too_many_values
 from samecluster.tables.cells import as_strings, is_string, matches, stored_column
 from samecluster.tables.context import Context
-from samecluster.tables.messages import quoted, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parsing import NumberParser
-from samecluster.tables.parts import DiskArray, PinnedFile
+from samecluster.tables.parts import DiskArray, PinnedFile, incomplete
 from samecluster.tables.reader import Batch, Blocks, Reader
 from samecluster.tables.sniffing.totals import Totals
 from samecluster.tables.spelling import advice_on_flags, is_number, other_mark
@@ -95,10 +96,6 @@ class ScannedFile:
         ]
         self.blocks = self._spool() if in_place is None else in_place
 
-    @property
-    def texts(self) -> dict[int, set[str]]:
-        return {place: {cell.text for cell in tally} for place, tally in self.tallies.items()}
-
     def finish(self, checks: Iterable[Counts | None]) -> None:
         for counts in checks:
             if counts is None:  # parsing comes to the same cell, and knows its row and text
@@ -106,9 +103,9 @@ class ScannedFile:
                 raise InputError(f"{self.reader.name} changed while it was being read.")
             self._count(*counts)
 
-    def kept(self, values: Floats) -> Mask:
+    def kept(self, values: Matrix) -> Mask:
         """Which rows of a block were not dropped."""
-        return np.asarray(~(np.isnan(values).any(axis=1) & (self.n_dropped > 0)))
+        return ~(incomplete(values) & (self.n_dropped > 0))
 
     def _parse(self) -> Iterator[Floats]:
         options = self._context.options
@@ -153,7 +150,7 @@ class ScannedFile:
         options = self._context.options
         weights = np.ones(len(values)) if options.weights is None else values[:, -1]
         if stored and options.missing == "drop":
-            weights = np.where(np.isnan(values).any(axis=1), 0.0, weights)
+            weights = np.where(incomplete(values), 0.0, weights)
         for place, column in stored.items():
             if place < self._n_clustered:  # groups need no names
                 self.tallies[place].update(column.tally(weights))

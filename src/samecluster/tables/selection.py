@@ -7,15 +7,13 @@ import pyarrow as pa
 
 from samecluster.errors import InputError, option
 from samecluster.model.columns import Column, ColumnNames, name_key
-from samecluster.numerals import counted
+from samecluster.numerals import counted, listing, quoted
 from samecluster.tables.cells import is_string
 from samecluster.tables.contents import Census, Contents, holds_numbers, kind_of
 from samecluster.tables.context import Context
-from samecluster.tables.messages import listing, quoted
 from samecluster.tables.reader import Batch, Reader, without_item
-from samecluster.tables.spelling import advice_on_flags
+from samecluster.tables.spelling import advice_on_flags, without_flags
 from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
-from samecluster.tables.tidying import without_flags
 
 
 def expanded(reader: Reader, names: Sequence[str]) -> list[str]:
@@ -85,14 +83,10 @@ class Selection:
         return chosen
 
     def _category_places(self) -> tuple[int, ...]:
-        matcher = ColumnNames(self.names)
-        places = set()
-        for column in self._categories:
-            if isinstance(column, str):
-                places.update(matcher.candidates(column))
-            elif -len(self.names) <= column < len(self.names):
-                places.add(column % len(self.names))
-        return tuple(sorted(places))
+        matcher, n = ColumnNames(self.names), len(self.names)
+        named = (matcher.candidates(each) for each in self._categories if isinstance(each, str))
+        placed = {each % n for each in self._categories if isinstance(each, int) and -n <= each < n}
+        return tuple(sorted(placed.union(*named)))
 
     @property
     def coded(self) -> tuple[int, ...]:

@@ -15,20 +15,9 @@ import pyarrow.parquet as pq
 from samecluster.errors import InputError
 from samecluster.tables.cells import as_strings, text_bytes
 from samecluster.tables.formats.stored import cell_text
-from samecluster.tables.inputs import (
-    ARROW_SUFFIXES,
-    IMAGE_SUFFIXES,
-    SCIENCE_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-)
+from samecluster.tables.inputs import SPECIALIST_SUFFIXES
 
-_READ_ONLY_SUFFIXES = (
-    IMAGE_SUFFIXES
-    | WORKBOOK_SUFFIXES
-    | SCIENCE_SUFFIXES
-    | ARROW_SUFFIXES
-    | {".npy", ".npz", ".json", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz", ".zst"}
-)
+_READ_ONLY_SUFFIXES = {".npy", ".npz", ".json", ".jsonl", ".ndjson", ".zip", ".bz2", ".xz", ".zst"}
 _ROW_GROUP_BYTES = 32 << 20
 
 
@@ -43,7 +32,7 @@ class OutputFormat(NamedTuple):
         gzipped = name.lower().endswith(".gz")
         suffix = PurePath(name.lower().removesuffix(".gz")).suffix
         parquet = suffix in (".parquet", ".pq")
-        if suffix in _READ_ONLY_SUFFIXES or (parquet and gzipped):
+        if suffix in SPECIALIST_SUFFIXES | _READ_ONLY_SUFFIXES or (parquet and gzipped):
             raise InputError(f"Cannot write {name}. Use .csv, .tsv, .csv.gz, .tsv.gz or .parquet.")
         kept = given if given in (";", "|") or (given == "\t" and suffix != ".csv") else ","
         return cls(parquet, "\t" if suffix in (".tsv", ".tab") else kept, gzipped)

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Collection
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from samecluster.errors import option
 from samecluster.model.categories import has_few_values
 from samecluster.numerals import MISSING
+from samecluster.tables.cells import matches, text_bytes
 from samecluster.tables.options import GROUP_MARKS
 
 CURRENCY = "[$€£¥₹₩₽₺₪฿]"
@@ -13,6 +17,16 @@ SPACE = "[ \u00a0\u202f\u2009]"
 # Statistical offices mark a value or a blank as provisional, estimated or the like: 8.1 p, 8.1*.
 _FLAG = rf"{SPACE}+(?:[a-z]{{1,3}}|[A-Z])|{SPACE}*(?:[*†‡]+|[(\[][a-zA-Z]{{1,3}}[)\]])"
 FLAGGED = rf"\s*([-+−]?[0-9.,{GROUP_MARKS}]*[0-9]|:|\.\.)({_FLAG})\s*"
+
+
+_SIGN_RULES = (
+    ("−", "-"),
+    (f"^([-+(]*){CURRENCY}{SPACE}*", r"\1"),
+    (f"{SPACE}*{CURRENCY}([-)]?)$", r"\1"),
+    (r"^\((.*)\)$", r"-\1"),
+    ("^(.*[0-9])-$", r"-\1"),
+    (f"{SPACE}*%$", "e-2"),  # shifting the exponent rounds once; dividing would round twice
+)
 
 
 def other_mark(mark: str) -> str:
@@ -64,3 +78,15 @@ def advice_on_flags(cell: str) -> str:
 
 def is_text(cell: str) -> bool:
     return not is_missing(cell) and not is_number(cell)
+
+
+def plain_signs(cells: pa.Array) -> pa.Array:
+    """Rewrite currency, percent and accountants' signs, leaving digits and marks alone."""
+    if re.search(rb"[$%()\x80-\xff]", text_bytes(cells)) or matches(cells, "-$").any():
+        for pattern, replacement in _SIGN_RULES:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def without_flags(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, f"^{FLAGGED}$", r"\1")

@@ -8,7 +8,7 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import option
 from samecluster.model.columns import Column, name_key
-from samecluster.tables.messages import listing
+from samecluster.numerals import listing
 from samecluster.tables.spelling import is_missing
 
 ROWS_JUDGED = 1_000

@@ -16,16 +16,17 @@ from samecluster.model.blank_codes import (
     checked_missing_values,
     placed_missing_values,
 )
+from samecluster.model.coding import merged
 from samecluster.model.columns import Column, lacking, name_key, places_of, shared_labels
 from samecluster.model.sample import FittedModel
-from samecluster.numerals import counted
+from samecluster.numerals import counted, listing, quoted
 from samecluster.sources.base import Part, PartSource
 from samecluster.tables.contents import Census
 from samecluster.tables.context import Context, Progress
 from samecluster.tables.formats import open_reader
 from samecluster.tables.inputs import find_inputs, identity
 from samecluster.tables.matrix_scan import ScannedMatrix
-from samecluster.tables.messages import listing, quoted, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.parts import TablePart
 from samecluster.tables.reader import EmptyFileError, Reader
@@ -90,10 +91,8 @@ class Table(AbstractContextManager["Table"]):
         self.columns = selection.names
         self.named = selection.named
         self.categorical = selection.categorical
-        self.category_texts = {
-            place: set().union(*(file.texts.get(place, ()) for file in files))
-            for place in self.categorical
-        }
+        self.tallies = {c: merged(file.tallies[c] for file in files) for c in self.categorical}
+        self.category_texts = {c: {cell.text for cell in own} for c, own in self.tallies.items()}
         self.n_dropped = sum(file.n_dropped for file in files)
         self.n_rows = sum(file.n_rows for file in files) - self.n_dropped
         self.is_sparse = all(file.reader.is_sparse for file in files)
@@ -241,14 +240,14 @@ def open_table(
             if getattr(options, role) is None and name is not None:
                 _take_model_column(context, readers, role, name)
         census = Census(readers, context.options.weights)
-        listed = _few_valued(census, readers) if categorical == "auto" else categorical or ()
+        listed = census.few_valued() if categorical == "auto" else categorical or ()
         categories = frozenset[Column](listed)
         if others:
             names = expanded(readers[0], named) if readers else []
             context.n_checked = len(names)
             roles = context.options.weights, context.options.groups
             taken = {name_key(x) for x in (*names, *roles) if x}
-            few = _few_valued(census, readers)
+            few = census.few_valued()
             names += [x for x in describable(readers, few) if name_key(x) not in taken]
             model_columns = tuple(names)
             categories |= {name for name in few if name_key(name) not in taken}
@@ -280,17 +279,6 @@ def _take_model_column(context: Context, readers: list[Reader], role: str, name:
         context.notice(f"Rows are {role[:-1]}ed by {quoted(name)}, as they were for the model.")
     else:
         context.warn(lacking(role, name))
-
-
-def _few_valued(census: Census, readers: list[Reader]) -> frozenset[str]:
-    """The names of the columns that categorical="auto" takes."""
-    keys = census.few_valued()
-    return frozenset(
-        name
-        for reader in readers
-        for name, key in zip(reader.names, reader.keys, strict=True)
-        if key in keys or name in reader.labelled
-    )
 
 
 def _open_readers(paths: Any, context: Context) -> list[Reader]:

@@ -17,10 +17,11 @@ from samecluster.atomic import atomic_write
 from samecluster.errors import InputError
 from samecluster.exact.sparse import canonical
 from samecluster.model.columns import name_key
+from samecluster.numerals import quoted
 from samecluster.tables.cells import is_numeric
 from samecluster.tables.context import Progress
 from samecluster.tables.formats.stored import text_column
-from samecluster.tables.messages import quoted, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.parts import Stretches
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile

@@ -6,20 +6,14 @@ import click
 
 from samecluster.cli.data import DataRequest, data_options
 from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import (
-    json_option,
-    progress,
-    say,
-    say_result,
-    say_table,
-    yes_or_no,
-)
+from samecluster.cli.output import json_option, progress, say, say_result, say_table
 from samecluster.cli.settings_options import (
     SettingsRequest,
     effort_option,
     settings_options,
     weight_kind_option,
 )
+from samecluster.numerals import yes_or_no
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.audit import Audit

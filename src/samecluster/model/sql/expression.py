@@ -122,9 +122,7 @@ class Writer:
     def _clipped(self, column: int) -> str:
         """A number before its transform. Fills lie within the bounds, so they can come first."""
         value = raw = self._raw(column)
-        if (
-            self._dialect.mixes_types and not self._space.allows_blanks
-        ):  # shorter, once it is checked
+        if self._dialect.mixes_types and not self._space.allows_blanks:  # it is checked apart
             value = f"CAST({self._columns[column]} AS REAL)"
         if self._layout.fills is not None:
             value = f"COALESCE({value}, {number(self._layout.fills[column])})"
@@ -172,13 +170,11 @@ class Writer:
         yield f"({is_small}) IS {'FALSE' if self._space.allows_blanks else 'NOT TRUE'}"
         if self._space.allows_blanks and self._dialect.mixes_types:  # other text is no blank
             name, codes = self._columns[column], self._blank_codes(column)
-            text, value_of = (
-                self._dialect.as_text.format(name),
-                self._dialect.as_number.format(name),
-            )
+            text = self._dialect.as_text.format(name)
             is_coded = self._dialect.is_among(text, (x for x in codes if isinstance(x, str)))
             is_blank = self._dialect.is_among(f"LOWER({text})", MISSING)
-            yield f"{value_of} IS NULL AND NOT ({is_blank} OR {is_coded})"
+            is_no_number = f"{self._dialect.as_number.format(name)} IS NULL"
+            yield f"{is_no_number} AND NOT ({is_blank} OR {is_coded})"
         if outside := _DOMAINS.get(self._transforms.get(column, "")):
             yield f"{self._clipped(column)} {outside}"
         if not is_plain and self._transforms.get(column, "sqrt") == "sqrt":  # no logarithm is large
@@ -230,11 +226,8 @@ class Writer:
         offset = f"({feature} - {center})"
         if is_near_zero:
             offset = self._without_tiny(offset, _TINY_OFFSET)
-        return (
-            f"COALESCE({offset} * {offset}, 0e0)"
-            if self._space.skips_blanks
-            else f"{offset} * {offset}"
-        )
+        square = f"{offset} * {offset}"
+        return f"COALESCE({square}, 0e0)" if self._space.skips_blanks else square
 
     def _score(self, features: Sequence[_Feature], point: Sequence[float]) -> str:
         return _sum(

@@ -1,7 +1,7 @@
 """Arrow's own files and streams, and Feather, which is the same but for its first version."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pyarrow as pa
 from pyarrow import feather
@@ -27,16 +27,8 @@ class ArrowReader(RecordReader):
             raise EmptyFileError(given.name)
         super().__init__(given.name, schema, n_rows, context)
 
-    def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
-        for record in _checked_records(self._file):
-            yield from sliced(record, names, size)
-
-
-def sliced(
-    record: pa.RecordBatch, names: Sequence[str] | None, size: int
-) -> Iterator[pa.RecordBatch]:
-    chosen = record if names is None else record.select(names)
-    return (chosen.slice(start, size) for start in range(0, len(record), size))
+    def records(self, size: int) -> Iterator[pa.RecordBatch]:
+        return _checked_records(self._file)
 
 
 def _checked_records(file: PinnedFile) -> Iterator[pa.RecordBatch]:

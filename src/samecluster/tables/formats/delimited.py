@@ -49,10 +49,8 @@ class DelimitedReader(Reader):
         options, skip, text = context.options, context.options.skip_rows or 0, ""
         for block in line_blocks(file, options.encoding, skip):
             text += block
-            if (
-                max(map(text.count, "\r\n")) >= _FEWEST_SAMPLE_LINES
-                or len(text) > MAX_LINE_BYTES // 2
-            ):
+            n_lines = max(map(text.count, "\r\n"))
+            if n_lines >= _FEWEST_SAMPLE_LINES or len(text) > MAX_LINE_BYTES // 2:
                 break
         start = _START.match(text)
         assert start is not None

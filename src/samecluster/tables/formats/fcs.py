@@ -8,10 +8,11 @@ from flowio import FlowData
 
 from samecluster.errors import InputError, option
 from samecluster.model.columns import name_key
+from samecluster.numerals import listing
 from samecluster.tables.context import Context
 from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
-from samecluster.tables.messages import listing, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.reader import Reader, check_size, check_width
 
 

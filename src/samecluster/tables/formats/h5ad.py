@@ -16,10 +16,11 @@ from scipy import sparse
 
 from samecluster.arrays import Matrix
 from samecluster.errors import InputError, option
+from samecluster.numerals import listing, quoted
 from samecluster.tables.context import Context
 from samecluster.tables.formats.matrix import MatrixReader
 from samecluster.tables.inputs import Input
-from samecluster.tables.messages import listing, quoted, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.parts import PinnedFile
 from samecluster.tables.reader import Reader, check_size, check_width, without_item
 

@@ -11,14 +11,14 @@ from scipy import io, sparse
 
 from samecluster.arrays import Matrix
 from samecluster.errors import InputError
-from samecluster.numerals import counted
+from samecluster.numerals import counted, listing
 from samecluster.tables.cells import matches
 from samecluster.tables.context import Context
 from samecluster.tables.formats.decoding import line_blocks
 from samecluster.tables.formats.matrix import MatrixReader
 from samecluster.tables.formats.npy import read_array
 from samecluster.tables.inputs import Input
-from samecluster.tables.messages import listing, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.reader import (
     EmptyFileError,
     Reader,
@@ -46,14 +46,8 @@ def read(file: Input, context: Context) -> Reader:
 
 def _read_10x(file: Input, context: Context) -> Reader:
     """Cell Ranger saves genes × cells, with a line for each in two lists."""
-    barcodes, features = (
-        [
-            line.split("\t")
-            for block in line_blocks(each, context.options.encoding)
-            for line in block.splitlines()
-        ]
-        for each in file.annotations
-    )
+    texts = ("".join(line_blocks(each, context.options.encoding)) for each in file.annotations)
+    barcodes, features = ([line.split("\t") for line in text.splitlines()] for text in texts)
     matrix = _matrix(file, context).T
     if matrix.shape != (len(barcodes), len(features)):
         raise InputError(

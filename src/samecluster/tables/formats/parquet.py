@@ -30,8 +30,8 @@ class ParquetReader(RecordReader):
             self._group_rows = [group.num_rows for group in groups]
         super().__init__(given.name, schema, sum(self._group_rows), context)
 
-    def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
-        return _records(self._file, None, names, size)
+    def records(self, size: int) -> Iterator[pa.RecordBatch]:
+        return _records(self._file, None, None, size)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
         if set(columns) & {*self.derived, self.implied}:
@@ -69,6 +69,4 @@ def _records(
     file: PinnedFile, groups: Sequence[int] | None, names: Sequence[str] | None, size: int
 ) -> Iterator[pa.RecordBatch]:
     with reading(file.name), _open(file) as parquet:
-        for record in parquet.iter_batches(size, groups, names, use_threads=False):
-            if len(record):
-                yield record
+        yield from filter(len, parquet.iter_batches(size, groups, names, use_threads=False))

@@ -32,12 +32,12 @@ class RecordReader(Reader):
         self.index_columns = frozenset(i for i, cell in enumerate(self.header) if cell in saved)
 
     @abstractmethod
-    def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
-        """Yield these columns, or all, in batches of 1 to `size` rows."""
+    def records(self, size: int) -> Iterator[pa.RecordBatch]:
+        """Yield the rows as they are stored. A reader that has the choice takes `size` at once."""
 
     def batches(self) -> Iterator[Batch]:
-        first = 1
-        for record in self.records(None, chunk_rows(len(self.names))):
+        first, size = 1, chunk_rows(len(self.names))
+        for record in (x[i : i + size] for x in self.records(size) for i in range(0, len(x), size)):
             items = [x for name in self._widths for x in self._items(record[name], name, first)]
             index = self._counted[first - 1 : first - 1 + len(record)]
             yield Batch.at(first, record.columns + ([pa.array(index)] if index else []) + items)
@@ -48,7 +48,7 @@ class RecordReader(Reader):
         keys = {name_key(without_item(name)) for name in named}
         for name, kind in zip(schema.names, schema.types, strict=True):
             if name_key(name) in keys and "list<" in str(kind) and is_numeric(kind.value_type):
-                filled = (record[0].drop_null() for record in self.records([name], 64))
+                filled = (record[name].drop_null() for record in self.records(64))
                 yield name, next((len(lists[0]) for lists in filled if len(lists)), 0)
 
     def _items(self, lists: pa.Array, name: str, first_row: int) -> Iterator[pa.Array]:

@@ -18,7 +18,6 @@ from samecluster.errors import InputError
 from samecluster.model.blank_codes import Code
 from samecluster.model.categories import FEW_VALUES, code_of
 from samecluster.tables.context import Context
-from samecluster.tables.formats.arrow import sliced
 from samecluster.tables.formats.records import RecordReader
 from samecluster.tables.inputs import Input
 from samecluster.tables.messages import reading
@@ -85,10 +84,10 @@ class StatisticsReader(RecordReader):
         )
         return schema, n_rows
 
-    def records(self, names: Sequence[str] | None, size: int) -> Iterator[pa.RecordBatch]:
+    def records(self, size: int) -> Iterator[pa.RecordBatch]:
         with self._path.open("rb") as spool:
             while spool.peek(1):
-                yield from sliced(pickle.load(spool).cast(self._stored_schema), names, size)
+                yield pickle.load(spool).cast(self._stored_schema)
 
     def read_as_categories(
         self, index: int, blanks: Collection[Code], known: Collection[str]
@@ -121,11 +120,8 @@ def _check_transport(name: str, path: Path, row_bytes: int) -> None:
             raise InputError(f"{name} holds several tables. Export the one to cluster by itself.")
         n_rows, n_left = divmod(len(data) - start, row_bytes)
         is_short = n_rows < int(data[start - 32 : start - 17].strip() or 0)
-        if (
-            is_short
-            or len(data) % _TRANSPORT_RECORD_BYTES
-            or data[len(data) - n_left :].strip(b" \0")
-        ):
+        has_part_of_a_row = data[len(data) - n_left :].strip(b" \0")
+        if is_short or has_part_of_a_row or len(data) % _TRANSPORT_RECORD_BYTES:
             raise EOFError("it ends before its last row does")
 
 

@@ -17,11 +17,12 @@ from python_calamine import (
 
 from samecluster.errors import InputError, option
 from samecluster.model.columns import name_key
+from samecluster.numerals import listing, quoted
 from samecluster.tables.context import Context
 from samecluster.tables.formats.body import data_rows
 from samecluster.tables.formats.stored import StoredReader, cell_text
 from samecluster.tables.inputs import Input
-from samecluster.tables.messages import listing, quoted, reading
+from samecluster.tables.messages import reading
 from samecluster.tables.reader import Batch, EmptyFileError
 from samecluster.tables.sniffing.layout import SAMPLE_ROWS, find_layout
 from samecluster.tables.spelling import is_number

@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samecluster.errors import InputError, option
+from samecluster.numerals import quoted
 from samecluster.tables.cells import as_strings, is_string, matches, text_bytes
 from samecluster.tables.context import Context
-from samecluster.tables.messages import quoted
 from samecluster.tables.reader import Batch, Reader
-from samecluster.tables.spelling import other_mark, unsigned_number
-from samecluster.tables.tidying import plain_signs, without_flags
+from samecluster.tables.spelling import other_mark, plain_signs, unsigned_number, without_flags
 
 # One stray "1,5" must not turn a file full of "1.234" into thousands.
 _MOST_DOUBTFUL_PER_CLEAR = 20

@@ -10,7 +10,7 @@ from typing import Any
 
 from samecluster.errors import InputError, option
 from samecluster.limits import MAX_LINE_BYTES
-from samecluster.tables.messages import quoted
+from samecluster.numerals import quoted
 from samecluster.tables.options import ReadOptions
 from samecluster.tables.spelling import is_number
 
@@ -53,9 +53,8 @@ def find_delimiter(name: str, text: str, options: ReadOptions) -> str:
     lines = [line for line in lines if not line.startswith("#")] or lines
     with_comma = [line for line in lines[1:] if "," in line]
     if with_comma and all(is_number(line) and '"' not in line for line in with_comma):
-        if "," in (options.decimal, options.thousands) and lines[0].count(",") <= is_number(
-            lines[0]
-        ):
+        has_one_name = lines[0].count(",") <= is_number(lines[0])
+        if has_one_name and "," in (options.decimal, options.thousands):
             return SINGLE_COLUMN
         if "," not in lines[0]:
             raise InputError(

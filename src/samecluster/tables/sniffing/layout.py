@@ -10,9 +10,8 @@ from itertools import compress, pairwise
 from typing import NamedTuple
 
 from samecluster.errors import InputError, option
-from samecluster.numerals import counted
+from samecluster.numerals import counted, listing
 from samecluster.tables.context import Context
-from samecluster.tables.messages import listing
 from samecluster.tables.reader import EmptyFileError, check_width
 from samecluster.tables.sniffing.dialect import usual_width
 from samecluster.tables.spelling import is_number, is_text, without_flag
