@@ -222,7 +222,7 @@ def test_a_file_that_changes_between_passes_is_refused(npy):
 def test_slow_libraries_stay_unloaded(save, parquet, tmp_path):
     script = """
 import sys
-import samecluster.cli.table_options
+import samecluster.cli.data
 assert not {"numpy", "pyarrow"} & set(sys.modules)
 from samecluster.tables import open_table, write_labelled
 with open_table(sys.argv[1:3]) as table:

@@ -7,7 +7,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from samecluster.cli.table_options import table_options
+from samecluster.cli.data import data_options, files_of
 from samecluster.errors import InputError
 from samecluster.tables import ReadOptions, open_table
 
@@ -129,10 +129,10 @@ def test_flags_become_read_options():
 
     @click.command()
     @click.option("-k", default=1)
-    @table_options
+    @data_options
     @click.option("--seed", default=2)
-    def command(k, seed, read):
-        seen.append((k, seed, read))
+    def command(k, seed, **_):
+        seen.append((k, seed, files_of([]).options))
 
     CliRunner().invoke(command, [])
     CliRunner().invoke(command, ["--columns", 'a, "b,c"', "--delimiter", "tab", "--no-header"])

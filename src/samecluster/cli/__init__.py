@@ -11,29 +11,15 @@ import sys
 import traceback
 import warnings
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from samecluster.cli.commands.audit import audit
-from samecluster.cli.commands.certify import certify
-from samecluster.cli.commands.claim import claim
-from samecluster.cli.commands.compare import compare
-from samecluster.cli.commands.confirm import confirm
-from samecluster.cli.commands.demo import demo
-from samecluster.cli.commands.export import export
-from samecluster.cli.commands.fit import fit
-from samecluster.cli.commands.name import name
-from samecluster.cli.commands.plan import plan
-from samecluster.cli.commands.predict import predict
-from samecluster.cli.commands.profile import profile
-from samecluster.cli.commands.refresh import refresh
-from samecluster.cli.commands.selftest import selftest
-from samecluster.cli.commands.show import show
-from samecluster.cli.commands.verify import verify
 from samecluster.cli.destinations import OVERWRITE_OPTION, Output, guard_outputs
+from samecluster.cli.flags import SharedOption
 from samecluster.cli.help_sections import write_commands, write_options
-from samecluster.cli.output import BAD_INPUT, CRASHED, note
+from samecluster.cli.output import BAD_INPUT, CRASHED, JSON_OPTION, note
 from samecluster.cli.wording import flag_for
 from samecluster.errors import FLAG_FOR, DataWarning, InputError, ReplicabilityWarning
 from samecluster.version import __version__
@@ -43,36 +29,42 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     note(str(message), "Warning")
 
 
+# Each is the function of that name, in the module of that name.
 _SECTIONS = {
-    "Make a model, and use it": [fit, predict, show, profile, name, export],
-    "Replicate it at another site": [claim, confirm, compare],
-    "Follow it on new rows": [verify, refresh],
-    "Measure a fit": [audit, plan, certify],
-    "Try samecluster": [demo, selftest],
+    "Make a model, and use it": ["fit", "predict", "show", "profile", "name", "export"],
+    "Replicate it at another site": ["claim", "confirm", "compare"],
+    "Follow it on new rows": ["verify", "refresh"],
+    "Measure a fit": ["audit", "plan", "certify"],
+    "Try samecluster": ["demo", "selftest"],
 }
 
 
 class _Command(click.Command):
-    """What every command gains: guarded outputs, and its options in sections."""
+    """What every command gains: --json, guarded outputs, and its options in sections."""
 
-    def __init__(self, plain: click.Command) -> None:
-        super().__init__(plain.name, callback=plain.callback, params=plain.params, help=plain.help)
-        if any(isinstance(each.type, Output) for each in self.params):
-            self.params = [*self.params, OVERWRITE_OPTION]
+    def __init__(self, name: str) -> None:
+        plain = resolve_name(f"{__name__}.commands.{name}:{name}")
+        params = [*plain.params, JSON_OPTION]
+        if any(isinstance(each.type, Output) for each in params):
+            params.append(OVERWRITE_OPTION)
+        super().__init__(name, callback=plain.callback, params=params, help=plain.help)
+        self.context_settings["show_default"] = True
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         write_options(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         guard_outputs(ctx)
-        return super().invoke(ctx)
+        shared = {each.name for each in self.params if isinstance(each, SharedOption)}
+        own = {name: value for name, value in ctx.params.items() if name not in shared}
+        return self.callback and self.callback(**own)
 
 
 class _Commands(click.Group):
     """Turns a user's mistake into a message and exit status 2."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        write_commands(_SECTIONS, formatter)
+        write_commands(_SECTIONS, self.commands, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.call_on_close(partial(FLAG_FOR.reset, FLAG_FOR.set(flag_for)))
@@ -106,7 +98,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[_Command(each) for commands in _SECTIONS.values() for each in commands],
+    commands=[_Command(each) for names in _SECTIONS.values() for each in names],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="samecluster")

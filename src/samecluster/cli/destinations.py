@@ -4,14 +4,14 @@ An option joins in by having the type `Output`. Its command then has `--overwrit
 """
 
 import os
-from collections.abc import Callable
-from functools import wraps
-from operator import itemgetter
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from samecluster.atomic import atomic_write
+from samecluster.cli.flags import Decorator, SharedOption, given, shared_option, together
 from samecluster.cli.output import note
 from samecluster.errors import InputError
 from samecluster.limits import MIN_COUNT
@@ -19,8 +19,6 @@ from samecluster.overwriting import open_descriptor, require_replaceable
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.results import Reportable
-
-_OVERWRITE = "samecluster.overwrite"
 
 
 class Output(click.types.StringParamType):
@@ -59,61 +57,55 @@ def require_picture(name: str) -> None:
     _require_matplotlib(name)
 
 
-OVERWRITE_OPTION = click.Option(
-    ["--overwrite"],
-    is_flag=True,
-    expose_value=False,
-    callback=lambda context, _, given: context.meta.update({_OVERWRITE: given}),
-    help="Let an output replace any file that is no input.",
-)
-updated_model_option = click.option(
-    "-o",
-    "--output",
-    type=Output("model", updates="model"),
-    metavar="NEW",
-    help="Write here.  [default: update MODEL]",
+OVERWRITE_OPTION = SharedOption(
+    ["--overwrite"], is_flag=True, help="Let an output replace any file that is no input."
 )
 
 
-def report_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --report, and the flags that go with it, which `write_report` reads for itself."""
+def output_option(output: Output, text: str, metavar: str | None = None) -> Decorator:
+    return click.option("-o", "--output", type=output, metavar=metavar, help=text)
 
-    @click.option(
+
+updated_model_option = output_option(
+    Output("model", updates="model"), "Write here.  [default: update MODEL]", "NEW"
+)
+report_options = together(
+    shared_option(
         "--report", type=Output("report", _require_matplotlib), help="Write an HTML page."
-    )
-    @click.option(
+    ),
+    shared_option(
         "--pictures",
         type=Output(check=require_picture),
         help="Write the page's pictures as SVG, PDF or PNG, each with a word added to this name.",
-    )
-    @click.option(
+    ),
+    shared_option(
         "--min-count",
         type=click.IntRange(1),
         default=MIN_COUNT,
-        show_default=True,
         help="The fewest rows behind a value that a report or profile shows.",
-    )
-    @wraps(command)
-    def without_those(*, pictures: str | None, min_count: int, **others: Any) -> None:
-        command(**others)
-
-    return without_those
+    ),
+)
 
 
 def may_overwrite() -> bool:
-    return bool(click.get_current_context().meta[_OVERWRITE])
+    return bool(given("overwrite"))
+
+
+def outputs_of(context: click.Context) -> Iterator[tuple[str, Output, str]]:
+    """Each file that the command was asked to write, with its type and its flag."""
+    for option in context.command.params:
+        name, output = context.params.get(option.name or ""), option.type
+        if (
+            isinstance(output, Output)
+            and name is not None
+            and (name, output.kind) != ("-", "table")
+        ):
+            yield name, output, option.opts[-1]
 
 
 def guard_outputs(context: click.Context) -> None:
     flags_by_path: dict[str, str] = {}
-    for option in context.command.params:
-        name, output, flag = context.params.get(option.name or ""), option.type, option.opts[-1]
-        if (
-            not isinstance(output, Output)
-            or name is None
-            or (name == "-" and output.kind == "table")
-        ):
-            continue
+    for name, output, flag in outputs_of(context):
         earlier = flags_by_path.setdefault(os.path.realpath(name), flag)
         if earlier != flag:
             raise InputError(f"{earlier} and {flag} must be two files.")
@@ -141,8 +133,8 @@ def _refuse_argument(name: str, context: click.Context, but: str | None) -> None
     """Files inside a folder or glob are known only later, and refused as they are read."""
     for argument in context.command.params:
         if isinstance(argument, click.Argument) and argument.name != but:
-            given = context.params[argument.name or ""]
-            paths = [given] if isinstance(given, str) else given or ()
+            value = given(argument.name or "")
+            paths = [value] if isinstance(value, str) else value or ()
             # Unlike Path.exists, this answers for a glob or a name that is too long.
             if any(map(Path(name).samefile, filter(os.path.exists, paths))):
                 raise InputError(
@@ -150,11 +142,16 @@ def _refuse_argument(name: str, context: click.Context, but: str | None) -> None
                 )
 
 
-def write_report(result: "Reportable", report: str | None) -> None:
-    pictures, min_count = itemgetter("pictures", "min_count")(click.get_current_context().params)
-    if report is not None:
-        result.save_report(report, min_count=min_count, overwrite=may_overwrite())
+def write_file(name: str, content: bytes, kind: str | None = None) -> None:
+    with atomic_write(name, kind, may_overwrite()) as stream:
+        stream.write(content)
+
+
+def write_report(result: "Reportable") -> None:
+    how = {"min_count": given("min_count"), "overwrite": may_overwrite()}
+    if (report := given("report")) is not None:
+        result.save_report(report, **how)
         note(f"Wrote {report}.")
-    if pictures is not None:
-        paths = result.save_pictures(pictures, min_count=min_count, overwrite=may_overwrite())
+    if (pictures := given("pictures")) is not None:
+        paths = result.save_pictures(pictures, **how)
         note(f"Wrote {', '.join(map(str, paths)) or 'no picture, as this result has none'}.")

@@ -1,5 +1,7 @@
 """The sections of `--help`."""
 
+from collections.abc import Mapping
+
 import click
 
 from samecluster.errors import READ_OPTIONS
@@ -20,7 +22,7 @@ _SECTIONS = {
     ),
     "Tuning the fit": ("n_init", "max_iter", "outlier_fraction", "rounding", "opt", "protocol"),
     _READING: (),
-    "Running": ("jobs", "scheduler", "spool_dir"),
+    "Running": ("n_jobs", "scheduler", "spool_dir"),
 }  # fmt: skip
 _SECTION_OF = dict.fromkeys(READ_OPTIONS, _READING) | {
     name: title for title, names in _SECTIONS.items() for name in names
@@ -44,11 +46,13 @@ def write_options(context: click.Context, formatter: click.HelpFormatter) -> Non
 
 
 def write_commands(
-    sections: dict[str, list[click.Command]], formatter: click.HelpFormatter
+    sections: dict[str, list[str]],
+    commands: Mapping[str, click.Command],
+    formatter: click.HelpFormatter,
 ) -> None:
-    width = max(len(each.name or "") for commands in sections.values() for each in commands)
-    for title, commands in sections.items():
+    width = max(map(len, commands))
+    for title, names in sections.items():
         with formatter.section(title):
             formatter.write_dl(
-                [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands]
+                [(x.ljust(width), commands[x].get_short_help_str(200)) for x in names]
             )

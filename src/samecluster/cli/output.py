@@ -9,11 +9,12 @@ from typing import Any
 
 import click
 
+from samecluster.cli.flags import SharedOption, given
 from samecluster.cli.wording import with_flags
 
 DIFFERS, BAD_INPUT, TOO_FEW_ROWS, CRASHED = 1, 2, 3, 70
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+JSON_OPTION = SharedOption(["--json"], is_flag=True, help="Print the result as JSON.")
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -38,9 +39,13 @@ def say_json(result: dict[str, Any]) -> None:
     click.echo(json.dumps(plain(result), indent=2))
 
 
-def say_result(result: Any, as_json: bool, in_words: Callable[[Any], None]) -> None:
-    if as_json:
-        say_json(result.to_dict())
+def say_result(
+    result: Any,
+    in_words: Callable[[Any], None],
+    as_dict: Callable[[Any], Any] = lambda x: x.to_dict(),
+) -> None:
+    if given("json"):
+        say_json(as_dict(result))
     else:
         in_words(result)
 

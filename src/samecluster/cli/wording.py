@@ -3,15 +3,7 @@
 import click
 
 # Parameters whose options have another name.
-_OPTION_NAMES = {
-    "random_state": "seed",
-    "sample_weight": "weights",
-    "n_jobs": "jobs",
-    "n_trials": "trials",
-    "n_draws": "draws",
-    "n_seeds": "seeds",
-    "n_rows": "rows",
-}
+_OPTION_NAMES = {"random_state": "seed", "sample_weight": "weights"}
 _NOT_ENGLISH = "epsilon", "rho", "opt", "init"
 
 

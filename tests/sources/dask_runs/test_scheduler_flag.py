@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from samecluster import InputError, ReplicableKMeans, version
 from samecluster.cli import app
-from samecluster.cli.data import DataRequest
+from samecluster.inputs.files import Files
 from samecluster.inputs.opening import open_rows
 from samecluster.model.replicable import Model
 from samecluster.passes.survey import survey
@@ -93,8 +93,8 @@ def test_a_bad_cell_found_by_a_worker_is_located(on_cluster, table):
 
 
 def test_parsed_text_that_workers_cannot_see_names_the_flag(cluster, table, tmp_path):
-    request = DataRequest(ReadOptions(spool_dir=tmp_path), None, cluster.scheduler_address)
-    with open_rows(request.files(["data.csv"])) as opened:
+    files = Files(["data.csv"], ReadOptions(spool_dir=tmp_path), cluster.scheduler_address)
+    with open_rows(files) as opened:
         opened.table.close()  # now the spool is as absent as on another machine
         with pytest.raises(InputError, match=r"data\.csv is not at .*shared .*spool.dir"):
             survey(opened.source)

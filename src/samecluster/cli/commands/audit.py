@@ -1,14 +1,14 @@
 """`samecluster audit`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import json_option, progress, say, say_result, say_table
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.output import progress, say, say_result, say_table
 from samecluster.cli.settings_options import (
-    SettingsRequest,
+    asked_estimator,
     effort_option,
     settings_options,
     weight_kind_option,
@@ -62,39 +62,28 @@ def _say_audit(result: "Audit") -> None:
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True)
-@click.option(
-    "--trials", type=click.IntRange(1), default=50, show_default=True, help="Pairs of fits."
-)
+@data_argument
+@click.option("--trials", "n_trials", type=click.IntRange(1), default=50, help="Pairs of fits.")
 @click.option("--halves", is_flag=True, help="Use disjoint halves, which describe half the rows.")
-@report_option
+@report_options
 @effort_option(0.1)
 @settings_options
 @weight_kind_option
 @data_options
-@json_option
 def audit(
-    data: tuple[str, ...],
-    trials: int,
-    halves: bool,
-    report: str | None,
-    effort: float,
-    request: SettingsRequest,
-    weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
+    data: tuple[str, ...], n_trials: int, halves: bool, effort: float, **options: Any
 ) -> None:
     """Measure by resampling how often a fit to DATA replicates."""
     from samecluster.diagnostics.replication import audit as auditing
 
-    with progress("Fitting pairs", trials) as update:
+    with progress("Fitting pairs", n_trials) as update:
         result = auditing.audit(
-            reading.files(data, None, report),
-            request.estimator(weight_kind=weight_kind, n_jobs=reading.jobs),
-            n_trials=trials,
+            files_of(data),
+            asked_estimator(**options),
+            n_trials=n_trials,
             scheme="halves" if halves else "bootstrap",
             effort=effort,
             progress=update,
         )
-    say_result(result, as_json, _say_audit)
-    write_report(result, report)
+    say_result(result, _say_audit)
+    write_report(result)

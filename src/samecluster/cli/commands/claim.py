@@ -2,23 +2,23 @@
 
 import click
 
-from samecluster.cli.destinations import Output, may_overwrite
-from samecluster.cli.output import json_option, say, say_json
+from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.flags import given
+from samecluster.cli.output import say, say_json
 from samecluster.cli.summaries import settings_line
 from samecluster.numerals import counted
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", type=Output("claim"), help="Write the claim to this JSON file.")
+@output_option(Output("claim"), "Write the claim to this JSON file.")
 @click.option(
     "--summary",
     is_flag=True,
     help="Also state each cluster's rounded share and the variance explained, so that confirm can "
     "tell whether the population changed.",
 )
-@json_option
-def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
+def claim(model: str, output: str | None, summary: bool) -> None:
     """State what another site needs to confirm MODEL, without its centres."""
     from samecluster.model.claim import Claim, read_claim_or_model
 
@@ -27,7 +27,7 @@ def claim(model: str, output: str | None, summary: bool, as_json: bool) -> None:
     is_twin = not isinstance(source, Claim) and source.model.fingerprint != found.fingerprint
     if output is not None:
         found.save(output, overwrite=may_overwrite())
-    if as_json:
+    if given("json"):
         say_json(found.to_dict())
         return
     say(f"Fingerprint  {found.fingerprint}")

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import DIFFERS, json_option, say, say_result, say_table
+from samecluster.cli.data import data_options, files_of
+from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.output import DIFFERS, say, say_result, say_table
 from samecluster.cli.wording import with_flags
 
 if TYPE_CHECKING:
@@ -63,12 +63,9 @@ def _say_comparison(result: "Comparison") -> None:
 @click.argument("a")
 @click.argument("b")
 @click.argument("data", nargs=-1)
-@report_option
+@report_options
 @data_options
-@json_option
-def compare(
-    a: str, b: str, data: tuple[str, ...], report: str | None, reading: DataRequest, as_json: bool
-) -> None:
+def compare(a: str, b: str, data: tuple[str, ...], n_jobs: int | None) -> None:
     """Tell whether models A and B are identical, or why not.
 
     With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
@@ -76,9 +73,9 @@ def compare(
     """
     from samecluster.diagnostics import comparison
 
-    files = reading.files(data, "Labelling", report) if data else None
-    result = comparison.compare(a, b, files, n_jobs=reading.jobs)
-    say_result(result, as_json, _say_comparison)
-    write_report(result, report)
+    files = files_of(data, "Labelling") if data else None
+    result = comparison.compare(a, b, files, n_jobs=n_jobs)
+    say_result(result, _say_comparison)
+    write_report(result)
     if not result.identical:
         raise click.exceptions.Exit(DIFFERS)

@@ -1,19 +1,18 @@
 """`samecluster confirm`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
-from samecluster.cli.output import (
-    DIFFERS,
-    TOO_FEW_ROWS,
-    json_option,
-    progress,
-    say,
-    say_result,
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import (
+    Output,
+    may_overwrite,
+    output_option,
+    report_options,
+    write_report,
 )
+from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, progress, say, say_result
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
 from samecluster.cli.wording import with_flags
@@ -47,29 +46,13 @@ def _say_confirmation(result: "Confirmation") -> None:
 
 @click.command()
 @click.argument("claim")
-@click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Output("model"),
-    metavar="MODEL",
-    help="Write the model here, if it is confirmed.",
-)
+@data_argument
+@output_option(Output("model"), "Write the model here, if it is confirmed.", "MODEL")
 @effort_option(1.0)
-@report_option
+@report_options
 @weight_kind_option
 @data_options
-@json_option
-def confirm(
-    claim: str,
-    data: tuple[str, ...],
-    output: str | None,
-    effort: float,
-    report: str | None,
-    weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
-) -> None:
+def confirm(claim: str, data: tuple[str, ...], output: str | None, **parameters: Any) -> None:
     """Find the model of CLAIM, bit for bit, from the rows of DATA.
 
     It confirms centres. A claim made with --summary also shows whether the population changed.
@@ -79,16 +62,10 @@ def confirm(
     from samecluster.model.formats import write_model
 
     with progress("Searching, % of the effort", 100) as update:
-        result = confirmation.confirm(
-            claim,
-            reading.files(data, None, output, report),
-            effort=effort,
-            weight_kind=weight_kind,
-            n_jobs=reading.jobs,
-            progress=lambda share: update(round(100 * share)),
-        )
+        parameters["progress"] = lambda share: update(round(100 * share))
+        result = confirmation.confirm(claim, files_of(data), **parameters)
     if output is not None and result.fitted is not None:
         write_model(result.fitted, output, may_overwrite())
-    say_result(result, as_json, _say_confirmation)
-    write_report(result, report)
+    say_result(result, _say_confirmation)
+    write_report(result)
     raise click.exceptions.Exit(_EXIT_STATUS[result.verdict])

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.cli.output import json_option, progress, say, say_json, say_table
+from samecluster.cli.flags import given
+from samecluster.cli.output import progress, say, say_json, say_table
 
 if TYPE_CHECKING:
     from samecluster.arrays import Floats
@@ -18,18 +19,15 @@ def _palette(centers: "Floats") -> Any:
 
 
 @click.command()
-@click.option("-k", "--clusters", type=click.IntRange(1, 64), default=4, show_default=True)
-@click.option(
-    "--seeds", type=click.IntRange(20), default=20, show_default=True, help="Seeds 0, 1, ..."
-)
-@json_option
-def demo(clusters: int, seeds: int, as_json: bool) -> None:
+@click.option("-k", "--clusters", type=click.IntRange(1, 64), default=4)
+@click.option("--seeds", type=click.IntRange(20), default=20, help="Seeds 0, 1, ...")
+def demo(clusters: int, seeds: int) -> None:
     """Fit palettes to two disjoint halves of a photograph's pixels."""
     from samecluster.cli.photograph import split_photograph
 
     with progress("Fitting both halves, seeds", seeds) as update:
         found = split_photograph(clusters, seeds, update)
-    if as_json:
+    if given("json"):
         say_json(vars(found))
         return
     say("The photograph is scikit-learn's china.jpg, by danielbuechele (CC BY 2.0).")

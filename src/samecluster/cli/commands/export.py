@@ -2,8 +2,9 @@
 
 import click
 
-from samecluster.cli.destinations import Output, may_overwrite
-from samecluster.cli.output import json_option, say_json
+from samecluster.cli.destinations import Output, output_option, write_file
+from samecluster.cli.flags import given
+from samecluster.cli.output import say_json
 
 
 @click.command()
@@ -11,20 +12,17 @@ from samecluster.cli.output import json_option, say_json
 @click.option(
     "--sql", "dialect", metavar="DIALECT", required=True, help="sqlite, duckdb or postgresql."
 )
-@click.option("-o", "--output", type=Output(), help="[default: standard output]")
-@json_option
-def export(model: str, dialect: str, output: str | None, as_json: bool) -> None:
+@output_option(Output(), "[default: standard output]")
+def export(model: str, dialect: str, output: str | None) -> None:
     """Write MODEL as one SQL expression for the cluster id."""
-    from samecluster.atomic import atomic_write
     from samecluster.model.formats import read_model
     from samecluster.model.sql import to_sql
 
     fitted = read_model(model)
     text = to_sql(fitted, dialect)
     if output is not None:
-        with atomic_write(output, overwrite=may_overwrite()) as stream:
-            stream.write(f"{text}\n".encode())
-    if as_json:
+        write_file(output, f"{text}\n".encode())
+    if given("json"):
         say_json({"dialect": dialect, "fingerprint": fitted.model.fingerprint, "sql": text})
     elif output is None:
         click.echo(text.encode())  # as it is: spelling out a character would change the query

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 from samecluster.atomic import keep_earlier
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite
-from samecluster.cli.output import json_option, note, say, say_json
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.flags import given
+from samecluster.cli.output import note, say, say_json
 from samecluster.cli.settings_options import (
-    SettingsRequest,
+    asked_settings,
     rho_option,
     settings_options,
     weight_kind_option,
@@ -31,27 +32,18 @@ def _same_id(first: "Model", second: "Model", source: "Source") -> float:
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Output("model"),
-    metavar="MODEL",
-    help="Write the model to this JSON file.",
-)
+@data_argument
+@output_option(Output("model"), "Write the model to this JSON file.", "MODEL")
 @settings_options
 @rho_option
 @weight_kind_option
 @data_options
-@json_option
 def fit(
     data: tuple[str, ...],
     output: str | None,
-    request: SettingsRequest,
     rho: float | None,
     weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
+    n_jobs: int | None,
 ) -> None:
     """Fit a model to DATA: files, a folder, a glob, or - for standard input."""
     # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
@@ -63,18 +55,15 @@ def fit(
     from samecluster.model.formats import write_model
     from samecluster.model.settings import Options
 
-    like = request.like
-    options = Options.asking(
-        rho, weight_kind or (like.sample.weight_kind if like else "auto"), reading.jobs
-    )
-    settings = request.settings
-    start = request.start
+    settings, start, like = asked_settings()
+    weight_kind = weight_kind or (like.sample.weight_kind if like else "auto")
+    options = Options.asking(rho, weight_kind, n_jobs)
     wanted = start.wanted(settings)
     if like is not None:
         if start.fitted and like.columns and start.columns not in (None, like.columns):
             raise InputError("The files of --like and --init must have the same columns, in order.")
         wanted = ColumnRequest.by(like)
-    with open_rows(reading.files(data, "Fitting", output), None, reading.jobs, wanted) as rows:
+    with open_rows(files_of(data, "Fitting"), None, n_jobs, wanted) as rows:
         assert isinstance(rows, FileRows)
         result, fitted = fit_rows(rows, settings, options, start)
         same_id = None
@@ -90,7 +79,7 @@ def fit(
         note(advice, "Warning")
     matches = None if like is None else like.model.fingerprint == result.model.fingerprint
     fitted = replace(fitted, columns=rows.shown_names)
-    if as_json:
+    if given("json"):
         extras = {
             "n_dropped": rows.table.n_dropped,
             "matches_like": matches,

@@ -5,7 +5,7 @@ import re
 import click
 
 from samecluster.cli.destinations import may_overwrite, updated_model_option
-from samecluster.cli.output import json_option, say_json
+from samecluster.cli.output import say_result
 from samecluster.cli.summaries import model_summary, say_model
 
 
@@ -18,10 +18,7 @@ from samecluster.cli.summaries import model_summary, say_model
     help="Renumber first: the largest first, lined up with a model, or these ids first.",
 )
 @updated_model_option
-@json_option
-def name(
-    model: str, names: tuple[str, ...], order: str | None, output: str | None, as_json: bool
-) -> None:
+def name(model: str, names: tuple[str, ...], order: str | None, output: str | None) -> None:
     """Store NAMES for the clusters of MODEL, in the order of their ids, or renumber them."""
     from samecluster.model.formats import read_model, write_model
     from samecluster.model.ordering import order_for, renumbered
@@ -36,7 +33,4 @@ def name(
     if names:
         fitted = fitted.named(names)
     write_model(fitted, output or model, may_overwrite())
-    if as_json:
-        say_json(model_summary(fitted))
-    else:
-        say_model(fitted)
+    say_result(fitted, say_model, model_summary)

@@ -1,16 +1,16 @@
 """`samecluster plan`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from samecluster import limits
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, require_picture
-from samecluster.cli.output import json_option, note, progress, say, say_result, say_table
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import Output, require_picture, write_file
+from samecluster.cli.output import note, progress, say, say_result, say_table
 from samecluster.cli.settings_options import (
-    SettingsRequest,
+    asked_estimator,
     rho_option,
     settings_options,
     weight_kind_option,
@@ -104,13 +104,16 @@ def _say_plan(result: "Plan") -> None:
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True)
+@data_argument
 @click.option(
-    "--rows", type=click.IntRange(1), help="Rows at hand at each site.  [default: those of DATA]"
+    "--rows",
+    "n_rows",
+    type=click.IntRange(1),
+    help="Rows at hand at each site.  [default: those of DATA]",
 )
 @click.option("--sweep", metavar="LOW:HIGH", callback=_sweep, help="Also forecast these k.")
 @click.option(
-    "--seeds", type=click.IntRange(1), default=20, show_default=True, help="Seeds to average over."
+    "--seeds", "n_seeds", type=click.IntRange(1), default=20, help="Seeds to average over."
 )
 @click.option(
     "--plot", type=Output(check=require_picture), help="Draw the plan, as PNG, SVG or PDF."
@@ -119,36 +122,16 @@ def _say_plan(result: "Plan") -> None:
 @rho_option
 @weight_kind_option
 @data_options
-@json_option
-def plan(
-    data: tuple[str, ...],
-    rows: int | None,
-    sweep: Sequence[int],
-    seeds: int,
-    plot: str | None,
-    request: SettingsRequest,
-    rho: float | None,
-    weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
-) -> None:
+def plan(data: tuple[str, ...], plot: str | None, **parameters: Any) -> None:
     """Estimate from pilot DATA the rows or epsilon needed to replicate."""
-    from samecluster.atomic import atomic_write
     from samecluster.diagnostics.replication import plan as planning
     from samecluster.reports.canvas import picture_bytes, picture_format
     from samecluster.reports.plan_plots import plot_plan
 
+    estimator = asked_estimator(**{x: parameters.pop(x) for x in ("rho", "weight_kind", "n_jobs")})
     with progress("Fitting the pilot") as update:
-        result = planning.plan(
-            reading.files(data, None, plot),
-            request.estimator(rho=rho, weight_kind=weight_kind, n_jobs=reading.jobs),
-            n_rows=rows,
-            sweep=sweep,
-            n_seeds=seeds,
-            progress=update,
-        )
-    say_result(result, as_json, _say_plan)
+        result = planning.plan(files_of(data), estimator, progress=update, **parameters)
+    say_result(result, _say_plan)
     if plot is not None:
-        with atomic_write(plot, overwrite=may_overwrite()) as stream:
-            stream.write(picture_bytes(plot_plan(result), picture_format(plot)))
+        write_file(plot, picture_bytes(plot_plan(result), picture_format(plot)))
         note(f"Wrote {plot}.")

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite
-from samecluster.cli.output import json_option, note, progress, say, say_json
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.flags import given
+from samecluster.cli.output import note, progress, say, say_json
 from samecluster.overwriting import open_descriptor
 
 if TYPE_CHECKING:
@@ -38,16 +39,11 @@ def _require_table(name: str) -> None:
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Output("table", _require_table),
-    help="CSV or Parquet.  [default: CSV on standard output]",
+@data_argument
+@output_option(
+    Output("table", _require_table), "CSV or Parquet.  [default: CSV on standard output]"
 )
-@click.option(
-    "--label-column", default="cluster", show_default=True, help="Name of the new column."
-)
+@click.option("--label-column", default="cluster", help="Name of the new column.")
 @click.option(
     "--names", "with_names", is_flag=True, help="Write the clusters' names, not their ids."
 )
@@ -58,7 +54,6 @@ def _require_table(name: str) -> None:
 )
 @click.option("--file-column", metavar="NAME", help="Add a column with each row's file.")
 @data_options
-@json_option
 def predict(
     model: str,
     data: tuple[str, ...],
@@ -67,8 +62,7 @@ def predict(
     with_names: bool,
     distances: bool,
     file_column: str | None,
-    reading: DataRequest,
-    as_json: bool,
+    n_jobs: int | None,
 ) -> None:
     """Write the rows of DATA with a cluster column added.
 
@@ -97,7 +91,7 @@ def predict(
             yield labels
 
     wanted = ColumnRequest.by(fitted, weighted=False)
-    with open_rows(reading.files(data), None, reading.jobs, wanted) as opened:
+    with open_rows(files_of(data), None, n_jobs, wanted) as opened:
         assert isinstance(opened, FileRows)
         table, shown = opened.table, len(opened.table.notices)
         result = {
@@ -106,7 +100,7 @@ def predict(
             "n_dropped": table.n_dropped,
         }
         labels = counted(opened.labels(fitted.model.label))
-        if as_json and output is None:
+        if given("json") and output is None:
             found = AddedColumns(table, labels, "labels", names, measure, file_column and "files")
             say_json(result | {"cluster_sizes": counts} | found.to_dict())
             return
@@ -124,7 +118,7 @@ def predict(
             )
         for notice in table.notices[shown:]:
             note(notice, "Note")
-    if as_json:
+    if given("json"):
         say_json(result | {"cluster_sizes": counts, "output": output})
     elif output is not None and open_descriptor(output) != 1:
         say(f"Wrote {written:,} rows to {output}.")

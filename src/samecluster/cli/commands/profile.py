@@ -3,14 +3,20 @@
 import csv
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster.atomic import atomic_write
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import Output, may_overwrite, report_option, write_report
-from samecluster.cli.output import json_option, note, say, say_result, say_table
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import (
+    Output,
+    output_option,
+    report_options,
+    write_file,
+    write_report,
+)
+from samecluster.cli.flags import given
+from samecluster.cli.output import note, say, say_result, say_table
 from samecluster.errors import InputError
 from samecluster.overwriting import open_descriptor
 
@@ -46,41 +52,23 @@ def _require_csv(name: str) -> None:
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Output("table", _require_csv),
-    help="Write the whole table as CSV.",
-)
-@report_option
+@data_argument
+@output_option(Output("table", _require_csv), "Write the whole table as CSV.")
+@report_options
 @click.option("--file-column", metavar="NAME", help="Also give each cluster's share of each file.")
 @data_options
-@json_option
-def profile(
-    model: str,
-    data: tuple[str, ...],
-    output: str | None,
-    report: str | None,
-    file_column: str | None,
-    reading: DataRequest,
-    as_json: bool,
-) -> None:
+def profile(model: str, data: tuple[str, ...], output: str | None, **parameters: Any) -> None:
     """Describe each cluster of MODEL on the rows of DATA, as a paper's Table 1."""
     from samecluster.diagnostics.profiling import profile as profiling
 
-    min_count = click.get_current_context().params["min_count"]
-    files = reading.files(data, "Profiling", output, report)
-    result = profiling.profile(
-        model, files, min_count=min_count, file_column=file_column, n_jobs=reading.jobs
-    )
+    files = files_of(data, "Profiling")
+    result = profiling.profile(model, files, min_count=given("min_count"), **parameters)
     if output == "-" or (output is not None and open_descriptor(output) == 1):
         click.echo(_as_csv(result), nl=False)
         output = None
     else:
-        say_result(result, as_json, _say_profile)
+        say_result(result, _say_profile)
     if output is not None:
-        with atomic_write(output, "table", may_overwrite()) as stream:
-            stream.write(_as_csv(result))
+        write_file(output, _as_csv(result), "table")
         note(f"Wrote {output}.")
-    write_report(result, report)
+    write_report(result)

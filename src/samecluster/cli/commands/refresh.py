@@ -1,22 +1,26 @@
 """`samecluster refresh`."""
 
+from typing import Any
+
 import click
 
-from samecluster.cli.data import DataRequest, data_options
+from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import may_overwrite, updated_model_option
-from samecluster.cli.output import TOO_FEW_ROWS, json_option, note, say, say_json
-from samecluster.cli.settings_options import tolerance_option, weight_kind_option
+from samecluster.cli.flags import given
+from samecluster.cli.output import TOO_FEW_ROWS, note, say, say_json
+from samecluster.cli.settings_options import number_or_word, tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_changes, say_model, say_verification
 
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
+@data_argument
 @updated_model_option
 @click.option(
     "-k",
     "--clusters",
     "n_clusters",
+    type=number_or_word,
     metavar="N|auto",
     help="How many clusters should have rows; auto adds new ones and retires those that are gone.",
 )
@@ -24,18 +28,7 @@ from samecluster.cli.summaries import say_changes, say_model, say_verification
 @tolerance_option
 @weight_kind_option
 @data_options
-@json_option
-def refresh(
-    model: str,
-    data: tuple[str, ...],
-    output: str | None,
-    n_clusters: str | None,
-    force: bool,
-    tolerance: float,
-    weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
-) -> None:
+def refresh(model: str, data: tuple[str, ...], output: str | None, **parameters: Any) -> None:
     """Keep MODEL while it holds on DATA, or refit it and keep its ids.
 
     Exits with 0 in both cases. With too few rows to tell, it keeps the model and exits with 3.
@@ -43,18 +36,10 @@ def refresh(
     from samecluster.diagnostics.verification import refresh as refreshing
 
     output = output or model
-    result = refreshing.refresh(
-        model,
-        reading.files(data, "Refreshing", output),
-        n_clusters=int(n_clusters) if n_clusters and n_clusters.isdecimal() else n_clusters,
-        force=force,
-        tolerance=tolerance,
-        weight_kind=weight_kind,
-        n_jobs=reading.jobs,
-    )
+    result = refreshing.refresh(model, files_of(data, "Refreshing"), **parameters)
     if copy := result.save(output, overwrite=may_overwrite()):
         note(f"The earlier model is kept in {copy}.")
-    if as_json:
+    if given("json"):
         say_json(result.to_dict() | {"output": output})
     else:
         say_verification(result.verification)

@@ -2,12 +2,12 @@
 
 import click
 
-from samecluster.cli.output import DIFFERS, json_option, progress, say, say_json, say_table
+from samecluster.cli.flags import given
+from samecluster.cli.output import DIFFERS, progress, say, say_json, say_table
 
 
 @click.command()
-@json_option
-def selftest(as_json: bool) -> None:
+def selftest() -> None:
     """Check that this machine gives the fingerprints that every other one gives."""
     from samecluster.cli.goldens import GOLDENS, check, environment
 
@@ -17,7 +17,7 @@ def selftest(as_json: bool) -> None:
             checks.append(check(golden))
             update(len(checks))
     failed = [each for each in checks if not each.passed]
-    if as_json:
+    if given("json"):
         say_json({"passed": not failed, "checks": checks, **environment()})
     else:
         rows = [[each.name, each.protocol, "ok" if each.passed else "DIFFERS"] for each in checks]

@@ -2,19 +2,14 @@
 
 import click
 
-from samecluster.cli.output import json_option, say_json
+from samecluster.cli.output import say_result
 from samecluster.cli.summaries import model_summary, say_model
 
 
 @click.command()
 @click.argument("model")
-@json_option
-def show(model: str, as_json: bool) -> None:
+def show(model: str) -> None:
     """Print the fingerprint, settings and centres of MODEL."""
     from samecluster.model.formats import read_model
 
-    fitted = read_model(model)
-    if as_json:
-        say_json(model_summary(fitted))
-    else:
-        say_model(fitted)
+    say_result(read_model(model), say_model, model_summary)

@@ -1,10 +1,12 @@
 """`samecluster verify`."""
 
+from typing import Any
+
 import click
 
-from samecluster.cli.data import DataRequest, data_options
-from samecluster.cli.destinations import report_option, write_report
-from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, json_option, say_result
+from samecluster.cli.data import data_argument, data_options, files_of
+from samecluster.cli.destinations import report_options, write_report
+from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, say_result
 from samecluster.cli.settings_options import tolerance_option, weight_kind_option
 from samecluster.cli.summaries import say_verification
 
@@ -13,21 +15,12 @@ EXIT_STATUS = {"holds": 0, "does not hold": DIFFERS, "too few rows to tell": TOO
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
+@data_argument
 @tolerance_option
-@report_option
+@report_options
 @weight_kind_option
 @data_options
-@json_option
-def verify(
-    model: str,
-    data: tuple[str, ...],
-    tolerance: float,
-    report: str | None,
-    weight_kind: str | None,
-    reading: DataRequest,
-    as_json: bool,
-) -> None:
+def verify(model: str, data: tuple[str, ...], **parameters: Any) -> None:
     """Test whether MODEL still holds on DATA, at any size.
 
     MODEL may also be a table of anyone's k-means centres.
@@ -36,13 +29,7 @@ def verify(
     """
     from samecluster.diagnostics.verification import verify as verification
 
-    result = verification.verify(
-        model,
-        reading.files(data, "Verifying", report),
-        tolerance=tolerance,
-        weight_kind=weight_kind,
-        n_jobs=reading.jobs,
-    )
-    say_result(result, as_json, say_verification)
-    write_report(result, report)
+    result = verification.verify(model, files_of(data, "Verifying"), **parameters)
+    say_result(result, say_verification)
+    write_report(result)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])
