@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from samecluster.model.claim import Claim
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
+# Any other public name is in `estimators`.
 _HOMES = {
     "diagnostics.replication.audit": ["Audit", "audit"],
     "diagnostics.comparison": ["Comparison", "compare"],
@@ -35,13 +36,6 @@ _HOMES = {
     "diagnostics.replication.plan": ["Plan", "plan"],
     "diagnostics.verification.refresh": ["Refresh", "refresh"],
     "diagnostics.verification.verify": ["Verification", "verify"],
-    "estimators": [
-        "ReplicableClustering",
-        "ReplicableKCenters",
-        "ReplicableKMeans",
-        "ReplicableKMedians",
-        "load",
-    ],
 }
 
 __all__ = [
@@ -78,9 +72,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in ("coreset", "plots", "stats", "tables"):
         return import_module(f"samecluster.{name}")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"samecluster.{home}"), name)
+    if name in __all__:
+        home = next((home for home, names in _HOMES.items() if name in names), "estimators")
+        return getattr(import_module(f"samecluster.{home}"), name)
     raise AttributeError(f"module 'samecluster' has no attribute {name!r}")
 
 

@@ -5,8 +5,9 @@ An option joins in by having the type `Output`. Its command then has `--overwrit
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from samecluster.diagnostics.results import Reportable
 
 
+@dataclass(eq=False)
 class Output(click.types.StringParamType):
     """A file that the command writes, of a `kind` from `overwriting`.
 
@@ -30,15 +32,9 @@ class Output(click.types.StringParamType):
 
     name = "file"
 
-    def __init__(
-        self,
-        kind: str | None = None,
-        check: Callable[[str], object] = str,
-        updates: str | None = None,
-    ) -> None:
-        self.kind = kind
-        self.check = check
-        self.updates = updates
+    kind: str | None = None
+    check: Callable[[str], object] = str
+    updates: str | None = None
 
 
 def _require_matplotlib(_: str) -> None:
@@ -62,12 +58,12 @@ OVERWRITE_OPTION = SharedOption(
 )
 
 
-def output_option(output: Output, text: str, metavar: str | None = None) -> Decorator:
-    return click.option("-o", "--output", type=output, metavar=metavar, help=text)
+def output_option(kind: str | None, text: str, metavar: str | None = None, **how: Any) -> Decorator:
+    return click.option("-o", "--output", type=Output(kind, **how), metavar=metavar, help=text)
 
 
 updated_model_option = output_option(
-    Output("model", updates="model"), "Write here.  [default: update MODEL]", "NEW"
+    "model", "Write here.  [default: update MODEL]", "NEW", updates="model"
 )
 report_options = together(
     shared_option(

@@ -75,7 +75,12 @@ def _flag(name: str, kind: Any, text: str, metavar: str | None = None) -> Decora
     return shared_option(name, type=kind, metavar=metavar, help=text)
 
 
-# Each flag but --like is named after a field of Settings.
+weight_kind_option = click.option(
+    "--weight-kind",
+    type=click.Choice(["auto", "counts", "importance"]),
+    help="What --weights means for the sample size.  [default: the model's, or auto]",
+)
+# A command's function is passed only `weight_kind`. The others, but --like, are fields of Settings.
 settings_options = together(
     shared_option("-k", "--clusters", "n_clusters", type=int, help="Number of clusters."),
     _flag("--seed", int, "The seed that sites share.  [default: 0]"),
@@ -129,6 +134,7 @@ settings_options = together(
     _flag("--protocol", int, "Version of the algorithm.  [default: by the settings]"),
     _flag("--like", str, "Take every setting and the columns from a model.", "MODEL"),
     _flag("--init", str, "Grow cluster j from centre j of this model or table.", "FILE"),
+    weight_kind_option,
 )
 
 
@@ -181,13 +187,14 @@ def asked_settings() -> tuple["Settings", "GivenStart", "FittedModel | None"]:
     return start.settings(settings), start, like
 
 
-def asked_estimator(**options: Any) -> "ReplicableEstimator":
-    """An estimator with those settings, and with those `options` that were given."""
+def asked_estimator(parameters: dict[str, Any]) -> "ReplicableEstimator":
+    """An estimator with those settings. It takes its own options out of `parameters`."""
     from samecluster.estimators.loading import class_for
 
     settings, _, like = asked_settings()
     kind = class_for(settings)
     found = kind.from_fitted(like) if like else kind.from_settings(settings)
+    options = {name: parameters.pop(name, None) for name in ("rho", "weight_kind", "n_jobs")}
     if given("init") is not None:
         options |= {"init": given("init"), "protocol": settings.protocol}
     found.set_params(**{name: value for name, value in options.items() if value is not None})
@@ -196,11 +203,6 @@ def asked_estimator(**options: Any) -> "ReplicableEstimator":
 
 rho_option = click.option(
     "--rho", type=float, help="Acceptable chance of other bits from another sample."
-)
-weight_kind_option = click.option(
-    "--weight-kind",
-    type=click.Choice(["auto", "counts", "importance"]),
-    help="What --weights means for the sample size.  [default: the model's, or auto]",
 )
 tolerance_option = click.option(
     "--tolerance",

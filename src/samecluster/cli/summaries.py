@@ -144,17 +144,9 @@ def say_verification(result: "Verification") -> None:
     if answers.may_go_unconfirmed(result):
         say(f"\nA refit is not identical. {answers.NOT_CONFIRMED}")
     say()
-    say_table(
-        [
-            "cluster",
-            "status",
-            "share then",
-            "share now (95%)",
-            "moved, in radii (95%)",
-            "separated",
-        ],
-        ((*each.cells(), yes_or_no(each.separated)) for each in result.clusters),
-    )
+    measures = ["share then", "share now (95%)", "moved, in radii (95%)"]
+    lines = ((*each.cells(), yes_or_no(each.separated)) for each in result.clusters)
+    say_table(["cluster", "status", *measures, "separated"], lines)
 
 
 def say_changes(result: "Refresh") -> None:

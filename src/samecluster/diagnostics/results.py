@@ -15,14 +15,10 @@ from samecluster.model.parameters import whole_number
 from samecluster.overwriting import require_replaceable
 
 
-def _fields_of(result: Any) -> dict[str, Any]:
-    return {part.name: plain(getattr(result, part.name)) for part in fields(result) if part.repr}
-
-
 def plain(value: Any) -> Any:
     """As JSON can hold it. NaN and infinity become None."""
     if is_dataclass(value):
-        return _fields_of(value)
+        value = {part.name: getattr(value, part.name) for part in fields(value) if part.repr}
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
@@ -50,7 +46,7 @@ class Result:
         >>> compare(model, model).to_dict()["identical"]
         True
         """
-        return _fields_of(self)
+        return dict(plain(self))
 
 
 class Reportable(Result):

@@ -18,7 +18,7 @@ from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.inputs import partitions
 from samecluster.inputs.arrays import ArrayColumns, checked_weights, group_codes
-from samecluster.inputs.frames import FrameColumns, column_names, with_text_names
+from samecluster.inputs.frames import FrameColumns, column_names
 from samecluster.inputs.partitions import Columns
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.coding import Tally, merged
@@ -218,7 +218,6 @@ def dask_rows(X: Any, sample_weight: Any, groups: Any, request: ColumnRequest) -
             "X must be a Dask array or data frame of shape (rows, columns). For one column, use "
             "X.reshape(-1, 1) or X.to_frame()."
         )
-    X = with_text_names(X)
     if column_names(getattr(X, "_meta", None)) is not None:
         return _frame_rows(X, sample_weight, groups, request)
     width = _checked_width(X)

@@ -5,22 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from samecluster.arrays import is_sparse
 from samecluster.errors import InputError
 from samecluster.inputs.files import FileRows
 from samecluster.inputs.rows import Rows
 from samecluster.model.categories import code_of, distinct_texts
 from samecluster.model.coding import Coding, StoredColumn
 from samecluster.sources.base import Chunk, Part, PartSource
+from samecluster.tables.parts import side_by_side
 
 
 def _with_code(code: float, part: Part) -> Iterator[Chunk]:
     for chunk in part():
-        both = chunk.rows, np.full((chunk.n_rows, 1), code)
-        joined = sparse.hstack(both, "csr") if is_sparse(chunk.rows) else np.hstack(both)
-        yield chunk._replace(rows=joined)
+        yield chunk._replace(rows=side_by_side(chunk.rows, np.full((chunk.n_rows, 1), code)))
 
 
 def with_file_column(rows: Rows, name: str, n_jobs: int | None) -> Rows:

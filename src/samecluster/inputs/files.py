@@ -25,10 +25,10 @@ from samecluster.tables.table import PathName, Table, open_table, run_here
 if TYPE_CHECKING:
     from samecluster.sources.dask.workers import Workers
 
-Counter = AbstractContextManager[Callable[[int], None]]
+ProgressBar = AbstractContextManager[Callable[[int], None]]
 
 
-def _uncounted() -> Counter:
+def _no_bar() -> ProgressBar:
     return nullcontext(lambda _: None)
 
 
@@ -37,8 +37,8 @@ class Listener(NamedTuple):
 
     notice: Callable[[str], None] = partial(warnings.warn, category=DataWarning)
     warning: Callable[[str], None] = partial(warnings.warn, category=DataWarning)
-    rows_read: Callable[[], Counter] = _uncounted
-    passes_made: Callable[[], Counter] = _uncounted
+    rows_read: Callable[[], ProgressBar] = _no_bar
+    passes_made: Callable[[], ProgressBar] = _no_bar
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,6 @@ from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
 Tallier = Callable[[Sequence[str], str | None, int | None], dict[str, Tally]]
 
 
-def with_text_names(X: Any) -> Any:
-    """A pandas frame that names only some columns by text, such as [0, "b"], with all so named."""
-    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
-        return X
-    are_text = {isinstance(name, str) for name in X.columns}
-    return X.rename(columns=str) if are_text == {True, False} else X
-
-
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if all of them are text."""
     if isinstance(X, np.ndarray) or is_sparse(X):  # narwhals takes a millisecond to say no

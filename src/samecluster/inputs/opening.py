@@ -41,26 +41,31 @@ def _is_dask(X: Any) -> bool:
     return type(X).__module__.partition(".")[0] == "dask"
 
 
-def _labels_of(X: Any) -> tuple[str, ...] | None:
-    """The labels of a pandas or Dask frame that names no column by text, such as years."""
-    if not (hasattr(type(X), "iloc") and hasattr(X, "columns")):  # a Dask delayed has any name
-        return None
-    return None if any(isinstance(each, str) for each in X.columns) else tuple(map(str, X.columns))
+def _with_names(X: Any, request: ColumnRequest) -> tuple[Any, tuple[str, ...] | None]:
+    """A pandas or Dask frame with its labels as text if they are names, and otherwise those labels.
 
-
-def _with_known_labels(X: Any, request: ColumnRequest) -> Any:
-    """Such labels are no names, but where they are the model's own, they tell the columns apart."""
+    They are names if any is text, as in [0, "b"]. Others, such as years, tell the columns apart
+    only where they are the model's own.
+    """
+    is_frame = hasattr(type(X), "iloc") and hasattr(X, "columns")  # a Dask delayed has any name
+    are_text = [isinstance(each, str) for each in X.columns] if is_frame else []
+    if all(are_text):
+        return X, None
+    labels = tuple(map(str, X.columns))
     known = request.names or (request.fitted.offered if request.fitted else None)
-    return X.rename(columns=str) if shared_labels(known, _labels_of(X) or ()) else X
+    return (
+        (X.rename(columns=str), None)
+        if any(are_text) or shared_labels(known, labels)
+        else (X, labels)
+    )
 
 
 def _memory_rows(
     X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
     from samecluster.inputs.arrays import array_rows, bare_rows
-    from samecluster.inputs.frames import FrameColumns, column_names, tallies_in, with_text_names
+    from samecluster.inputs.frames import FrameColumns, column_names, tallies_in
 
-    X = with_text_names(X)
     if column_names(X) is None:
         return array_rows(X, weights, groups, n_jobs, request, None)
     chosen = FrameColumns.choose(X, weights, groups, request, partial(tallies_in, X, weights))
@@ -110,10 +115,10 @@ def open_rows(
     groups: Any = None,
 ) -> Iterator[Rows]:
     """Open an array, data frame, Dask collection, table or path, with the columns of `request`."""
-    X = _with_known_labels(X, request)
+    X, labels = _with_names(X, request)
     with _open(X, sample_weight, groups, n_jobs, request) as rows:
         if not request.names:
-            rows = replace(rows, offered=rows.offered or _labels_of(X))
+            rows = replace(rows, offered=rows.offered or labels)
         has_others = request.others and request.names
         others = (rows.columns or ())[request.count :] if has_others else ()
         if request.count not in (None, rows.source.n_columns - len(others)):

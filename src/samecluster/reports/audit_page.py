@@ -98,17 +98,10 @@ does not show that: a featureless cloud can be cut in a stable way.</p>
 
 
 def _trials(audit: Audit) -> str:
-    rows = (
-        (
-            t.seed,
-            "yes" if t.match else "no",
-            t.stage or "",
-            f"{t.cost:.3f}",
-            f"{t.same_id:.1%}",
-            f"{t.ari:.3f}",
-        )
-        for t in audit.trials
-    )
+    rows = []
+    for trial in audit.trials:
+        scores = f"{trial.cost:.3f}", f"{trial.same_id:.1%}", f"{trial.ari:.3f}"
+        rows.append((trial.seed, yes_or_no(trial.match), trial.stage or "", *scores))
     trials = table(["Seed", "Identical", "Parted at", "Cost", "Same id", "Adjusted Rand"], rows)
     return f"<details><summary>Every trial</summary>{trials}</details>"
 

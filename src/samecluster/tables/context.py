@@ -9,8 +9,9 @@ from typing import Any
 from uuid import uuid4
 
 from samecluster.errors import InputError, option
-from samecluster.model.blank_codes import BlankCodes
+from samecluster.model.blank_codes import BlankCodes, MissingValues
 from samecluster.model.columns import Column
+from samecluster.model.sample import FittedModel
 from samecluster.tables.options import ReadOptions
 
 Progress = Callable[[int], None]
@@ -24,13 +25,15 @@ class Context:
     options: ReadOptions
     named: tuple[str, ...]  # the columns that the user or a model asks for
     mentioned: Sequence[Column]  # the columns that other settings refer to
-    remembered: Mapping[str, Any]  # the options that a model's own files were read with
+    missing_values: MissingValues
+    model: FittedModel | None  # whose way of reading files applies
     progress: Progress | None
     blank_codes: BlankCodes | None = None  # known once the columns are chosen
     # If other columns follow a model's, only to be described: how many are the model's.
     n_checked: int | None = None
 
     def __post_init__(self) -> None:
+        self.remembered: Mapping[str, Any] = self.model.reading if self.model else {}
         self.notices: list[str] = []
         self.warnings: list[str] = []
         self.identities: set[tuple[int, int]] = set()  # of the input files on disk

@@ -13,7 +13,7 @@ from samecluster.errors import InputError, option
 from samecluster.exact.sparse import canonical
 from samecluster.tables.formats.matrix import MatrixReader
 from samecluster.tables.messages import reading
-from samecluster.tables.parts import PinnedFile, Stretches, incomplete
+from samecluster.tables.parts import PinnedFile, RowQueue, incomplete, side_by_side
 from samecluster.tables.reader import Blocks
 from samecluster.tables.scan import ScannedFile
 
@@ -47,18 +47,18 @@ class ScannedMatrix(ScannedFile):
             if place < self._n_clustered and index in self.reader.derived
         ]
         others = sorted(set(range(len(self.columns))).difference(plain))
-        other_values = Stretches(self._scan_apart(others) if others else ())
+        other_values = RowQueue(self._scan_apart(others) if others else ())
         taken = [self.columns[place] for place in plain]
         order = np.argsort(plain + others)[: self._n_clustered]
         codes = self._context.blank_codes
         for stored in self.reader.slices():
             n_rows = stored.shape[0]
             apart = other_values.take(n_rows) if others else np.empty((n_rows, 0))
-            clustered = _columns(_side_by_side(_columns(stored, taken), apart), order)
+            clustered = _columns(side_by_side(_columns(stored, taken), apart), order)
             clustered = clustered if codes is None else codes.apply(clustered)
             extras = apart[:, self._n_clustered - len(plain) :]
             self._check(clustered, extras)
-            values = _side_by_side(clustered, extras)
+            values = side_by_side(clustered, extras)
             drops = self._context.options.missing == "drop"
             self._count(n_rows, int(incomplete(values).sum()) if drops else 0)
             yield values
@@ -97,14 +97,6 @@ class ScannedMatrix(ScannedFile):
 def _columns(rows: Matrix, columns: Sequence[int] | np.ndarray) -> Matrix:
     is_whole = np.array_equal(columns, np.arange(rows.shape[1]))
     return canonical(rows if is_whole else rows[:, columns])
-
-
-def _side_by_side(left: Matrix, right: Floats) -> Matrix:
-    if not right.shape[1]:
-        return left
-    if is_sparse(left):
-        return canonical(sparse.hstack([left, sparse.csr_array(right)], format="csr"))
-    return np.hstack([left, right])
 
 
 def _save(values: Matrix, spool: IO[bytes]) -> None:

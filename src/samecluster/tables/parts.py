@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from samecluster.arrays import Floats, Mask, Matrix, is_sparse
 from samecluster.errors import InputError, option
@@ -95,24 +96,16 @@ class DiskArray:
                 yield np.ascontiguousarray(rows if whole else rows[:, columns], np.float64)
 
 
-@dataclass(frozen=True)
-class TablePart:
-    """Turns blocks into chunks: incomplete rows go, and any groups and weights are split off."""
-
-    blocks: Blocks
-    weighted: bool
-    grouped: bool
-    has_missing: bool
-
-    def __call__(self) -> Iterator[Chunk]:
-        for block in self.blocks():
-            rows = block[~incomplete(block)] if self.has_missing else block
-            width = rows.shape[1] - self.weighted - self.grouped
-            weights = dense(rows[:, [-1]])[:, 0] if self.weighted else None
-            groups = dense(rows[:, [width]])[:, 0] if self.grouped else None
-            if rows.shape[0]:
-                clustered = rows if width == rows.shape[1] else rows[:, :width]
-                yield Chunk(canonical(clustered), weights, groups)
+def as_chunks(blocks: Blocks, weighted: bool, grouped: bool, drops: bool) -> Iterator[Chunk]:
+    """Any groups and weights are split off. With `drops`, incomplete rows go."""
+    for block in blocks():
+        rows = block[~incomplete(block)] if drops else block
+        width = rows.shape[1] - weighted - grouped
+        weights = dense(rows[:, [-1]])[:, 0] if weighted else None
+        groups = dense(rows[:, [width]])[:, 0] if grouped else None
+        if rows.shape[0]:
+            clustered = rows if width == rows.shape[1] else rows[:, :width]
+            yield Chunk(canonical(clustered), weights, groups)
 
 
 def incomplete(rows: Matrix) -> Mask:
@@ -123,7 +116,15 @@ def incomplete(rows: Matrix) -> Mask:
     return np.asarray(np.isnan(rows).any(axis=1))
 
 
-class Stretches:
+def side_by_side(left: Matrix, right: Floats) -> Matrix:
+    if not right.shape[1]:
+        return left
+    if is_sparse(left):
+        return canonical(sparse.hstack([left, sparse.csr_array(right)], format="csr"))
+    return np.hstack([left, right])
+
+
+class RowQueue:
     """Hands out the rows of consecutive arrays in stretches of other lengths.
 
     Sparse blocks are never joined: a matrix's batches are as long as its blocks.

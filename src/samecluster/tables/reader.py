@@ -58,7 +58,7 @@ class Reader(ABC):
     has_layout = False  # whether titles, a header and a footer are rows among the others
     delimiter: str | None = None
     index_columns: frozenset[int] = frozenset()  # row labels, such as pandas and R save
-    implied: int | None = None  # a column that only the schema's metadata holds
+    range_index: int | None = None  # a column that only the schema's metadata holds
     derived = range(0)  # items of a list column or of a matrix, which are not written back
     is_matrix = False  # whether those are the data, and the other columns only describe the rows
     is_sparse = False

@@ -32,7 +32,7 @@ Counts = tuple[int, int]  # rows, and how many of them are dropped
 _PADDED = r"^\s*0[0-9]+\s*$"
 
 
-def _judge(values: Floats, options: ReadOptions, n_checked: int | None) -> tuple[Mask, int]:
+def _refusals(values: Floats, options: ReadOptions, n_checked: int | None) -> tuple[Mask, int]:
     """Which cells to refuse, and how many rows to drop. `n_checked` is as in `Context`."""
     refused = ~np.isfinite(values)
     n_dropped = 0
@@ -64,7 +64,7 @@ def _check_part(read: Blocks, options: ReadOptions, n_checked: int | None) -> Co
     """None if a cell has to be refused."""
     n_rows = n_dropped = 0
     for values in read():
-        refused, dropped = _judge(values, options, n_checked)
+        refused, dropped = _refusals(values, options, n_checked)
         if refused.any():
             return None
         n_rows, n_dropped = n_rows + len(values), n_dropped + dropped
@@ -122,7 +122,7 @@ class ScannedFile:
                 values[:, place] = column.codes
             if (codes := self._context.blank_codes) is not None:
                 _clear_codes(codes, values[:, : self._n_clustered], cells)
-            refused, n_dropped = _judge(values, options, self._context.n_checked)
+            refused, n_dropped = _refusals(values, options, self._context.n_checked)
             if refused.any():
                 raise self._refusal(values, batch, *divmod(int(refused.argmax()), values.shape[1]))
             if not self.n_rows:

@@ -6,6 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from samecluster.errors import InputError, option
+from samecluster.model.blank_codes import BlankCodes, placed_missing_values
 from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.numerals import counted, listing, quoted
 from samecluster.tables.cells import is_string
@@ -92,6 +93,16 @@ class Selection:
     def coded(self) -> tuple[int, ...]:
         """The places of the columns that are read as categories: these, and the groups."""
         return self.categorical + (() if self._options.groups is None else (len(self.names),))
+
+    def blank_codes(self, reader: Reader, chosen: list[int]) -> BlankCodes | None:
+        """The codes for a blank, with their labels in the columns that are now read by label."""
+        given, model = self._context.missing_values, self._context.model
+        blanks = BlankCodes(placed_missing_values(given, len(self.names), self.names))
+        for place in self.categorical:
+            known = model.categories.get(place, {}).values() if model else ()
+            if labels := reader.read_as_categories(chosen[place], blanks.of_column(place), known):
+                blanks = BlankCodes((*blanks.codes, (place, tuple(labels))))
+        return blanks if blanks.codes else None
 
     def _match(self, reader: Reader, sample: Batch) -> list[int]:
         options = self._options

@@ -4,18 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from samecluster.arrays import is_anndata
 from samecluster.errors import InputError, option
-from samecluster.model.blank_codes import (
-    BlankCodes,
-    MissingValues,
-    checked_missing_values,
-    placed_missing_values,
-)
+from samecluster.model.blank_codes import checked_missing_values
 from samecluster.model.coding import merged
 from samecluster.model.columns import Column, lacking, name_key, places_of, shared_labels
 from samecluster.model.sample import FittedModel
@@ -28,7 +24,7 @@ from samecluster.tables.inputs import find_inputs, identity
 from samecluster.tables.matrix_scan import ScannedMatrix
 from samecluster.tables.messages import reading
 from samecluster.tables.options import ReadOptions
-from samecluster.tables.parts import TablePart
+from samecluster.tables.parts import as_chunks
 from samecluster.tables.reader import EmptyFileError, Reader
 from samecluster.tables.scan import ScannedFile
 from samecluster.tables.selection import Selection, describable, expanded
@@ -105,7 +101,7 @@ class Table(AbstractContextManager["Table"]):
         self.groups_column = context.options.groups
         extras = self.weights_column is not None, self.groups_column is not None
         self.parts: list[Part] = [
-            TablePart(blocks, *extras, file.n_dropped > 0)
+            partial(as_chunks, blocks, *extras, file.n_dropped > 0)
             for file in files
             for blocks in file.blocks
         ]
@@ -224,7 +220,7 @@ def open_table(
     named = options.columns or (model_columns if isinstance(model_columns, tuple) else ())
     codes = checked_missing_values(missing_values) or ()
     mentioned = [*mentioned, *(column for column, _ in codes if column is not None)]
-    context = Context(options, tuple(named), mentioned, model.reading if model else {}, progress)
+    context = Context(options, tuple(named), mentioned, codes, model, progress)
     try:
         if not options.strip_flags and context.recall("strip_flags"):
             context.options = replace(options, strip_flags=True)
@@ -253,7 +249,7 @@ def open_table(
             categories |= {name for name in few if name_key(name) not in taken}
             context.options = replace(context.options, columns=None)
         selection = Selection(census, context, model_columns, categories)
-        files = _scan_all(readers, selection, context, codes, model, run)
+        files = _scan_all(readers, selection, context, run)
         if categorical != "auto":
             places_of(categorical or (), len(selection.names), selection.names, "categorical")
         elif found := [selection.names[place] for place in selection.categorical]:
@@ -300,12 +296,7 @@ def _open_readers(paths: Any, context: Context) -> list[Reader]:
 
 
 def _scan_all(
-    readers: list[Reader],
-    selection: Selection,
-    context: Context,
-    codes: MissingValues,
-    model: FittedModel | None,
-    run: Runner,
+    readers: list[Reader], selection: Selection, context: Context, run: Runner
 ) -> list[ScannedFile]:
     files = []
     for reader in readers:
@@ -314,12 +305,7 @@ def _scan_all(
             continue
         with reading(reader.name):  # damaged text in a typed file shows only when it is looked at
             columns = selection.choose(reader, sample)
-        blanks = BlankCodes(placed_missing_values(codes, len(selection.names), selection.names))
-        for place in selection.categorical:
-            known = model.categories.get(place, {}).values() if model else ()
-            if labels := reader.read_as_categories(columns[place], blanks.of_column(place), known):
-                blanks = BlankCodes((*blanks.codes, (place, tuple(labels))))
-        context.blank_codes = blanks if blanks.codes else None
+        context.blank_codes = selection.blank_codes(reader, columns)
         scan = ScannedMatrix if reader.is_matrix else ScannedFile
         files.append(scan(reader, columns, selection.coded, context))
     if not files:

@@ -22,7 +22,7 @@ from samecluster.tables.cells import is_numeric
 from samecluster.tables.context import Progress
 from samecluster.tables.formats.stored import text_column
 from samecluster.tables.messages import reading
-from samecluster.tables.parts import Stretches
+from samecluster.tables.parts import RowQueue
 from samecluster.tables.reader import Batch, distinct
 from samecluster.tables.scan import ScannedFile
 from samecluster.tables.sinks import OutputFormat, as_text, without_formula
@@ -146,7 +146,7 @@ class AddedColumns:
     as_cell: Callable[[str], str] = str
 
     def __post_init__(self) -> None:
-        self._ready = Stretches(() if callable(self.label) else self.label)
+        self._ready = RowQueue(() if callable(self.label) else self.label)
         self._names = self.names and pa.array(map(self.as_cell, self.names))
         measured = self._measured(np.empty((0, len(self.table.columns))))
         self._of_rows = [(self.column, pa.string() if self.names else pa.int32())]
@@ -173,7 +173,7 @@ class AddedColumns:
         self, file: ScannedFile
     ) -> Iterator[tuple[Batch, Matrix, pa.Array, list[pa.Array]]]:
         """Each batch, its numbers, each output row's place in it (null if blank), and the cells."""
-        numbers = Stretches(block for read in file.blocks for block in read())
+        numbers = RowQueue(block for read in file.blocks for block in read())
         blanks = np.array(sorted(self.table.blank_rows.get(file.reader.name, ())), np.int64)
         source, n_left = text_column([self.as_cell(file.reader.name)]), file.n_rows
         for batch in file.reader.batches():
@@ -219,7 +219,7 @@ class _OutputColumns:
             # A file without a header that is as wide as the first has the first's columns.
             is_alike = not reader.named and len(reader.names) == len(first.names)
             for index, key in enumerate(first.keys if is_alike else reader.keys):
-                if index in reader.derived or (metadata and index == reader.implied):
+                if index in reader.derived or (metadata and index == reader.range_index):
                     continue
                 place = places.setdefault(roles.get(index, key), len(fields))
                 if place == len(fields):

@@ -19,7 +19,7 @@ from samecluster.model.replicable import Model
 from samecluster.passes.survey import survey
 from samecluster.sources.dask import workers
 from samecluster.tables import ReadOptions
-from samecluster.tables.parts import DiskArray, TablePart
+from samecluster.tables.parts import DiskArray, as_chunks
 
 
 def run(*arguments, status=0):
@@ -55,9 +55,11 @@ def table(rows, tmp_path, monkeypatch):
     [("parts", "direct"), ("parts", "coreset"), ("data.csv", "direct"), ("data.npy", "direct")],
 )
 def test_fit_gives_the_in_memory_fingerprint(on_cluster, table, monkeypatch, path, method):
-    monkeypatch.setattr(TablePart, "__call__", refuse)
+    refusing = wraps(as_chunks)(lambda *given: refuse(given))
+    for module in ("parts", "table"):
+        monkeypatch.setattr(f"samecluster.tables.{module}.as_chunks", refusing)
     monkeypatch.setattr("samecluster.tables.formats.parquet.to_floats", refuse)
-    # A method travels by name, so the workers still find the real one.
+    # A function travels by name, so the workers still find the real one.
     monkeypatch.setattr(
         DiskArray, "_floats", wraps(DiskArray._floats)(lambda *given: refuse(given))
     )

@@ -7,12 +7,7 @@ import click
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import report_options, write_report
 from samecluster.cli.output import progress, say, say_result, say_table
-from samecluster.cli.settings_options import (
-    asked_estimator,
-    effort_option,
-    settings_options,
-    weight_kind_option,
-)
+from samecluster.cli.settings_options import asked_estimator, effort_option, settings_options
 from samecluster.numerals import yes_or_no
 
 if TYPE_CHECKING:
@@ -68,22 +63,14 @@ def _say_audit(result: "Audit") -> None:
 @report_options
 @effort_option(0.1)
 @settings_options
-@weight_kind_option
 @data_options
-def audit(
-    data: tuple[str, ...], n_trials: int, halves: bool, effort: float, **options: Any
-) -> None:
+def audit(data: tuple[str, ...], halves: bool, **parameters: Any) -> None:
     """Measure by resampling how often a fit to DATA replicates."""
     from samecluster.diagnostics.replication import audit as auditing
 
-    with progress("Fitting pairs", n_trials) as update:
-        result = auditing.audit(
-            files_of(data),
-            asked_estimator(**options),
-            n_trials=n_trials,
-            scheme="halves" if halves else "bootstrap",
-            effort=effort,
-            progress=update,
-        )
+    estimator = asked_estimator(parameters)
+    parameters["scheme"] = "halves" if halves else "bootstrap"
+    with progress("Fitting pairs", parameters["n_trials"]) as update:
+        result = auditing.audit(files_of(data), estimator, progress=update, **parameters)
     say_result(result, _say_audit)
     write_report(result)

@@ -2,7 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.destinations import may_overwrite, output_option
 from samecluster.cli.flags import given
 from samecluster.cli.output import say, say_json
 from samecluster.cli.summaries import settings_line
@@ -11,7 +11,7 @@ from samecluster.numerals import counted
 
 @click.command()
 @click.argument("model")
-@output_option(Output("claim"), "Write the claim to this JSON file.")
+@output_option("claim", "Write the claim to this JSON file.")
 @click.option(
     "--summary",
     is_flag=True,

@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from samecluster.cli.data import data_argument, data_options, files_of
-from samecluster.cli.destinations import (
-    Output,
-    may_overwrite,
-    output_option,
-    report_options,
-    write_report,
-)
+from samecluster.cli.destinations import may_overwrite, output_option, report_options, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, progress, say, say_result
 from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
@@ -47,7 +41,7 @@ def _say_confirmation(result: "Confirmation") -> None:
 @click.command()
 @click.argument("claim")
 @data_argument
-@output_option(Output("model"), "Write the model here, if it is confirmed.", "MODEL")
+@output_option("model", "Write the model here, if it is confirmed.", "MODEL")
 @effort_option(1.0)
 @report_options
 @weight_kind_option

@@ -9,6 +9,7 @@ from samecluster.cli.output import progress, say, say_json, say_table
 
 if TYPE_CHECKING:
     from samecluster.arrays import Floats
+    from samecluster.cli.photograph import PairedPalettes
 
 
 def _palette(centers: "Floats") -> Any:
@@ -16,6 +17,10 @@ def _palette(centers: "Floats") -> Any:
 
     colours = ["#" + bytes(rgb).hex() for rgb in centers.clip(0, 255).round().astype(int).tolist()]
     return Text(" ").join(Text.assemble(("██", colour), colour) for colour in colours)
+
+
+def _scores(tool: "PairedPalettes") -> list[str]:
+    return [f"{tool.same_id:.1%}", f"{tool.cost:.3f}"]
 
 
 @click.command()
@@ -34,53 +39,30 @@ def demo(clusters: int, seeds: int) -> None:
     say(f"Its pixels are split at random into two halves of {found.n_rows:,}.")
     say(f"Each half gets a palette of {clusters} colours. With the first seed, 0:\n")
     tools = {"samecluster": found.samecluster, "scikit-learn": found.scikit_learn}
-    say_table(
-        ["", "half", "fingerprint", "palette"],
-        [
-            [name, half, fingerprint[:16], _palette(palette)]
-            for name, tool in tools.items()
-            for half, fingerprint, palette in zip(
-                "AB", tool.fingerprints, tool.palettes, strict=True
-            )
-        ],
+    shown = (
+        [name, half, tool.fingerprints[i][:16], _palette(tool.palettes[i])]
+        for name, tool in tools.items()
+        for i, half in enumerate("AB")
     )
+    say_table(["", "half", "fingerprint", "palette"], shown)
     say(f"\nOver seeds 0 to {seeds - 1}, each with a new split:\n")
-    say_table(
-        ["", "identical pairs", "match rate", "same id", "cost"],
-        [
-            [
-                name,
-                f"{tool.matches} of {seeds}",
-                f"{tool.match_rate:.0%}",
-                f"{tool.same_id:.1%}",
-                f"{tool.cost:.3f}",
-            ]
-            for name, tool in tools.items()
-        ],
+    shown = (
+        [name, f"{x.matches} of {seeds}", f"{x.match_rate:.0%}", *_scores(x)]
+        for name, x in tools.items()
     )
+    say_table(["", "identical pairs", "match rate", "same id", "cost"], shown)
     few = found.few_pixels
     say(
         f"\nWith only {few.n_rows:,} pixels at each site, a plain fit matches less often. Given the"
     )
     say("first site's fingerprint, the second can still find its palette, bit for bit:\n")
-    say_table(
-        ["", "identical pairs", "confirmed pairs", "cost"],
-        [
-            [
-                "samecluster",
-                f"{few.matches} of {seeds}",
-                f"{few.confirmed} of {seeds}",
-                f"{few.cost:.3f}",
-            ]
-        ],
-    )
+    counts = (f"{count} of {seeds}" for count in (few.matches, few.confirmed))
+    line = ["samecluster", *counts, f"{few.cost:.3f}"]
+    say_table(["", "identical pairs", "confirmed pairs", "cost"], [line])
     many = found.many_colours
     say(f"\nWith {many.n_clusters} colours from those few pixels, the bits seldom match. Most")
     say(f"steady ids still stay put, over {seeds} pairs. That is no evidence of clusters:\n")
     tried = {"samecluster, steady": many.steady, "scikit-learn": many.scikit_learn}
-    say_table(
-        ["", "same id", "cost"],
-        [[name, f"{tool.same_id:.1%}", f"{tool.cost:.3f}"] for name, tool in tried.items()],
-    )
+    say_table(["", "same id", "cost"], ([name, *_scores(x)] for name, x in tried.items()))
     say("\nSame id is the share of the photograph's pixels that the two palettes label alike.")
     say("Cost is the squared error on them, over that of KMeans(n_init=10) fitted to them.")

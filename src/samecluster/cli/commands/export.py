@@ -2,7 +2,7 @@
 
 import click
 
-from samecluster.cli.destinations import Output, output_option, write_file
+from samecluster.cli.destinations import output_option, write_file
 from samecluster.cli.flags import given
 from samecluster.cli.output import say_json
 
@@ -12,7 +12,7 @@ from samecluster.cli.output import say_json
 @click.option(
     "--sql", "dialect", metavar="DIALECT", required=True, help="sqlite, duckdb or postgresql."
 )
-@output_option(Output(), "[default: standard output]")
+@output_option(None, "[default: standard output]")
 def export(model: str, dialect: str, output: str | None) -> None:
     """Write MODEL as one SQL expression for the cluster id."""
     from samecluster.model.formats import read_model

@@ -1,21 +1,16 @@
 """`samecluster fit`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from samecluster.atomic import keep_earlier
 from samecluster.cli.data import data_argument, data_options, files_of
-from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.destinations import may_overwrite, output_option
 from samecluster.cli.flags import given
 from samecluster.cli.output import note, say, say_json
-from samecluster.cli.settings_options import (
-    asked_settings,
-    rho_option,
-    settings_options,
-    weight_kind_option,
-)
+from samecluster.cli.settings_options import asked_settings, rho_option, settings_options
 from samecluster.cli.summaries import model_summary, say_model
 from samecluster.errors import InputError
 
@@ -33,18 +28,11 @@ def _same_id(first: "Model", second: "Model", source: "Source") -> float:
 
 @click.command()
 @data_argument
-@output_option(Output("model"), "Write the model to this JSON file.", "MODEL")
+@output_option("model", "Write the model to this JSON file.", "MODEL")
 @settings_options
 @rho_option
-@weight_kind_option
 @data_options
-def fit(
-    data: tuple[str, ...],
-    output: str | None,
-    rho: float | None,
-    weight_kind: str | None,
-    n_jobs: int | None,
-) -> None:
+def fit(data: tuple[str, ...], output: str | None, n_jobs: int | None, **asked: Any) -> None:
     """Fit a model to DATA: files, a folder, a glob, or - for standard input."""
     # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
     from samecluster.fitting.from_rows import fit_rows
@@ -56,8 +44,8 @@ def fit(
     from samecluster.model.settings import Options
 
     settings, start, like = asked_settings()
-    weight_kind = weight_kind or (like.sample.weight_kind if like else "auto")
-    options = Options.asking(rho, weight_kind, n_jobs)
+    weight_kind = asked["weight_kind"] or (like.sample.weight_kind if like else "auto")
+    options = Options.asking(asked["rho"], weight_kind, n_jobs)
     wanted = start.wanted(settings)
     if like is not None:
         if start.fitted and like.columns and start.columns not in (None, like.columns):

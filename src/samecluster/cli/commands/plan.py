@@ -9,12 +9,7 @@ from samecluster import limits
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import Output, require_picture, write_file
 from samecluster.cli.output import note, progress, say, say_result, say_table
-from samecluster.cli.settings_options import (
-    asked_estimator,
-    rho_option,
-    settings_options,
-    weight_kind_option,
-)
+from samecluster.cli.settings_options import asked_estimator, rho_option, settings_options
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
@@ -120,7 +115,6 @@ def _say_plan(result: "Plan") -> None:
 )
 @settings_options
 @rho_option
-@weight_kind_option
 @data_options
 def plan(data: tuple[str, ...], plot: str | None, **parameters: Any) -> None:
     """Estimate from pilot DATA the rows or epsilon needed to replicate."""
@@ -128,7 +122,7 @@ def plan(data: tuple[str, ...], plot: str | None, **parameters: Any) -> None:
     from samecluster.reports.canvas import picture_bytes, picture_format
     from samecluster.reports.plan_plots import plot_plan
 
-    estimator = asked_estimator(**{x: parameters.pop(x) for x in ("rho", "weight_kind", "n_jobs")})
+    estimator = asked_estimator(parameters)
     with progress("Fitting the pilot") as update:
         result = planning.plan(files_of(data), estimator, progress=update, **parameters)
     say_result(result, _say_plan)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from samecluster.cli.data import data_argument, data_options, files_of
-from samecluster.cli.destinations import Output, may_overwrite, output_option
+from samecluster.cli.destinations import may_overwrite, output_option
 from samecluster.cli.flags import given
 from samecluster.cli.output import note, progress, say, say_json
 from samecluster.overwriting import open_descriptor
@@ -40,9 +40,7 @@ def _require_table(name: str) -> None:
 @click.command()
 @click.argument("model")
 @data_argument
-@output_option(
-    Output("table", _require_table), "CSV or Parquet.  [default: CSV on standard output]"
-)
+@output_option("table", "CSV or Parquet.  [default: CSV on standard output]", check=_require_table)
 @click.option("--label-column", default="cluster", help="Name of the new column.")
 @click.option(
     "--names", "with_names", is_flag=True, help="Write the clusters' names, not their ids."

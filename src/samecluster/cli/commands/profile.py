@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from samecluster.cli.data import data_argument, data_options, files_of
-from samecluster.cli.destinations import (
-    Output,
-    output_option,
-    report_options,
-    write_file,
-    write_report,
-)
+from samecluster.cli.destinations import output_option, report_options, write_file, write_report
 from samecluster.cli.flags import given
 from samecluster.cli.output import note, say, say_result, say_table
 from samecluster.errors import InputError
@@ -53,7 +47,7 @@ def _require_csv(name: str) -> None:
 @click.command()
 @click.argument("model")
 @data_argument
-@output_option(Output("table", _require_csv), "Write the whole table as CSV.")
+@output_option("table", "Write the whole table as CSV.", check=_require_csv)
 @report_options
 @click.option("--file-column", metavar="NAME", help="Also give each cluster's share of each file.")
 @data_options

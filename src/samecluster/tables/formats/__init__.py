@@ -1,8 +1,7 @@
 """Recognise a file's format, and open it with that format's reader."""
 
 import re
-from collections.abc import Callable, Collection
-from importlib.util import find_spec
+from collections.abc import Collection
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ class _Format(NamedTuple):
     reader: str  # imported on demand, since each format brings its own library
     signature: bytes
     suffixes: Collection[str] = ()
-    extra_library: str | None = None
 
 
 _FORMATS = {  # the first signature that matches wins
@@ -35,19 +33,16 @@ _FORMATS = {  # the first signature that matches wins
         rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00{4}",
         IMAGE_SUFFIXES,
     ),
-    "spss": _Format("statistics:read_spss", rb"\$FL[23]@", [".sav", ".zsav", ".por"], "pyreadstat"),
+    "spss": _Format("statistics:read_spss", rb"\$FL[23]@", [".sav", ".zsav", ".por"]),
     # Text files are called .dta too, so only the content tells.
-    "stata": _Format(
-        "statistics:read_stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", (), "pyreadstat"
-    ),
+    "stata": _Format("statistics:read_stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
     "sas": _Format(
         "statistics:read_sas",
         rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB",
         [".sas7bdat", ".xpt"],
-        "pyreadstat",
     ),
-    "fcs": _Format("fcs:read", rb"FCS\d\.\d {4}", [".fcs"], "flowio"),
-    "h5ad": _Format("h5ad:read", rb"\x89HDF", [".h5ad"], "anndata"),
+    "fcs": _Format("fcs:read", rb"FCS\d\.\d {4}", [".fcs"]),
+    "h5ad": _Format("h5ad:read", rb"\x89HDF", [".h5ad"]),
     "mtx": _Format("matrix_market:read", _TEXT_START + rb"(?i:%%?MatrixMarket)", [".mtx"]),
     "json": _Format("json_records:read_array", _TEXT_START + rb"\[\s*[{\[]"),
     "jsonl": _Format(
@@ -68,7 +63,7 @@ _FORMATS = {  # the first signature that matches wins
     "csv": _Format("delimited:DelimitedReader", rb"(?!)"),
 }
 # What a failed download or a clone leaves under a table's name. It is text, but no table.
-_STAND_INS = {
+_NOT_TABLES = {
     "an HTML or XML page": rb"(?i)\s*<(!doctype|html|\?xml)",
     "a Git LFS pointer": rb"version https://git-lfs",
 }
@@ -82,14 +77,12 @@ def open_reader(file: Input, context: Context) -> Reader:
         kind = context.options.format or _recognise(file, head)
         if context.options.layer is not None and kind != "h5ad":
             raise InputError(f"{file.name} is no h5ad file, so it takes no {option('layer')}.")
-        if (library := _FORMATS[kind].extra_library) and find_spec(library) is None:
-            raise InputError(
-                f"Reading {file.name} needs {library}. "
-                "In samecluster's clone, run: pip install '.[science]'"
-            )
-        place = f"{__name__}.{_FORMATS[kind].reader}"
-        read: Callable[[Input, Context], Reader] = resolve_name(place)
-        reader = read(file, context)
+        try:
+            read = resolve_name(f"{__name__}.{_FORMATS[kind].reader}")
+        except ModuleNotFoundError as error:
+            advice = "In samecluster's clone, run: pip install '.[science]'"
+            raise InputError(f"Reading {file.name} needs {error.name}. {advice}") from error
+        reader: Reader = read(file, context)
         is_part = file.partitions and reader.named and kind in ("parquet", "arrow", "csv", "jsonl")
         return PartitionReader(reader, file.partitions) if is_part else reader
 
@@ -98,7 +91,7 @@ def _recognise(file: Input, head: bytes) -> str:
     for kind, known in _FORMATS.items():
         if re.match(known.signature, head, re.S):
             return kind
-    for kind, signature in _STAND_INS.items():
+    for kind, signature in _NOT_TABLES.items():
         if re.match(signature, head, re.S):
             raise InputError(f"{file.name} is {kind}, not the table itself.")
     return next((kind for kind, known in _FORMATS.items() if file.suffix in known.suffixes), "csv")

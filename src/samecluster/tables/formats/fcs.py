@@ -29,10 +29,8 @@ class _Events(FlowData):
 
 def read(file: Input, context: Context) -> Reader:
     path = str(file.plain_path(context))
-    with (
-        reading(file.name, Exception),
-        warnings.catch_warnings(action="error", category=UserWarning),
-    ):
+    strictly = warnings.catch_warnings(action="error", category=UserWarning)
+    with reading(file.name, Exception), strictly:
         # FlowIO only warns of a byte order that it cannot read. This other fault is common and
         # harmless, and the count of events is checked below.
         warnings.filterwarnings("ignore", ".*reported incorrect data offset")

@@ -34,7 +34,7 @@ class ParquetReader(RecordReader):
         return _records(self._file, None, None, size)
 
     def blocks(self, columns: Sequence[int]) -> list[Blocks] | None:
-        if set(columns) & {*self.derived, self.implied}:
+        if set(columns) & {*self.derived, self.range_index}:
             return None
         fields = [self.schema.field(index) for index in columns]
         if len(set(self.header)) < len(self.header) or any(is_string(f.type) for f in fields):

@@ -17,7 +17,7 @@ class PartitionReader(Reader):
         super().__init__(inner.name, [*inner.header, *added], len(inner.names) + len(added))
         self._inner = inner
         self._values = [x.replace("__HIVE_DEFAULT_PARTITION__", "") for x in added.values()]
-        for fact in ("typed", "has_layout", "delimiter", "implied", "derived"):
+        for fact in ("typed", "has_layout", "delimiter", "range_index", "derived"):
             setattr(self, fact, getattr(inner, fact))
         self.index_columns = inner.index_columns.union(range(len(inner.names), len(self.names)))
         fields = [*inner.schema, *((key, pa.string()) for key in added)]

@@ -23,7 +23,7 @@ class RecordReader(Reader):
         saved, self._counted = _pandas_index(schema, n_rows)
         self._widths = dict(self._list_widths(schema, context.named))
         if self._counted:
-            self.implied = len(schema)
+            self.range_index = len(schema)
             schema = schema.append(pa.field(saved[0], pa.int64()))
         items = [(f"{key}[{i}]", pa.float64()) for key, n in self._widths.items() for i in range(n)]
         self.derived = range(len(schema), len(schema) + len(items))
