@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -13,9 +12,7 @@ _limit = ExitStack()
 _users = 0
 
 
-@cache
-def _controller() -> Any:
-    return ThreadpoolController()
+_controller = cache(ThreadpoolController)
 
 
 @contextmanager

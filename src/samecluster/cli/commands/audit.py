@@ -1,17 +1,15 @@
 """`samecluster audit`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import report_options, write_report
 from samecluster.cli.output import progress, say, say_result, say_table
 from samecluster.cli.settings_options import asked_estimator, effort_option, settings_options
 from samecluster.numerals import yes_or_no
-
-if TYPE_CHECKING:
-    from samecluster.diagnostics.replication.audit import Audit
 
 
 def _pairs(count: int, n_trials: int, interval: tuple[float, float]) -> str:
@@ -22,7 +20,7 @@ def _pairs(count: int, n_trials: int, interval: tuple[float, float]) -> str:
     )
 
 
-def _say_audit(result: "Audit") -> None:
+def _say_audit(result: "samecluster.Audit") -> None:
     from samecluster.diagnostics.replication.stages import meaning_of
 
     if result.is_rounded:
@@ -66,11 +64,10 @@ def _say_audit(result: "Audit") -> None:
 @data_options
 def audit(data: tuple[str, ...], halves: bool, **parameters: Any) -> None:
     """Measure by resampling how often a fit to DATA replicates."""
-    from samecluster.diagnostics.replication import audit as auditing
 
     estimator = asked_estimator(parameters)
     parameters["scheme"] = "halves" if halves else "bootstrap"
     with progress("Fitting pairs", parameters["n_trials"]) as update:
-        result = auditing.audit(files_of(data), estimator, progress=update, **parameters)
+        result = samecluster.audit(files_of(data), estimator, progress=update, **parameters)
     say_result(result, _say_audit)
     write_report(result)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.flags import given
 from samecluster.cli.output import progress, say, say_json
@@ -19,10 +20,9 @@ from samecluster.cli.output import progress, say, say_json
 @data_options
 def certify(model: str, data: tuple[str, ...], **parameters: Any) -> None:
     """Prove how near MODEL's cost on DATA is to the best possible."""
-    from samecluster.diagnostics.certification import certify as certification
 
     with progress("Solving sub-samples", parameters["n_draws"]) as update:
-        result = certification.certify(model, files_of(data), progress=update, **parameters)
+        result = samecluster.certify(model, files_of(data), progress=update, **parameters)
     if given("json"):
         say_json(result.to_dict())
         return

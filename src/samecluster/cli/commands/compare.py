@@ -1,21 +1,17 @@
 """`samecluster compare`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import samecluster
 from samecluster.cli.data import data_options, files_of
 from samecluster.cli.destinations import report_options, write_report
 from samecluster.cli.output import DIFFERS, say, say_result, say_table
 from samecluster.cli.wording import with_flags
 
-if TYPE_CHECKING:
-    from samecluster.diagnostics.comparison import Comparison
-
 _MAX_SHOWN_CLUSTERS = 24
 
 
-def _say_matches(result: "Comparison") -> None:
+def _say_matches(result: "samecluster.Comparison") -> None:
     say()
     say_table(
         ["in A", "in B", "moved", "× typical distance"],
@@ -23,7 +19,7 @@ def _say_matches(result: "Comparison") -> None:
     )
 
 
-def _say_migration(result: "Comparison") -> None:
+def _say_migration(result: "samecluster.Comparison") -> None:
     if (table := result.migration) is None:
         return
     say(
@@ -40,7 +36,7 @@ def _say_migration(result: "Comparison") -> None:
     )
 
 
-def _say_comparison(result: "Comparison") -> None:
+def _say_comparison(result: "samecluster.Comparison") -> None:
     if result.identical:
         say("The models are identical.")
     elif result.bits_expected_to_differ:
@@ -71,10 +67,9 @@ def compare(a: str, b: str, data: tuple[str, ...], n_jobs: int | None) -> None:
     With DATA, also count the rows that go from each cluster to each other. Exits with 1 if the
     bits differ, as those of unrounded fits do: judge these by the rows that keep their id.
     """
-    from samecluster.diagnostics import comparison
 
     files = files_of(data, "Labelling") if data else None
-    result = comparison.compare(a, b, files, n_jobs=n_jobs)
+    result = samecluster.compare(a, b, files, n_jobs=n_jobs)
     say_result(result, _say_comparison)
     write_report(result)
     if not result.identical:

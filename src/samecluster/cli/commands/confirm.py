@@ -1,9 +1,10 @@
 """`samecluster confirm`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import may_overwrite, output_option, report_options, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, progress, say, say_result
@@ -11,13 +12,10 @@ from samecluster.cli.settings_options import effort_option, weight_kind_option
 from samecluster.cli.summaries import say_model
 from samecluster.cli.wording import with_flags
 
-if TYPE_CHECKING:
-    from samecluster.diagnostics.confirmation.confirm import Confirmation
-
 _EXIT_STATUS = {"confirmed": 0, "not confirmed": DIFFERS, "too few rows to tell": TOO_FEW_ROWS}
 
 
-def _say_confirmation(result: "Confirmation") -> None:
+def _say_confirmation(result: "samecluster.Confirmation") -> None:
     say(f"Verdict      {result.verdict}")
     say(f"Rows         {result.n_rows:,.0f} here, {result.claimed_rows:,} in the claim")
     if result.rank is not None:
@@ -52,12 +50,11 @@ def confirm(claim: str, data: tuple[str, ...], output: str | None, **parameters:
     It confirms centres. A claim made with --summary also shows whether the population changed.
     Exits with 0 if it is confirmed, 1 if not, and 3 if there are too few rows to tell.
     """
-    from samecluster.diagnostics.confirmation import confirm as confirmation
     from samecluster.model.formats import write_model
 
     with progress("Searching, % of the effort", 100) as update:
         parameters["progress"] = lambda share: update(round(100 * share))
-        result = confirmation.confirm(claim, files_of(data), **parameters)
+        result = samecluster.confirm(claim, files_of(data), **parameters)
     if output is not None and result.fitted is not None:
         write_model(result.fitted, output, may_overwrite())
     say_result(result, _say_confirmation)

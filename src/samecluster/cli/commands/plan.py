@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from samecluster import limits
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import Output, require_picture, write_file
 from samecluster.cli.output import note, progress, say, say_result, say_table
 from samecluster.cli.settings_options import asked_estimator, rho_option, settings_options
+from samecluster.limits import MAX_CLUSTERS
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
-    from samecluster.diagnostics.replication.plan import Plan
 
 
 def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[int]:
@@ -25,8 +25,8 @@ def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[
         low, high = map(int, text.split(":"))
     except ValueError:
         raise click.BadParameter("give a range such as 2:10, or a list such as 2,4,8.") from None
-    if not 1 <= low <= high <= limits.MAX_CLUSTERS:
-        raise click.BadParameter(f"give LOW:HIGH with 1 ≤ LOW ≤ HIGH ≤ {limits.MAX_CLUSTERS}.")
+    if not 1 <= low <= high <= MAX_CLUSTERS:
+        raise click.BadParameter(f"give LOW:HIGH with 1 ≤ LOW ≤ HIGH ≤ {MAX_CLUSTERS}.")
     return range(low, high + 1)
 
 
@@ -34,14 +34,14 @@ def _rows(count: int | None) -> str:
     return "out of reach" if count is None else f"{count:,}"
 
 
-def _say_same_ids(result: "Plan") -> None:
+def _say_same_ids(result: "samecluster.Plan") -> None:
     say(
         f"Same id      {result.same_id:.0%} of the rows at hand; rows needed at each site for "
         f"{1 - result.rho:.0%}: {_rows(result.rows_for_same_id)}"
     )
 
 
-def _say_matches(result: "Plan") -> None:
+def _say_matches(result: "samecluster.Plan") -> None:
     from samecluster.diagnostics.replication.forecast import EPSILON_RANGE
 
     other = result.alternative
@@ -78,7 +78,7 @@ def _sweep_line(forecast: "Forecast") -> dict[str, object]:
     }
 
 
-def _say_plan(result: "Plan") -> None:
+def _say_plan(result: "samecluster.Plan") -> None:
     settings = result.settings
     say(
         f"Estimated for {settings.goal.name} with k={settings.n_clusters} and "
@@ -118,13 +118,12 @@ def _say_plan(result: "Plan") -> None:
 @data_options
 def plan(data: tuple[str, ...], plot: str | None, **parameters: Any) -> None:
     """Estimate from pilot DATA the rows or epsilon needed to replicate."""
-    from samecluster.diagnostics.replication import plan as planning
     from samecluster.reports.canvas import picture_bytes, picture_format
     from samecluster.reports.plan_plots import plot_plan
 
     estimator = asked_estimator(parameters)
     with progress("Fitting the pilot") as update:
-        result = planning.plan(files_of(data), estimator, progress=update, **parameters)
+        result = samecluster.plan(files_of(data), estimator, progress=update, **parameters)
     say_result(result, _say_plan)
     if plot is not None:
         write_file(plot, picture_bytes(plot_plan(result), picture_format(plot)))

@@ -3,10 +3,11 @@
 import csv
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import output_option, report_options, write_file, write_report
 from samecluster.cli.flags import given
@@ -14,11 +15,8 @@ from samecluster.cli.output import note, say, say_result, say_table
 from samecluster.errors import InputError
 from samecluster.overwriting import open_descriptor
 
-if TYPE_CHECKING:
-    from samecluster.diagnostics.profiling.profile import Profile
 
-
-def _say_profile(result: "Profile") -> None:
+def _say_profile(result: "samecluster.Profile") -> None:
     say_table(result.headings, result.table(overall=True))
     say()
     if result.notes:
@@ -27,7 +25,7 @@ def _say_profile(result: "Profile") -> None:
         say(f"{each.label}: {each.summary}")
 
 
-def _as_csv(result: "Profile") -> bytes:
+def _as_csv(result: "samecluster.Profile") -> bytes:
     """Users' text starts a cell only as a column's name, which must not be taken for a formula."""
     from samecluster.tables.sinks import without_formula
 
@@ -53,10 +51,9 @@ def _require_csv(name: str) -> None:
 @data_options
 def profile(model: str, data: tuple[str, ...], output: str | None, **parameters: Any) -> None:
     """Describe each cluster of MODEL on the rows of DATA, as a paper's Table 1."""
-    from samecluster.diagnostics.profiling import profile as profiling
 
     files = files_of(data, "Profiling")
-    result = profiling.profile(model, files, min_count=given("min_count"), **parameters)
+    result = samecluster.profile(model, files, min_count=given("min_count"), **parameters)
     if output == "-" or (output is not None and open_descriptor(output) == 1):
         click.echo(_as_csv(result), nl=False)
         output = None

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import may_overwrite, updated_model_option
 from samecluster.cli.flags import given
@@ -33,10 +34,9 @@ def refresh(model: str, data: tuple[str, ...], output: str | None, **parameters:
 
     Exits with 0 in both cases. With too few rows to tell, it keeps the model and exits with 3.
     """
-    from samecluster.diagnostics.verification import refresh as refreshing
 
     output = output or model
-    result = refreshing.refresh(model, files_of(data, "Refreshing"), **parameters)
+    result = samecluster.refresh(model, files_of(data, "Refreshing"), **parameters)
     if copy := result.save(output, overwrite=may_overwrite()):
         note(f"The earlier model is kept in {copy}.")
     if given("json"):

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import report_options, write_report
 from samecluster.cli.output import DIFFERS, TOO_FEW_ROWS, say_result
@@ -27,9 +28,8 @@ def verify(model: str, data: tuple[str, ...], **parameters: Any) -> None:
 
     Exits with 0 if it holds, 1 if it does not, and 3 if there are too few rows to tell.
     """
-    from samecluster.diagnostics.verification import verify as verification
 
-    result = verification.verify(model, files_of(data, "Verifying"), **parameters)
+    result = samecluster.verify(model, files_of(data, "Verifying"), **parameters)
     say_result(result, say_verification)
     write_report(result)
     raise click.exceptions.Exit(EXIT_STATUS[result.verdict])
