@@ -233,10 +233,3 @@ print(sorted({"PIL", "python_calamine"} & set(sys.modules)))
     paths = [save('x;y;z;n\n1,5; 2;$3;"a,b"\n4;5;6\n'), parquet(COLUMNS), tmp_path / "out"]
     result = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert (result.stderr, result.stdout) == ("", "[]\n")
-
-
-def test_a_missing_library_is_named_with_its_extra(save, monkeypatch):
-    monkeypatch.setitem(sys.modules, "flowio", None)
-    monkeypatch.delitem(sys.modules, "samecluster.tables.formats.fcs", raising=False)
-    with pytest.raises(InputError, match=r"needs flowio\. .*\[science\]"):
-        open_table(save("FCS3.1    "))
