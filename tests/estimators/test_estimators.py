@@ -29,7 +29,7 @@ def test_sample_state_describes_the_rows(blobs):
     np.testing.assert_allclose(fit.cluster_means_, means, atol=1e-9)
     assert fit.inertia_ == pytest.approx(weights @ distances.min(axis=1) ** 2)
     assert fit.score(blobs, sample_weight=weights) == pytest.approx(-fit.inertia_)
-    assert 1 < fit.rounding_cost_ < 1.2
+    assert 1 == fit.rounding_cost_ < fit.rounded().rounding_cost_ < 1.2
 
 
 def test_pipeline_and_grid_search(blobs):
@@ -196,7 +196,8 @@ def test_predict_refuses_bad_values(bounds, value, cause):
 @pytest.mark.parametrize("weight", [1 / 600, 1e-200, 1e200])
 def test_the_size_of_weights_does_not_matter(blobs, weight):
     fit = ReplicableKMeans(3).fit(blobs, sample_weight=np.full(len(blobs), weight))
-    assert fit.fingerprint_ == ReplicableKMeans(3).fit(blobs).fingerprint_
+    plain = ReplicableKMeans(3).fit(blobs)
+    assert fit.rounded().fingerprint_ == plain.rounded().fingerprint_
 
 
 def test_weights_count_as_rows_for_k():
@@ -208,7 +209,8 @@ def test_weights_count_as_rows_for_k():
 def test_a_row_of_no_weight_may_lie_anywhere(blobs):
     rows, weights = np.vstack([blobs, [1e160] * 3]), np.r_[np.ones(600), 0]
     fit = ReplicableKMeans(3).fit(rows, sample_weight=weights)
-    assert fit.fingerprint_ == ReplicableKMeans(3).fit(blobs).fingerprint_
+    plain = ReplicableKMeans(3).fit(blobs)
+    assert fit.rounded().fingerprint_ == plain.rounded().fingerprint_
 
 
 def test_empty_clusters_draw_a_warning(blobs):
@@ -239,7 +241,7 @@ def test_labelled_values_must_follow_the_columns():
 
 def test_an_absurdly_small_rho_still_gets_advice(blobs):
     with pytest.warns(samecluster.ReplicabilityWarning, match="no epsilon"):
-        ReplicableKMeans(3, rho=1e-300).fit(blobs)
+        ReplicableKMeans(3, method="direct", rho=1e-300).fit(blobs)
 
 
 def test_centres_cannot_be_assigned(blobs):

@@ -64,7 +64,7 @@ def test_one_hot_rows_with_nearly_a_cluster_each():
 
 def test_epsilon_zero_rounds_nothing_and_says_that_new_rows_will_differ(blobs):
     with pytest.warns(ReplicabilityWarning, match="new rows will not match"):
-        fit = ReplicableKMeans(3, epsilon=0, scale="std").fit(blobs)
+        fit = ReplicableKMeans(3, epsilon=0, scale="std", rho=0.1).fit(blobs)
     np.testing.assert_allclose(fit.cluster_centers_, fit.cluster_means_, atol=1e-2)
     np.testing.assert_allclose(fit.scale_, blobs.std(axis=0), rtol=1e-9)
     assert fit.rho_ == 1

@@ -42,7 +42,7 @@ def test_two_samples_from_one_start_usually_share_their_bits():
         rng = np.random.default_rng(seed)
         model = ReplicableKMeans(2, init=[[5.0], [1.0]], random_state=seed, rho=1)
         samples = rng.normal(size=(2, 20_000, 1)) + 6 * rng.integers(2, size=(2, 20_000, 1))
-        matches += len({model.fit(rows).fingerprint_ for rows in samples}) == 1
+        matches += len({model.fit(rows).rounded().fingerprint_ for rows in samples}) == 1
     assert matches >= 4
 
 

@@ -68,10 +68,10 @@ def test_a_centre_beyond_the_rows_is_named():
     rows = np.random.default_rng(0).choice([1, 2, 3, 4, 5], (300, 2), p=[0.05] * 4 + [0.8])
     outcomes = set()
     for seed in range(8):
-        model, text = warned(rows, 3, random_state=seed)
+        model, text = warned(rows, 3, method="direct", random_state=seed)
         is_outside = bool((np.abs(model.cluster_centers_ - 3) > 2).any())
         outcomes.add((is_outside, "from 1 to 5. If the column has fixed limits" in text))
-        assert "limits" not in warned(rows, 3, random_state=seed, bounds=(1, 5))[1]
+        assert "limits" not in warned(rows, 3, method="direct", random_state=seed, bounds=(1, 5))[1]
     assert outcomes == {(True, True), (False, False)}
 
 

@@ -45,7 +45,7 @@ def test_cost_in_many_columns():
 
 @pytest.mark.parametrize("epsilon", [0.002, 0.3])
 def test_epsilon_sets_the_cost(blobs, epsilon):
-    extra = mean_cost(blobs, 3, epsilon=epsilon) / best_cost(blobs, 3) - 1
+    extra = mean_cost(blobs, 3, method="direct", epsilon=epsilon) / best_cost(blobs, 3) - 1
     assert 0.4 * epsilon < extra < 1.2 * epsilon
 
 
@@ -62,7 +62,12 @@ def test_a_sentinel_value_takes_one_cluster_and_spoils_no_other(far, columns):
     rng = np.random.default_rng(0)
     rows = 10.0 * rng.integers(2, size=(500, 2)) + rng.normal(size=(500, 2))
     rows[0, :columns] = far
-    assert mean_cost(rows, 5, seeds=10) < 1.075 * best_cost(rows[1:], 4)
+    limit = 1.075 * best_cost(rows[1:], 4)
+    assert mean_cost(rows, 5, seeds=10, method="direct") < limit
+    # The default blurs the sentinel's own centre, so it is judged on the other rows.
+    fits = [ReplicableKMeans(5, random_state=seed).fit(rows) for seed in range(3)]
+    assert all(fit.cluster_sizes_[fit.labels_[0]] == 1 for fit in fits)
+    assert -np.mean([fit.score(rows[1:]) for fit in fits]) < limit
 
 
 @pytest.mark.parametrize("power", [1, 1.5, 3, 8])

@@ -82,12 +82,12 @@ def test_rho_respects_the_kind_of_weights(blobs):
 
 def test_following_the_warning_reaches_rho():
     with pytest.warns(ReplicabilityWarning) as caught:
-        fit_sample(PIXELS, 30_000, 0, 0, n_clusters=3)
+        fit_sample(PIXELS, 15_000, 0, 0, n_clusters=3, rho=0.1)
     found = re.search(r"take about ([\d,]+) rows, or epsilon=([\d.]+)", str(caught[0].message))
     rows, epsilon = int(found[1].replace(",", "")), float(found[2])
     more_rows = [fit_sample(PIXELS, rows, seed, 0, n_clusters=3).rho_ for seed in range(8)]
     coarser = [
-        fit_sample(PIXELS, 30_000, seed, 0, n_clusters=3, epsilon=epsilon).rho_ for seed in range(8)
+        fit_sample(PIXELS, 15_000, seed, 0, n_clusters=3, epsilon=epsilon).rho_ for seed in range(8)
     ]
     assert 0.05 < np.mean(more_rows) < 0.2
     assert 0.05 < np.mean(coarser) < 0.2

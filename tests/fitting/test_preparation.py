@@ -230,8 +230,8 @@ def test_std_solves_the_standardised_problem():
 
 def test_the_methods_that_did_not_change_keep_protocol_1(blobs):
     assert ReplicableKMeans(method="coreset").settings().protocol == 1
-    assert sc.ReplicableKCenters().settings().protocol == 1
-    assert ReplicableKMeans().settings().protocol == 2
-    prepared = sc.ReplicableKCenters(3, **PREPARED).fit(TABLE)
+    assert sc.ReplicableKCenters(method="coreset").settings().protocol == 1
+    assert ReplicableKMeans(method="direct").settings().protocol == 2
+    prepared = sc.ReplicableKCenters(3, method="coreset", **PREPARED).fit(TABLE)
     assert prepared.fitted_model_.model.settings.protocol == 2
     assert len(set(prepared.labels_)) == 3

@@ -117,9 +117,11 @@ def test_separate_wide_clusters_match_on_enough_rows():
 
 def test_lifted_centres_look_like_rows_and_have_their_own_fingerprint(tmp_path):
     first, second = np.split(make_blobs(6000, 150, centers=3, random_state=0)[0], 2)
-    fit = ReplicableKMeans(3, n_components=4).fit(first)
-    cost = np.square(first - fit.cluster_centers_[fit.labels_]).sum()
-    assert cost / np.square(first - fit.cluster_means_[fit.labels_]).sum() < 1.06
+    unrounded = ReplicableKMeans(3, n_components=4).fit(first)
+    np.testing.assert_allclose(unrounded.cluster_centers_, unrounded.cluster_means_, atol=1e-6)
+    fit = unrounded.rounded()
+    cost = np.square(first - fit.cluster_centers_[unrounded.labels_]).sum()
+    assert cost / np.square(first - fit.cluster_means_[unrounded.labels_]).sum() < 1.06
     assert fit.partition_cost_ == pytest.approx(1, abs=0.01)
     found = confirm(fit, second).model
     assert found.fingerprint_ == fit.fingerprint_

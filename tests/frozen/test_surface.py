@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import re
 from importlib import import_module
 
 import numpy as np
@@ -53,6 +54,8 @@ RUNS = [
     "fit absent.csv -k 3",
     "show same.csv",
 ]
+# Breaks, each with its upgrade step in the changelog.
+CHANGED = re.compile(r"Replicable\w+\((method = 'direct'|rho = 0.1)\)")
 # These hold stage or setting names that depend on the data.
 OPEN_MAPPINGS = {"stages", "trace", "different_settings"}
 
@@ -128,7 +131,9 @@ def test_nothing_public_is_lost(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = surface()
     lost = {
-        (release, part): set(names) - set(found[part])
+        (release, part): {
+            name for name in set(names) - set(found[part]) if not CHANGED.fullmatch(name)
+        }
         for release in RELEASES
         for part, names in pinned(f"surface-{release}").items()
     }

@@ -65,7 +65,7 @@ def _warn_if_poor(prepared: Prepared, model: Model, sample: SampleReport) -> Non
     settings, ratio = prepared.settings, sample.rounding_cost
     rounding = settings.steps.rounding
     empty = int(np.count_nonzero(sample.cluster_sizes == 0))
-    if empty and rounding != "coreset" and (model.is_rounded or settings.init is None):
+    if empty and (rounding == "centers" or (rounding is None and settings.init is None)):
         warnings.warn(
             f"{empty} of the {settings.n_clusters} clusters hold no rows. Check for weights that "
             "dwarf the rest, or use a smaller n_clusters or epsilon.",
