@@ -127,8 +127,8 @@ def test_the_content_tells_the_format_and_a_cut_file_is_refused(written, save):
 def test_without_its_library_a_format_names_the_extra(name, library, monkeypatch):
     WRITERS[name](name)
     monkeypatch.setitem(sys.modules, library, None)
-    for reader in ("statistics", "fcs", "h5ad"):  # which other tests have imported
-        monkeypatch.delitem(sys.modules, f"samecluster.tables.formats.{reader}", raising=False)
+    for module in ("statistics", "fcs", "h5ad"):  # which other tests have imported
+        monkeypatch.delitem(sys.modules, f"samecluster.tables.formats.{module}", raising=False)
     with pytest.raises(InputError, match=rf"needs {library}.*pip install '\.\[science\]'"):
         open_table(name)
 
