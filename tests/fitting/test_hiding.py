@@ -80,6 +80,16 @@ def test_the_row_does_not_follow_from_the_overall_means():
     assert np.median(errors, axis=0).min() > 0.005
 
 
+def test_a_blur_counts_neither_as_rounding_nor_against_the_model():
+    rows = with_lone_row(20_000)
+    rows[0] = 1e9
+    with pytest.warns(DataWarning) as caught:
+        model = ReplicableKMeans(4).fit(rows)
+    assert [str(each.message)[10:26] for each in caught] == ["holds only 1 row"]
+    assert model.rounded_
+    assert model.rounding_cost_ < 1.2
+
+
 def test_a_refit_hides_it_too(tmp_path):
     model = ReplicableKMeans(4).fit(with_lone_row())
     refitted = sc.refresh(model, with_lone_row(400), force=True).model

@@ -160,10 +160,8 @@ class Settings:
             checked["n_components"] = whole_number("n_components", self.n_components, 1)
         if self.opt is not None:
             checked["opt"] = real_number("opt", self.opt, "above 0", lambda cost: cost > 0)
-        is_earlier = self.protocol in [
-            n for n, row in PROTOCOLS.items() if "auto" not in row.methods
-        ]
-        if self.method == "auto" and is_earlier:
+        earlier = [number for number, row in PROTOCOLS.items() if "auto" not in row.methods]
+        if self.method == "auto" and self.protocol in earlier:
             checked["method"] = "direct"  # the default of those protocols
         if self.objective == "kcenters":
             checked["outlier_fraction"] = probability("outlier_fraction", self.outlier_fraction)

@@ -114,7 +114,7 @@ def test_a_flag_is_its_parameter_and_like_carries_it(answer, flags):
 @pytest.mark.parametrize("start", ["model.json", "centres.csv"])
 def test_init_gives_the_start_and_k(answer, blobs, start):
     pd.DataFrame(blobs.centers, columns=["x", "y"])[["y", "x"]].to_csv("centres.csv", index=False)
-    expected = sc.ReplicableKMeans(3, init=start).fit(pd.read_csv("moved.csv"))
+    expected = sc.ReplicableKMeans(3, init=start).fit("moved.csv")
     printed = answer(f"fit moved.csv --init {start}")
     assert printed["fingerprint"] == expected.fingerprint_
     assert printed["ancestors"] == list(expected.ancestors_)

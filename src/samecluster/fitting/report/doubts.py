@@ -178,7 +178,7 @@ def _outlying_clusters(model: Model, sample: SampleReport) -> str | None:
 
 def _center_out_of_range(fitted: FittedModel, rows: Rows, extents: Floats) -> str | None:
     model, layout = fitted.model, fitted.model.layout
-    if model.space.is_spherical or model.projection is not None:
+    if model.space.is_spherical or model.projection is not None or fitted.sample.n_hidden:
         return None
     low, high = extents[:, layout.sources]
     with np.errstate(all="ignore"):

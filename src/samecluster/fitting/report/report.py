@@ -116,9 +116,13 @@ def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
     if has_twin and rounded.coreset is not None:  # the oracle numbers its centres afresh
         chosen = chosen.reordered(match_centers(other.points, chosen.points)[1])
     model, sample = _measured(prepared, found, chosen)
+    ordinary = found.model
     if sample.n_hidden:
         lone = lone_clusters(prepared, model, sample.cluster_sizes)
+        cost = float(f"{sample.rounding_cost:.4g}")  # a blur is no part of the rounding's cost
         model, sample = _measured(prepared, found, blurred(prepared, chosen, lone))
+        sample = replace(sample, rounding_cost=cost)
+        ordinary = blurred(prepared, ordinary, lone_clusters(prepared, ordinary))
     risk = rounded.risk and replace(rounded.risk, other=rounded.risk.other + prepared.scale_risk)
     trace = _trace(prepared, found, rounded)
     sample = replace(
@@ -131,7 +135,7 @@ def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
     if prepared.schedule or not found.are_rows:
         _warn_if_poor(prepared, model, sample)
     extents = np.array([prepared.clipped.low, prepared.clipped.high])
-    fit = Fit(model, sample, risk, found.model, rounded.coreset, extents)
+    fit = Fit(model, sample, risk, ordinary, rounded.coreset, extents)
     fit = with_outlier_risk(prepared.source, fit)
     if prepared.options.grouped:
         fit = with_groups(prepared.source, fit)
