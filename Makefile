@@ -33,6 +33,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.steady
 	$(BIN)/python -m benchmarks.steady_speed
+	$(BIN)/python -m benchmarks.pooling
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("samecluster needs Python 3.11 or later: set PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -14,8 +14,10 @@ from samecluster.model.protocols import PROTOCOLS, Steps
 ROOT = Path(samecluster.__file__).parent
 LAYERS = [
     "__main__", "cli", "$", "plots", "reports", "diagnostics", "coreset", "estimators",
-    r"fitting\.(draws|inspection|from_rows)", r"fitting\.fit", r"fitting\.report", "fitting",
-    "stats", "inputs", "tables", "model", "passes", "sources", "disclosure", "exact", "atomic",
+    r"fitting\.(draws|inspection|from_rows)", r"pooling\.(sites|summarize)", r"fitting\.fit",
+    r"fitting\.report", "fitting",
+    "stats", "inputs|pooling",
+    "tables", "model", "passes", "sources", "disclosure", "exact", "atomic",
     "overwriting", "arrays", "numerals", "limits", "errors", "version",
 ]  # fmt: skip
 

@@ -1,5 +1,7 @@
 import re
 import runpy
+import subprocess
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -71,3 +73,15 @@ def test_two_batches(output_of):
     output = output_of("two_batches")
     assert int(re.search(r"(\d+)% of cells", output)[1]) >= 90
     assert float(re.search(r"types: (\d\.\d+)", output)[1]) >= 0.9
+
+
+def test_pooled_sites(command, monkeypatch, tmp_path):
+    """The shell prepares the files and notes each command, which then runs in this process."""
+    monkeypatch.chdir(tmp_path)
+    stand_in = f'samecluster() {{ echo "$@" >> lines; }}; python() {{ "{sys.executable}" "$@"; }}'
+    subprocess.run(["sh", "-c", f'{stand_in}; . "{EXAMPLES}/pooled_sites.sh"'], check=True)
+    results = [command(*line.split()) for line in Path("lines").read_text("utf-8").splitlines()]
+    assert [each.exit_code for each in results[:-1]] == [0] * 8
+    assert "53,940 rows" in results[5].stdout
+    assert "site = Fair" in Path("table.csv").read_text("utf-8")
+    assert "Verdict" in results[-1].stdout

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         load,
     )
     from samecluster.model.claim import Claim
+    from samecluster.pooling.summarize import summarize
+    from samecluster.pooling.summary import Summary
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 # Any other public name is in `estimators`.
@@ -33,6 +35,7 @@ _HOMES = {
     "diagnostics.certification.certify": ["Certificate", "certify"],
     "diagnostics.profiling.profile": ["Profile", "profile"],
     "model.claim": ["Claim"],
+    "pooling.summarize": ["Summary", "summarize"],
     "diagnostics.replication.plan": ["Plan", "plan"],
     "diagnostics.verification.refresh": ["Refresh", "refresh"],
     "diagnostics.verification.verify": ["Verification", "verify"],
@@ -55,6 +58,7 @@ __all__ = [
     "ReplicableKCenters",
     "ReplicableKMeans",
     "ReplicableKMedians",
+    "Summary",
     "Verification",
     "__version__",
     "audit",
@@ -65,6 +69,7 @@ __all__ = [
     "plan",
     "profile",
     "refresh",
+    "summarize",
     "verify",
 ]
 

@@ -13,7 +13,8 @@ WITHHELD = "withheld"
 
 
 def is_small(people: Floats, min_count: int) -> Mask:
-    return np.asarray((people > 0) & (people < min_count))
+    """An estimate may be under one person, and `min_count=1` shows even that."""
+    return np.asarray((people > 0) & (people < min_count) & (min_count > 1))
 
 
 def with_total(values: Floats, axis: int = 0) -> Floats:

@@ -7,6 +7,7 @@ FILE_FORMATS = (
 
 MAX_COLUMNS = 20_000
 MAX_SPARSE_COLUMNS = 262_144  # for k-means
+MAX_SUMMARY_COLUMNS = 2_048
 MAX_CATEGORIES = 100_000  # distinct values in one categorical column
 MAX_CLUSTERS = 4_096
 MAX_CENTER_VALUES = 4_000_000  # clusters × columns, and likewise a projection's entries

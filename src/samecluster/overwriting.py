@@ -37,7 +37,7 @@ def protect_rows(path: Path) -> None:
     _row_files.add(_stamp(path))
 
 
-def _has_mark(path: Path, kind: str) -> bool:
+def has_mark(path: Path, kind: str) -> bool:
     if path.stat().st_size > MAX_MODEL_BYTES:
         return False
     content = path.read_bytes()
@@ -59,7 +59,7 @@ def require_replaceable(name: str | os.PathLike[str], kind: str | None, overwrit
     if kind != "table" and _stamp(path) in _row_files:
         raise InputError(f"{name} holds input rows, and would be overwritten. Choose another name.")
     mark = None if kind == "table" else kind
-    if not (overwrite or (mark and _has_mark(path, mark))):
+    if not (overwrite or (mark and has_mark(path, mark))):
         state = f"is not a samecluster {mark}" if mark else "exists"
         raise InputError(
             f"{name} {state}, and would be overwritten. Choose another name, or use "

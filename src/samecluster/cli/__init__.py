@@ -33,6 +33,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 _SECTIONS = {
     "Make a model, and use it": ["fit", "predict", "show", "profile", "name", "export"],
     "Replicate it at another site": ["claim", "confirm", "compare"],
+    "Pool sites that share no rows": ["summarize"],
     "Follow it on new rows": ["verify", "refresh"],
     "Measure a fit": ["audit", "plan", "certify"],
     "Try samecluster": ["demo", "selftest"],

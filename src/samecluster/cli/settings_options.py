@@ -80,21 +80,8 @@ weight_kind_option = click.option(
     type=click.Choice(["auto", "counts", "importance"]),
     help="What --weights means for the sample size.  [default: the model's, or auto]",
 )
-# A command's function is passed only `weight_kind`. The others, but --like, are fields of Settings.
-settings_options = together(
-    shared_option("-k", "--clusters", "n_clusters", type=int, help="Number of clusters."),
-    _flag("--seed", int, "The seed that sites share.  [default: 0]"),
-    _flag("--epsilon", float, "Extra cost to spend on replicating.  [default: 0.05]"),
-    _flag("--objective", _OBJECTIVES, "What to minimise.  [default: kmeans]"),
-    _flag("--power", float, "Minimise distance to this power, at least 1."),
-    _flag("--outlier-fraction", float, "Mass that kcenters may ignore.  [default: 0.01]"),
-    _flag(
-        "--method",
-        ["auto", "direct", "steady", "coreset"],
-        "auto keeps ids steady, and rounds where the rows suffice; direct always rounds; steady "
-        "never does; coreset is the paper's.  [default: auto]",
-    ),
-    _flag("--scale", _scale, "Divide the columns by their deviations, or by these.", "std|A,B,..."),
+# These act on rows one by one, so a site's summary needs them too.
+row_step_options = together(
     _flag("--bounds", _bounds, "Clip rows and centres to a box.", "LOW:HIGH,..."),
     list_option(
         "--transform",
@@ -115,6 +102,23 @@ settings_options = together(
         metavar="[COLUMN=]CODE,...",
         help="Codes that mean blank, in every column (-99,..) or in one (q1=-99).",
     ),
+)
+# A command's function is passed only `weight_kind`. The others, but --like, are fields of Settings.
+settings_options = together(
+    shared_option("-k", "--clusters", "n_clusters", type=int, help="Number of clusters."),
+    _flag("--seed", int, "The seed that sites share.  [default: 0]"),
+    _flag("--epsilon", float, "Extra cost to spend on replicating.  [default: 0.05]"),
+    _flag("--objective", _OBJECTIVES, "What to minimise.  [default: kmeans]"),
+    _flag("--power", float, "Minimise distance to this power, at least 1."),
+    _flag("--outlier-fraction", float, "Mass that kcenters may ignore.  [default: 0.01]"),
+    _flag(
+        "--method",
+        ["auto", "direct", "steady", "coreset"],
+        "auto keeps ids steady, and rounds where the rows suffice; direct always rounds; steady "
+        "never does; coreset is the paper's.  [default: auto]",
+    ),
+    _flag("--scale", _scale, "Divide the columns by their deviations, or by these.", "std|A,B,..."),
+    row_step_options,
     list_option(
         "--column-weights",
         parse=_column_weights,

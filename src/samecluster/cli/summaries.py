@@ -122,9 +122,17 @@ def say_model(fitted: "FittedModel") -> None:
         ((*heading, *cells) for heading, *cells in zip(headings, *columns, strict=True)),
     )
     how = "is rounded, so that sites agree on it" if model.is_rounded else "labels the rows"
-    say(f"\nA centre {how}. A mean is the true one of this sample.")
+    mean = (
+        "an estimate, from summaries" if sample.same_id_without else "the true one of this sample"
+    )
+    say(f"\nA centre {how}. A mean is {mean}.")
     if d > len(names):
         say(f"{d - len(names)} more columns are in the --json output.")
+    if sample.same_id_without:
+        say()
+        shares_kept = sample.same_id_without.items()
+        lines = ((site, "not tried" if x is None else f"{x:.0%}") for site, x in shares_kept)
+        say_table(["site", "ids that hold without it"], lines)
     if outlook := second_site(fitted):
         say(f"\n{outlook}")
 

@@ -101,7 +101,8 @@ class ReplicableEstimator(FittedEstimator):
         Parameters
         ----------
         X : array, sparse matrix, data frame, Dask collection or path(s)
-            Independent draws from the population, of shape (n_samples, n_features).
+            Independent draws from the population, of shape (n_samples, n_features). Or a list of
+            summaries from `summarize`, or of their paths; there is then no `labels_`.
         y : None
             Ignored.
         sample_weight : array of shape (n_samples,), or a column's name, default=None
@@ -130,9 +131,12 @@ class ReplicableEstimator(FittedEstimator):
             require_column_order(rows.columns, scale=self.scale, bounds=self.bounds)
             watched = replace(rows, source=self._watched(rows.source))
             fit, fitted = fit_rows(watched, settings, options, start)
-            labels = rows.map(fit.model.label_unchecked)  # the fit checked every row that counts
+            is_pooled = fit.sample.same_id_without is not None
+            # The fit checked every row that counts.
+            labels = None if is_pooled else rows.map(fit.model.label_unchecked)
         self._adopt_fit(fit, fitted)
-        self.labels_ = labels
+        if not is_pooled:
+            self.labels_ = labels
         return self
 
     def fit_sampler(

@@ -74,6 +74,7 @@ class FittedEstimator(
         self.rho_ = sample.rho
         self.rho_bound_ = sample.rho_bound
         self.same_id_ = sample.same_id
+        self.same_id_without_ = sample.same_id_without
         self.n_empty_rows_ = sample.n_empty_rows
         self.partition_cost_ = sample.partition_cost
         self.n_iter_ = sample.n_iter or steps_on_cells(model.settings)  # none was recorded

@@ -149,6 +149,9 @@ class ReplicableKMeans(PowerEstimator):
     same_id_ : float or None
         The estimated share of rows to which a fit to such a sample gives the same id. It is no
         evidence of clusters. None for the direct and coreset methods.
+    same_id_without_ : dict of str to float, or None
+        For a fit to summaries, by site: the share of all rows that keep their id in a fit without
+        it. Of many sites, only those that hold most of a cluster are tried, and the rest have None.
     n_empty_rows_ : int
         With missing="skip", the rows that had no known value, and were left out.
     n_iter_ : int

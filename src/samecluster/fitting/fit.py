@@ -47,6 +47,11 @@ def fit_quietly(
         return fit_source(source, settings, options, space)
 
 
+def unrounded_fit(source: Source, settings: Settings, options: Options) -> Model:
+    with _quietly():
+        return search(prepare(source, settings, options, options.start_space)).model
+
+
 def unreported_fits(
     source: Source, settings: Settings, options: Options, tie_margin: float
 ) -> Iterator[UnreportedFit]:

@@ -10,6 +10,8 @@ from samecluster.fitting.results import Fit
 from samecluster.inputs.rows import Rows
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
+from samecluster.pooling.rows import PooledRows
+from samecluster.pooling.sites import with_sites
 from samecluster.sources.base import Source
 
 
@@ -45,6 +47,9 @@ def fit_rows(
     rows: Rows, settings: Settings, options: Options, start: GivenStart
 ) -> tuple[Fit, FittedModel]:
     """The fit that a user asked for, and all that its file will hold."""
-    fit = fit_source(rows.source, rows.settle(settings), rows.options(start.options(options)))
+    running = rows.options(start.options(options))
+    fit = fit_source(rows.source, rows.settle(settings), running)
+    if isinstance(rows, PooledRows):
+        fit = with_sites(rows, fit, replace(running, estimate_rho=False))
     fitted = replace(with_names(fit, rows), ancestors=start.ancestors, rho_limit=rho_limit(options))
     return fit, with_record(fitted, rows.source)

@@ -72,9 +72,10 @@ class GivenStart:
     def wanted(self, settings: Settings) -> ColumnRequest:
         """The start's columns. Only a model sets their order, since its preparation goes by it."""
         if self.fitted is not None:
-            return ColumnRequest.by(self.fitted, weighted=False)
+            return replace(ColumnRequest.by(self.fitted, weighted=False), takes_summaries=True)
         width = None if self.centers is None else self.centers.shape[1]
-        return replace(ColumnRequest.of(settings, self.columns or width), keeps_order=True)
+        request = ColumnRequest.of(settings, self.columns or width)
+        return replace(request, keeps_order=True, takes_summaries=True)
 
 
 def _with_preparation(asked: Settings, fitted: FittedModel) -> Settings:

@@ -11,6 +11,7 @@ from samecluster.inputs.files import FileRows
 from samecluster.inputs.rows import Rows
 from samecluster.model.categories import code_of, distinct_texts
 from samecluster.model.coding import Coding, StoredColumn
+from samecluster.pooling.rows import PooledRows
 from samecluster.sources.base import Chunk, Part, PartSource
 from samecluster.tables.parts import side_by_side
 
@@ -21,11 +22,14 @@ def _with_code(code: float, part: Part) -> Iterator[Chunk]:
 
 
 def with_file_column(rows: Rows, name: str, n_jobs: int | None) -> Rows:
-    if not isinstance(rows, FileRows):
+    if not isinstance(rows, FileRows | PooledRows):
         raise InputError("file_column needs rows that are read from files.")
-    if name in rows.shown_names:
+    if name in (columns := rows.shown_names or ()):
         raise InputError(f"The rows have a column {name!r} already. Give file_column another name.")
-    files = [file.reader.name for file in rows.table.files for _ in file.blocks]
+    if isinstance(rows, PooledRows):
+        files = list(rows.sites)
+    else:
+        files = [file.reader.name for file in rows.table.files for _ in file.blocks]
     parts = [
         partial(_with_code, code_of(x), part) for x, part in zip(files, rows.parts, strict=True)
     ]
@@ -39,7 +43,7 @@ def with_file_column(rows: Rows, name: str, n_jobs: int | None) -> Rows:
     return replace(
         rows,
         source=source,
-        columns=(*rows.shown_names, name),
+        columns=(*columns, name),
         codings=codings,
         tallies=tallies.copy,
     )

@@ -1,5 +1,6 @@
 """Open whatever a user passes as `X`. Each kind's libraries are imported when it arrives."""
 
+import glob
 import os
 import warnings
 from collections.abc import Iterator
@@ -16,8 +17,11 @@ from samecluster.exact.sparse import dense
 from samecluster.inputs.doubts import warn_of_doubts, warn_of_suspects
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.columns import shared_labels
+from samecluster.pooling.rows import is_summary, pooled_rows
 from samecluster.sources.arrays import ArraySource
 from samecluster.sources.checks import NotFiniteError
+
+_LOOKED_AT = 20  # items of a list, to tell summaries from rows or their files
 
 
 def require_column_order(columns: tuple[str, ...] | None, **parameters: Any) -> None:
@@ -84,6 +88,16 @@ def _memory_rows(
 def _open(
     X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> AbstractContextManager[Rows]:
+    is_request = type(X).__module__ == "samecluster.inputs.files"  # paths, with a command's flags
+    items = X.paths if is_request else X
+    items = items if isinstance(items, list | tuple) else [items]
+    if len(items) == 1 and isinstance(items[0], str) and items[0].endswith("*.json"):
+        items = sorted(glob.glob(items[0]))  # noqa: PTH207 (the pattern may be absolute)
+    if any(map(is_summary, items[:_LOOKED_AT])):
+        flags = (X.options.weights, X.options.groups, X.options.columns) if is_request else ()
+        if any(each is not None for each in (weights, groups, *flags)):
+            raise InputError("Weights, groups and columns are given to summarize(), at each site.")
+        return nullcontext(pooled_rows(list(items), n_jobs, request))
     if _is_dask(X):
         from samecluster.inputs.dask import dask_rows
 

@@ -40,6 +40,7 @@ class ColumnRequest:
     # The columns that settings refer to, as `plain_ids` takes them. By default none is left out.
     mentioned: tuple[Column, ...] = (0,)
     reads_like: FittedModel | None = None  # the model whose way of reading files applies
+    takes_summaries: bool = False
 
     @classmethod
     def of(

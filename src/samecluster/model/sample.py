@@ -90,6 +90,8 @@ class SampleReport:
     same_id: float | None = None
     n_empty_rows: int = 0  # with missing="skip": those with no known value, not in `n_rows`
     n_hidden: int = 0  # clusters of one row, whose centres are blurred and stand for their means
+    # For a fit to summaries, by site: the share of all rows whose id holds in a fit without it.
+    same_id_without: dict[str, float | None] | None = None
 
     @property
     def independent_rows(self) -> float:

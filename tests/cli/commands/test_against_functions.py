@@ -25,6 +25,9 @@ FUNCTIONS = {
     "confirm w.json w.csv --weights w": lambda X: sc.confirm("w.json", X, "w"),
     "certify w.json w.csv --draws 2": lambda X: sc.certify("w.json", X, n_draws=2),
     "profile w.json w.csv": lambda X: sc.profile("w.json", X),
+    "summarize w.csv --weights w --transform v=log1p --min-count 20": lambda X: sc.summarize(
+        X, sample_weight="w", transforms={"v": "log1p"}, min_count=20
+    ),
     "claim w.json": lambda X: sc.load("w.json").claim(),
     "claim w.json --summary": lambda X: sc.load("w.json").claim(summary=True),
     "audit w.csv --like w.json --trials 2": lambda X: sc.audit(X, "w.json", n_trials=2),

@@ -15,6 +15,7 @@ from samecluster.cli.destinations import Output
 # A quick run of each output, and a name for it.
 LINES = {
     ("fit", "--output"): ("fit same.csv -k 3", "out.json"),
+    ("summarize", "--output"): ("summarize same.csv", "out.json"),
     ("predict", "--output"): ("predict model.json same.csv", "out.csv"),
     ("name", "--output"): ("name model.json a b c", "out.json"),
     ("profile", "--output"): ("profile model.json same.csv", "out.csv"),

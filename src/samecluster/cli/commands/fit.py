@@ -33,7 +33,7 @@ def _same_id(first: "Model", second: "Model", source: "Source") -> float:
 @rho_option
 @data_options
 def fit(data: tuple[str, ...], output: str | None, n_jobs: int | None, **asked: Any) -> None:
-    """Fit a model to DATA: files, a folder, a glob, or - for standard input."""
+    """Fit a model to DATA: files, a folder, a glob, - for standard input, or summaries."""
     # The steps of an estimator's `fit`, without its labels or the wait for scikit-learn's import.
     from samecluster.fitting.from_rows import fit_rows
     from samecluster.fitting.report.advice import replicability_advice
@@ -50,9 +50,8 @@ def fit(data: tuple[str, ...], output: str | None, n_jobs: int | None, **asked: 
     if like is not None:
         if start.fitted and like.columns and start.columns not in (None, like.columns):
             raise InputError("The files of --like and --init must have the same columns, in order.")
-        wanted = ColumnRequest.by(like)
+        wanted = replace(ColumnRequest.by(like), takes_summaries=True)
     with open_rows(files_of(data, "Fitting"), None, n_jobs, wanted) as rows:
-        assert isinstance(rows, FileRows)
         result, fitted = fit_rows(rows, settings, options, start)
         same_id = None
         if like is not None and not result.model.is_rounded:
@@ -69,7 +68,7 @@ def fit(data: tuple[str, ...], output: str | None, n_jobs: int | None, **asked: 
     fitted = replace(fitted, columns=rows.shown_names)
     if given("json"):
         extras = {
-            "n_dropped": rows.table.n_dropped,
+            "n_dropped": rows.table.n_dropped if isinstance(rows, FileRows) else 0,
             "matches_like": matches,
             "same_id_as_like": same_id,
         }

@@ -33,6 +33,7 @@ from samecluster.limits import MIN_COUNT
 from samecluster.model.columns import name_key
 from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
+from samecluster.pooling.rows import PooledRows
 from samecluster.sources.views import MappedSource
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ class Profile(Reportable):
         The column that holds each row's file, if one was asked for.
     file_shares : dict of str to list
         With that column, by file, each cluster's share of the file's rows.
+    estimated : bool
+        Whether the values are estimates from sites' summaries. There are then no quartiles.
 
     Examples
     --------
@@ -103,6 +106,7 @@ class Profile(Reportable):
     category_smd: dict[str, dict[str, float]]
     file_column: str | None
     file_shares: dict[str, list[float]]
+    estimated: bool
     scales: Scales = field(repr=False)
     fitted: FittedModel = field(repr=False)
     preview: Pool = field(repr=False)  # a few rows of the clustered columns
@@ -118,6 +122,9 @@ class Profile(Reportable):
         shown = self.shown_columns()
         cells = (cell for line in self.table(overall=True) for cell in line[1:])
         notes = {
+            "The counts and all other values are estimates, from the sites' summaries.": (
+                self.estimated
+            ),
             f"A value is withheld if fewer than {self.min_count} rows or subjects are behind it "
             f"({max(self.min_count, FEWEST_FOR_QUARTILES)} for quartiles), or if it would give "
             "such a one away.": WITHHELD in cells,
@@ -183,6 +190,9 @@ class Profile(Reportable):
                 lines += table_one.category_lines(
                     parts, name, heading, most, self.category_smd[name]
                 )
+        if self.estimated:
+            lines = [line for line in lines if not line[0].endswith("Q3]")]
+            lines[0][0] += ", estimated"
         if whole and not self.medians_exact:  # such a table travels without the notes
             for line in lines:
                 if line[0].endswith("Q3]"):
@@ -300,7 +310,8 @@ def profile(
         A fitted model, its file, or a table of centres. Its `missing_values` count as blanks.
     X : array, frame, path or Dask collection
         The rows. Named columns that were not clustered are described too, if they hold numbers
-        or few values.
+        or few values. For a list of summaries, or of their paths, it estimates the same, and each
+        cluster's share of each site.
     sample_weight : array or str, default=None
         Weights, or their column; by default that of the fit. The model's `weight_kind` says
         whether they are counts.
@@ -332,9 +343,11 @@ def profile(
     min_count = whole_number("min_count", min_count, 1)
     fitted = any_model(model)
     options = options_of(model, fitted, None, n_jobs)
-    wanted = replace(ColumnRequest.by(fitted), others=True)
+    wanted = replace(ColumnRequest.by(fitted), others=True, takes_summaries=True)
     with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as opened:
         rows = replace(opened, columns=opened.columns or fitted.column_names)
+        if estimated := isinstance(rows, PooledRows):
+            file_column = file_column or "site"
         if file_column is not None:
             from samecluster.inputs.file_column import with_file_column
 
@@ -353,8 +366,8 @@ def profile(
         sums = rows.source.reduce(kernel)
         _warn_of_unread(sums, rows, reading)
         texts = rows.texts()
-    weight_kind = _weight_kind(sums, options.weight_kind)
-    counted = 0 if weight_kind == "counts" else 1
+    weight_kind = None if estimated else _weight_kind(sums, options.weight_kind)
+    counted = 1 if weight_kind == "importance" else 0
     sizes = Headcount(pool, labels).in_clusters(with_total(sums.sizes[counted]))[:-1]
     is_shown = ~is_small(sizes, min_count)
     kept = np.flatnonzero(is_shown[labels])
@@ -363,7 +376,8 @@ def profile(
     describer = Describer(names, texts, kernel, sums, people, counted, min_count)
     with np.errstate(all="ignore"):  # NaN stands for what no row tells
         of_all = _quartiles(people.pool.rows, people.pool.weights)
-        *parts, overall = describer.parts(np.vstack([quartiles, [of_all]]))
+        quartiles = np.where(estimated, math.nan, np.vstack([quartiles, [of_all]]))
+        *parts, overall = describer.parts(quartiles)
     means, deviations = (each[-1] for each in describer.moments)
     scales = describer.by_name(np.column_stack([means, deviations]))
     clustered, columns = names[: fitted.n_columns], tuple(overall.blanks)
@@ -392,6 +406,7 @@ def profile(
         category_smd=category_smd,
         file_column=file_column,
         file_shares=_file_shares(clusters, overall, file_column),
+        estimated=estimated,
         scales=scales,
         fitted=fitted,
         preview=replace(pool, rows=pool.rows[:, : fitted.n_columns]).preview(),

@@ -47,7 +47,7 @@ def learn_vocabulary(
             is_hidden = np.isin(codes, own[0][own[1] < constants.LEAST_CATEGORY_ROWS])
         rare = weights[(weights / whole < threshold) | is_hidden].sum()
         shares, codes = np.append(weights * ~is_hidden, rare) / whole, np.append(codes, OTHER)
-        kept = np.sort(np.nan_to_num(codes, nan=BLANK)[shares >= threshold])
+        kept = np.unique(np.nan_to_num(codes, nan=BLANK)[shares >= threshold])
         found.append(np.column_stack([np.full(len(kept), column), kept]))
         doubtful = shares[(shares > low) & (shares < high)]
         misses += MEAN_GAP * float(np.sqrt(doubtful / rows).sum()) / (high - low)

@@ -44,6 +44,7 @@ def _model_from(part: dict[str, Any], n_columns: int) -> Model:
 
 def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
     estimates = "rho", "rho_bound", "design_effect", "partition_cost", "same_id"
+    sites = part.get("same_id_without")
     return SampleReport(
         n_rows=whole_number("n_rows", part["n_rows"], 0),
         effective_rows=float(part["effective_rows"]),
@@ -57,6 +58,7 @@ def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
         n_groups=optional(part, "n_groups", int),
         n_empty_rows=whole_number("n_empty_rows", part.get("n_empty_rows", 0), 0),
         n_hidden=whole_number("n_hidden", part.get("n_hidden", 0), 0),
+        same_id_without=sites and {site: optional(sites, site, float) for site in sites},
         **{name: optional(part, name, float) for name in estimates},
     )
 
