@@ -185,7 +185,7 @@ def test_the_command_and_the_page_give_three_answers(mixed, run):
     said = run("verify model.json same.csv").stdout
     assert "as good as a refit?  Yes" in said
     assert "like the fit's?  No evident change" in said
-    assert "more than a cut?  They beat shuffled rows" in said
+    assert "more than a cut?  Yes" in said
 
     mixed.save("mixed.json")
     assert (

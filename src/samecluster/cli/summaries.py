@@ -141,7 +141,8 @@ def say_verification(result: "Verification") -> None:
     from samecluster.diagnostics.verification import answers
 
     groups = "" if result.n_groups is None else f" in {counted(result.n_groups, 'group')}"
-    say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}")
+    caveat = answers.caveat_of(result)
+    say(f"Verdict      {result.verdict}, on {result.n_rows:,.0f} rows{groups}{caveat}")
     say(f"             {result.reason}")
     if result.ancestors:
         say(f"Lineage      descends from {result.ancestors[-1]}; it is no independent replication")

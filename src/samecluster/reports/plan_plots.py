@@ -63,17 +63,17 @@ def _draw_match_rate(panels: list["Axes"], plan: Plan) -> None:
 def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
     sweep = sorted(plan.sweep, key=lambda forecast: forecast.n_clusters)
     ks = [forecast.n_clusters for forecast in sweep]
-    matches, costs = panels
+    matches, gaps = panels
     rates = [f.match_rate if f.same_id is None else f.same_id for f in sweep]
     matches.plot(ks, rates, "o-", color=BLUE)
     percent_axis(matches, _MATCH if plan.same_id is None else _SAME_ID)
     matches.set_title(f"{plan.n_rows:,.0f} rows, mean of {plan.n_seeds} seeds")
-    costs.plot(ks, [f.mean_cost for f in sweep], "o-", color=BLUE, label="replicable")
-    costs.plot(ks, [f.mean_cost / f.cost for f in sweep], "--", color=GREY, label="ordinary fit")
-    costs.update_datalim([(ks[0], 0)])
-    costs.autoscale_view()
-    costs.set(ylabel="cost per row", title="Choose k by cost, not by agreement")
-    costs.legend(fontsize="small")
+    sizes, bands = np.array([(f.gap, f.null_band) for f in sweep], float).T
+    gaps.bar(ks, 2 * bands, 1, -bands, color=GREY, alpha=0.3, label="a null with one peak")
+    gaps.plot(ks, sizes, "o-", color=BLUE, label="these rows")
+    title = f"Supported k: {plan.supported_k or 'cannot tell'}"
+    gaps.set(ylabel="gap: log of the null's cost over the rows'", title=title)
+    gaps.legend(fontsize="small")
     for axes in panels:
         whole_ticks(axes, "clusters, k")
 
@@ -106,7 +106,7 @@ def plot_match_rate(plan: Plan) -> "Figure":
 
 
 def plot_sweep(plan: Plan) -> "Figure":
-    """The estimated match rate or same-id share beside the cost, for each k of a plan's sweep.
+    """The estimated match rate or same-id share beside the evidence, for each k of a sweep.
 
     Parameters
     ----------

@@ -8,6 +8,7 @@ import numpy as np
 from samecluster.diagnostics.verification.answers import (
     NOT_CONFIRMED,
     answers_of,
+    caveat_of,
     may_go_unconfirmed,
 )
 from samecluster.diagnostics.verification.columns import ColumnChange
@@ -102,7 +103,9 @@ taken to hold if a refit was identical or that interval lay below
 {result.recorded_ratio + result.tolerance:.3f}
 (the ratio at the fit plus a tolerance of {result.tolerance:g}), and if no cluster was absent. Where
 it had clearly explained more variance at the fit than on rows shuffled column by column, it also
-had to do so here. Changes of the population were tested at the 0.1% level.</p>"""
+had to do so here. Changes of the population were tested at the 0.1% level. The clusters were
+compared with k-means fits to samples with the rows' correlations and each column's shape, but one
+peak; that comparison does not enter the verdict.</p>"""
 
 
 def render(result: Verification, gallery: Gallery) -> str:
@@ -110,7 +113,7 @@ def render(result: Verification, gallery: Gallery) -> str:
     both = f" {NOT_CONFIRMED}" if may_go_unconfirmed(result) else ""
     page = [
         "<h1>Does this clustering hold on new rows?</h1>",
-        figures((result.verdict.capitalize(), f"on {sample}")),
+        figures((result.verdict.capitalize(), f"on {sample}{caveat_of(result)}")),
         f"<p>{escape(result.reason)}</p>",
         *_answers(result, gallery),
         _clusters(result, gallery),

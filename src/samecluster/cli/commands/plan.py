@@ -8,12 +8,17 @@ import click
 import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import Output, require_picture, write_file
-from samecluster.cli.output import note, progress, say, say_result, say_table
+from samecluster.cli.output import note, progress, say, say_result, say_table, yes_or_no
 from samecluster.cli.settings_options import asked_estimator, rho_option, settings_options
 from samecluster.limits import MAX_CLUSTERS
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
+
+_SUPPORTED = {
+    None: "the rows are too few to test these k",
+    1: "no k of the sweep beats a one-peaked null. A cut can still be a useful segmentation.",
+}
 
 
 def _sweep(_: click.Context, __: click.Parameter, text: str | None) -> Sequence[int]:
@@ -75,6 +80,7 @@ def _sweep_line(forecast: "Forecast") -> dict[str, object]:
         "explained": f"{forecast.explained:.0%}",
         "silhouette": "" if forecast.silhouette is None else f"{forecast.silhouette:.2f}",
         "separated": f"{forecast.n_separated} of {forecast.n_clusters}",
+        "beats null": yes_or_no(forecast.beats_null),
     }
 
 
@@ -95,7 +101,8 @@ def _say_plan(result: "samecluster.Plan") -> None:
         say()
         titles = list(dict.fromkeys(title for line in lines for title in line))
         say_table(titles, ([line.get(title, "") for title in titles] for line in lines))
-        say(f"\n{result.note}")
+        supported = _SUPPORTED.get(result.supported_k, "it beats a one-peaked null by most")
+        say(f"\nSupported k  {result.supported_k or 'cannot tell'}: {supported}\n\n{result.note}")
 
 
 @click.command()
@@ -106,7 +113,9 @@ def _say_plan(result: "samecluster.Plan") -> None:
     type=click.IntRange(1),
     help="Rows at hand at each site.  [default: those of DATA]",
 )
-@click.option("--sweep", metavar="LOW:HIGH", callback=_sweep, help="Also forecast these k.")
+@click.option(
+    "--sweep", metavar="LOW:HIGH", callback=_sweep, help="Also forecast and test these k."
+)
 @click.option(
     "--seeds", "n_seeds", type=click.IntRange(1), default=20, help="Seeds to average over."
 )

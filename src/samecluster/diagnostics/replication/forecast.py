@@ -10,6 +10,7 @@ from sklearn.metrics import silhouette_score
 from samecluster.arrays import is_sparse
 from samecluster.diagnostics.measures import forecasts
 from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known
+from samecluster.diagnostics.measures.gap import Gap
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
 from samecluster.errors import InputError
@@ -49,8 +50,8 @@ class Forecast:
     mean_cost : float
         On the pilot, per row. For k-centers, the radius.
     explained, silhouette : float or None
-        In a sweep, for the first seed's fit: the share of the variance that lies between the
-        clusters, and the silhouette of a sample.
+        In a sweep, for the first seed's unrounded centres: the share of the variance that lies
+        between the clusters, and the silhouette of a sample.
     n_separated : int or None
         In a sweep, the clusters that a gap parts from the others, on held-out rows.
     gain_kept : float or None
@@ -59,6 +60,11 @@ class Forecast:
         The share of rows with the same id at two sites of this size, if the fits have `same_id_`.
     rows_for_same_id : int or None
         At each site, for a `same_id` of 1 − ρ.
+    gap, null_band : float or None
+        In a sweep, the logarithm of the k-means cost of a one-peaked null over that of the rows,
+        and how large it may be without clusters. None if the rows are too few for this k.
+    beats_null : bool or None
+        Whether the gap lies above the band.
     """
 
     n_clusters: int
@@ -76,6 +82,9 @@ class Forecast:
     gain_kept: float | None = None
     same_id: float | None = None
     rows_for_same_id: int | None = None
+    gap: float | None = None
+    null_band: float | None = None
+    beats_null: bool | None = None
     n_rows: float = field(default=1.0, repr=False)
 
     def match_rate_at(self, rows: float, epsilon: float | None = None) -> float:
@@ -198,11 +207,11 @@ class Forecaster:
 
 
 def with_structure(
-    forecast: Forecast, pool: Pool, settings: Settings, options: Options
+    forecast: Forecast, pool: Pool, settings: Settings, options: Options, gap: Gap | None
 ) -> Forecast:
     """Add the usual aids to choosing k."""
     options = replace(options, estimate_rho=False, grouped=False)
-    model = fit_quietly(pool.source(options.n_jobs), settings, options).model
+    model = fit_quietly(pool.source(options.n_jobs), settings, options).unrounded
     points, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
     points = model.distance.completed(points, labels)  # skipped blanks lie on their own centre
     if not is_sparse(points):
@@ -222,4 +231,7 @@ def with_structure(
         if has_silhouette
         else None,
         n_separated=held_out_separation(pool, labels, settings, options).count(True),
+        gap=gap and gap.size,
+        null_band=gap and gap.band,
+        beats_null=gap and gap.is_clear,
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import count
 from typing import Any
 
 from samecluster.diagnostics.arguments import Progress, data_and_settings
 from samecluster.diagnostics.measures import forecasts
 from samecluster.diagnostics.measures.costs import ordinary_fits
+from samecluster.diagnostics.measures.gap import GapTest
 from samecluster.diagnostics.replication.forecast import Forecast, Forecaster, with_structure
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.results import Result
@@ -21,7 +23,7 @@ from samecluster.sources.base import Source
 
 K_NOTE = (
     "Agreement is no way to find the true k: fewer clusters usually agree more often, and data "
-    "with no clusters at all agrees too. Choose k by the other columns, and by purpose."
+    "with no clusters at all agrees too. Choose k by the evidence, and by purpose."
 )
 
 
@@ -62,6 +64,9 @@ class Plan(Result):
         For `smallest_epsilon`.
     sweep : tuple of Forecast
         For each k of the sweep.
+    supported_k : int or None
+        The k of the sweep that beats a one-peaked null by most, or 1 if none beats it. None without
+        a sweep, or if the rows are too few to tell.
     note : str
         How not to read the sweep.
 
@@ -92,7 +97,14 @@ class Plan(Result):
     forecast: Forecast
     alternative: Forecast | None
     sweep: tuple[Forecast, ...]
+    supported_k: int | None
     note: str
+
+
+def _supported_k(sweep: list[Forecast]) -> int | None:
+    if clear := [forecast for forecast in sweep if forecast.beats_null]:
+        return max(clear, key=lambda forecast: forecast.gap or 0.0).n_clusters
+    return 1 if any(each.gap is not None and each.n_clusters > 1 for each in sweep) else None
 
 
 def _plan_source(
@@ -130,17 +142,12 @@ def _plan_source(
     ordinary = ordinary_fits(pool, settings, options)
     given = forecaster.forecast(settings, ordinary)
     alternative = forecaster.cheapest(given, settings, ordinary) if given.risks else None
-    swept = tuple(
-        with_structure(
-            given
-            if each == settings
-            else forecaster.forecast(each, ordinary_fits(pool, each, options)),
-            pool,
-            each,
-            options,
-        )
-        for each in others
-    )
+    test, swept = cache(partial(GapTest, pool, ordinary.candidates[0])), []
+    for each in others:
+        found = given
+        if each != settings:
+            found = forecaster.forecast(each, ordinary_fits(pool, each, options))
+        swept.append(with_structure(found, pool, each, options, test().gap(each.n_clusters)))
     return Plan(
         rows_needed=given.rows_needed,
         smallest_epsilon=None if alternative is None else alternative.epsilon,
@@ -158,7 +165,8 @@ def _plan_source(
         settings=settings,
         forecast=given,
         alternative=alternative,
-        sweep=swept,
+        sweep=tuple(swept),
+        supported_k=_supported_k(swept),
         note=K_NOTE,
     )
 
@@ -188,7 +196,7 @@ def plan(
     n_rows : float, default=None
         The rows that each site has at hand. By default, as many as the pilot.
     sweep : iterable of int, default=()
-        Numbers of clusters to forecast as well.
+        Numbers of clusters to forecast as well, and to test against a null with one peak.
     n_seeds : int, default=20
         Seeds to average over, counting up from `random_state`.
     progress : callable, default=None

@@ -12,6 +12,12 @@ NOT_CONFIRMED = (
     "confirm asks for the very same bits, and verify only whether the model suits these rows "
     "about as well as a refit, so a model can hold and not be confirmed."
 )
+_NULL = "a cloud with one peak and these rows' correlations and skew"
+_AGAINST_THE_NULL = {
+    True: ("yes", f"They fit clearly better than as many clusters fit {_NULL}."),
+    False: ("not shown", f"As many clusters fit {_NULL} about as well. A cut can still be useful."),
+    None: ("cannot tell", "The rows or subjects are too few to test."),
+}
 
 
 @dataclass(frozen=True)
@@ -75,16 +81,14 @@ def _more_than_a_cut(result: Verification) -> Answer:
         f"{_share(result.shuffled_explained)} once each column is shuffled"
         + ("." if math.isnan(then) else f"; at the fit, {_share(then)}.")
     ]
-    answer = "cannot tell"
-    if result.beats_shuffled:
-        answer = "they beat shuffled rows"
-        details.append(
-            "Correlated columns are enough for that. For gaps, see which clusters are separated."
-        )
-    elif result.beats_shuffled is not None:
-        answer = "not shown"
-        details.append("Clusters on a grid, or along one column, survive shuffling too.")
-    return Answer("Are the clusters more than a cut?", answer, details)
+    answer, meaning = _AGAINST_THE_NULL[result.beats_null]
+    return Answer("Are the clusters more than a cut?", answer, [meaning, *details])
+
+
+def caveat_of(result: Verification) -> str:
+    """What belongs beside the verdict, since "holds" is easily read as "the clusters exist"."""
+    is_cut = result.holds and result.beats_null is False and len(result.clusters) > 1
+    return ", with no evidence that the clusters are more than a cut" if is_cut else ""
 
 
 def answers_of(result: Verification) -> list[Answer]:

@@ -9,6 +9,7 @@ from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.foreign import any_model
 from samecluster.diagnostics.measures.agreement import have_same_sample
 from samecluster.diagnostics.measures.costs import recorded_distance
+from samecluster.diagnostics.measures.gap import GapTest
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
@@ -75,6 +76,10 @@ class Verification(Reportable):
     beats_shuffled : bool or None
         Whether `explained` is clearly the larger. Correlated columns are enough for that, and
         clusters on a grid fail it. None if the rows are too few.
+    beats_null : bool or None
+        Whether the clusters suit these rows clearly better than any k clusters suit a null with
+        their correlations and skew but one peak. If not, they may be a mere cut. None if the rows
+        or subjects are too few.
     clusters : tuple of ClusterVerdict
         One for each cluster.
     n_rows : float
@@ -120,6 +125,7 @@ class Verification(Reportable):
     recorded_explained: float
     shuffled_explained: float
     beats_shuffled: bool | None
+    beats_null: bool | None
     fitted: FittedModel = field(repr=False)
     preview: Pool = field(repr=False)  # a few rows to draw
 
@@ -258,6 +264,7 @@ def verify_source(
         recorded_explained=structure.recorded,
         shuffled_explained=structure.now.shuffled,
         beats_shuffled=structure.beats_shuffled,
+        beats_null=GapTest(pool, model).beats_null() if is_enough else None,
         fitted=fitted,
         preview=pool.preview(),
     )
