@@ -12,7 +12,7 @@ from samecluster.sources.arrays import ArraySource
 
 
 def test_the_summary_follows_from_the_trials(blobs):
-    result = audit(blobs(600, 0), n_clusters=3, n_trials=12, random_state=5)
+    result = audit(blobs(600, 0), n_clusters=3, n_trials=12, random_state=5, method="direct")
     assert [trial.seed for trial in result.trials] == list(range(5, 17))
     assert 0 < result.n_matches == sum(trial.match for trial in result.trials) < 12
     assert result.interval[0] < result.match_rate < result.interval[1]
@@ -45,7 +45,9 @@ def test_samples_have_the_size_that_is_reported(blobs, monkeypatch, scheme, size
 
 
 def test_a_choice_is_blamed_only_if_it_moved_the_centres(blobs):
-    fit = fit_source(ArraySource(blobs(3000, 0)), Settings(3), Options(estimate_rho=False))
+    fit = fit_source(
+        ArraySource(blobs(3000, 0)), Settings(3, method="direct"), Options(estimate_rho=False)
+    )
     other = replace(fit, model=replace(fit.model, centers=fit.model.centers + 0.1))
     restarted = replace(other, sample=replace(fit.sample, trace=fit.sample.trace | {"start": "0"}))
     far = replace(fit.unrounded, centers=fit.unrounded.centers + 3)
@@ -63,7 +65,8 @@ def test_the_planned_rows_give_about_the_planned_mismatch(blobs):
     counts = np.full(2000, planned.rows_needed / 2000)
     measured = audit(rows, 3, sample_weight=counts, weight_kind="counts", n_trials=50)
     assert 0.12 <= 1 - measured.match_rate <= 0.6
-    assert planned.cost == pytest.approx(measured.cost, abs=0.04)
+    cost = plan(rows, 3, n_rows=planned.rows_needed, n_seeds=6).cost
+    assert cost == pytest.approx(measured.cost, abs=0.04)
 
 
 def test_fewer_rows_at_hand_call_for_a_larger_epsilon(blobs):

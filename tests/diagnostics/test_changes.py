@@ -155,7 +155,8 @@ def test_a_shuffled_cohort_does_not_hold(segments, without_record):
         assert "no longer does" in found.reason
 
 
-def test_few_rows_cannot_tell_whether_the_lead_is_lost(segments):
+def test_few_rows_cannot_tell_whether_the_lead_is_lost():
+    segments = ReplicableKMeans(4, method="direct", rho=1).fit(cohort(0))
     found = verify(segments, cohort(1, 40), tolerance=5)
     assert (found.verdict, found.beats_shuffled) == ("too few rows to tell", False)
     assert "still beats shuffled rows" in found.reason

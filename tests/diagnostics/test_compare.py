@@ -78,8 +78,8 @@ def test_one_far_move_does_not_pass_ids_down_a_chain():
     ("later", "advice"),
     [
         ({}, "To mend that, fit both with protocol=1."),
-        ({"missing": "impute"}, "equal settings and protocol=2."),
-        ({"column_weights": {0: 2}}, "equal settings and protocol=3."),
+        ({"missing": "impute"}, "equal settings and protocol=4."),
+        ({"column_weights": {0: 2}, "method": "direct"}, "equal settings and protocol=3."),
     ],
 )
 def test_the_protocol_advised_takes_both_models_settings(blobs, later, advice):

@@ -64,10 +64,12 @@ def test_every_kind_of_model_is_found_by_search(blobs, kind, protocol):
 @pytest.fixture(scope="module")
 def searched(blobs):
     """A model, and rows whose own fit differs from it."""
-    first = ReplicableKMeans(3).fit(blobs(400, 0))
+    first = ReplicableKMeans(3).fit(blobs(400, 0)).rounded()
     samples = (blobs(400, seed) for seed in range(1, 30))
     return first, next(
-        x for x in samples if ReplicableKMeans(3).fit(x).fingerprint_ != first.fingerprint_
+        x
+        for x in samples
+        if ReplicableKMeans(3).fit(x).rounded().fingerprint_ != first.fingerprint_
     )
 
 
@@ -119,8 +121,8 @@ def test_a_moved_population_is_not_confirmed(blobs):
 
 def test_too_few_rows_are_no_evidence_and_say_how_many_would_do(monkeypatch):
     monkeypatch.setattr(forecasts, "N_SEEDS", 2)
-    first = ReplicableKMeans(6).fit(skewed(150, 0, 10))
-    result = confirm(first, skewed(150, 1, 10), effort=0.05)
+    first = ReplicableKMeans(6).fit(skewed(200, 0, 10))
+    result = confirm(first, skewed(200, 1, 10), effort=0.05)
     assert result.verdict == "too few rows to tell"
     assert result.rows_needed > 1000
 
@@ -170,7 +172,7 @@ def test_data_too_large_to_hold_is_resampled_as_it_streams(searched, monkeypatch
         (lambda text: text.replace('"seed": 0', '"seed": 1'), "edited"),
         (lambda text: text.replace('"n_rows": 3000', '"n_rows": 30'), "edited"),
         (lambda text: text.replace('"format_version": 3', '"format_version": 99'), "newer version"),
-        (lambda text: text.replace('"protocol": 2', '"protocol": 99'), "newer version"),
+        (lambda text: text.replace('"protocol": 4', '"protocol": 99'), "newer version"),
         (lambda text: "x,y\n1,2\n", "not a samecluster claim"),
     ],
 )
@@ -239,9 +241,9 @@ def test_audit_plan_and_the_warning_tell_of_confirming():
     assert planned.match_rate + 0.3 < planned.confirmation_rate
     assert max(planned.rows_to_confirm, audited.rows_to_confirm) < planned.rows_needed / 50
     with pytest.warns(sc.ReplicabilityWarning, match="^Use confirm"):
-        ReplicableKMeans(4).fit(rows)
+        ReplicableKMeans(4, method="direct", rho=0.1).fit(rows)
     with pytest.warns(sc.ReplicabilityWarning, match=r"^Another sample.*confirm\(\) would find"):
-        ReplicableKMeans(6).fit(skewed(150, 0, 10))
+        ReplicableKMeans(6, method="direct", rho=0.1).fit(skewed(150, 0, 10))
 
 
 @pytest.mark.parametrize("scale", [None, "std"])

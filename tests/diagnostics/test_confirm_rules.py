@@ -220,7 +220,7 @@ def test_a_cluster_is_tiny_with_few_rows_and_a_small_share():
 def test_scattered_outliers_lower_the_forecast_and_a_tight_small_cluster_does_not(blobs):
     def fit(far, weights=None):
         rows = np.concatenate([blobs(3000, 0), 100 + np.array(far, float)])
-        return ReplicableKMeans(4).fit(rows, sample_weight=weights)
+        return ReplicableKMeans(4, method="direct", rho=0.1).fit(rows, sample_weight=weights)
 
     close = np.random.default_rng(0).normal(size=(8, 2))
     with pytest.warns(sc.ReplicabilityWarning, match="^Another sample"):
@@ -258,8 +258,8 @@ def test_the_very_rows_of_the_fit_are_pointed_out(blobs, tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error", DataWarning)
         assert confirm(model, rows + 1e-6).rank == 1
-        assert "own rows" in confirm(model.claim(summary=True), rows).remarks[-1]
-        assert "own rows" not in confirm(model.claim(), np.tile(rows, (2, 1))).remarks[-1]
+        assert "site's own rows" in confirm(model.claim(summary=True), rows).remarks[-1]
+        assert "site's own rows" not in confirm(model.claim(), np.tile(rows, (2, 1))).remarks[-1]
 
 
 @pytest.mark.filterwarnings("ignore::samecluster.DataWarning")

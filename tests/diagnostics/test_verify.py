@@ -270,6 +270,7 @@ def test_far_rows_change_the_population_if_notably_and_clearly_more(
     model, blobs, n, n_far, is_flagged
 ):
     rows = blobs(n, 1)
+    rows = rows[~model.is_far(rows)]
     rows[:n_far] = model.cluster_centers_[0] + 1.01 * model.fitted_model_.record.far_distances[
         0
     ] * np.array([0, -1])

@@ -1,5 +1,6 @@
 """Are two models identical, and if not, why not?"""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -213,7 +214,8 @@ def first_different_stage(ours: dict[str, str], theirs: dict[str, str]) -> str |
 
 def _protocol_advice(a: Settings, b: Settings) -> str:
     earlier, later = sorted((a, b), key=lambda settings: settings.terms.number)
-    if later.features <= earlier.terms.features:
+    with suppress(InputError):
+        replace(later, protocol=earlier.protocol)  # it refuses a setting that the protocol lacks
         return f"To mend that, fit both with protocol={earlier.protocol}."
     return (
         f"Protocol {earlier.protocol} lacks a setting of {'A' if later is a else 'B'}. To mend "
@@ -223,6 +225,9 @@ def _protocol_advice(a: Settings, b: Settings) -> str:
 
 def _remarks(a: FittedModel, b: FittedModel, identical: bool) -> list[str]:
     remarks = []
+    ours, theirs = ((each.twin or each).model.fingerprint for each in (a, b))
+    if ours == theirs and a.model.fingerprint != b.model.fingerprint:
+        remarks.append("Once rounded, as by rounded(), they have the same bits.")
     if identical and have_same_sample(a, b):
         remarks.append("Both record the very same rows, so this is no replication on new rows.")
     if identical and a.model.centers_fingerprint != b.model.centers_fingerprint:

@@ -186,6 +186,37 @@ class FittedEstimator(
             self.fitted_model_.required_record()  # now, even if the rows are lazy
             return rows.map(self.fitted_model_.is_far)
 
+    def certainty(self, X: Any) -> Any:
+        """Estimate the chance that a fit to another sample would give each row the same id.
+
+        The other sample is as large as the fit's, and its fit has the same settings and seed. This
+        is no mixture's posterior: it says whether an id would recur, and not whether it is true.
+        Its mean over rows like the fit's is about `same_id_`. A model without that estimate, or
+        from a release before 2.0.0, cannot tell, and raises `InputError`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            From 0 to 1. It is NaN for a row with no known value.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from samecluster import ReplicableKMeans
+        >>> rows = np.random.default_rng(0).normal(size=(1000, 1))
+        >>> model = ReplicableKMeans(2).fit(rows)
+        >>> middle, far_out = model.certainty([model.cluster_centers_.mean(axis=0), [1.5]])
+        >>> bool(middle < 0.9 < far_out)
+        True
+        """
+        with self._open_like_fit(X) as rows:
+            return rows.map(self.fitted_model_.certainty)
+
     def transform(self, X: Any) -> Any:
         """Measure each row's distance to each centre, after the model's preparation.
 

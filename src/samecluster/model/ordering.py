@@ -72,9 +72,12 @@ def order_for(fitted: FittedModel, order: Any) -> Ints:
 
 def renumbered(fitted: FittedModel, order: Ints) -> FittedModel:
     """`fitted`, with its cluster `order[j]` as cluster j."""
-    sample, record, names = fitted.sample, fitted.record, fitted.names
+    sample, record, names, twin = fitted.sample, fitted.record, fitted.names, fitted.twin
     sample = replace(
-        sample, cluster_sizes=sample.cluster_sizes[order], cluster_means=sample.cluster_means[order]
+        sample,
+        cluster_sizes=sample.cluster_sizes[order],
+        cluster_means=sample.cluster_means[order],
+        certainty=None if sample.certainty is None else sample.certainty[order],
     )
     return replace(
         fitted,
@@ -82,7 +85,7 @@ def renumbered(fitted: FittedModel, order: Ints) -> FittedModel:
         sample=sample,
         ancestors=fitted.lineage,
         found_at=None,
-        twin=fitted.twin and replace(fitted.twin, model=fitted.twin.model.reordered(order)),
+        twin=twin and replace(twin, model=twin.model.reordered(order), shares=twin.shares[order]),
         names=names and tuple(names[j] for j in order),
         retired=tuple(np.flatnonzero(np.isin(order, fitted.retired)).tolist()),
         record=record and replace(record, far_distances=record.far_distances[order]),

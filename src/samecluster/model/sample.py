@@ -10,7 +10,9 @@ from samecluster.arrays import Floats, Labels, Mask, Matrix
 from samecluster.errors import InputError
 from samecluster.exact.sparse import unit_rows
 from samecluster.model.categories import name_of
+from samecluster.model.certainty import certainty_by
 from samecluster.model.objectives import K_MEANS
+from samecluster.model.placing import is_empty
 from samecluster.model.record import Record
 from samecluster.model.replicable import Model
 from samecluster.model.sufficing import rows_for_twin
@@ -92,6 +94,14 @@ class SampleReport:
     n_hidden: int = 0  # clusters of one row, whose centres are blurred and stand for their means
     # For a fit to summaries, by site: the share of all rows whose id holds in a fit without it.
     same_id_without: dict[str, float | None] | None = None
+    explained: float | None = None  # of a twin, whose means are not its own and cannot tell it
+    certainty: Floats | None = None  # `same_id` by cluster and margin
+
+    def __post_init__(self) -> None:
+        """The curves go with the estimate that they refine, and with its clusters."""
+        curves = self.certainty
+        if curves is not None and (self.same_id is None or len(curves) != len(self.cluster_sizes)):
+            object.__setattr__(self, "certainty", None)
 
     @property
     def independent_rows(self) -> float:
@@ -103,13 +113,14 @@ class SampleReport:
 class Twin:
     """An unrounded model's own centres rounded, with the same ids.
 
-    It has no sizes or means, since their difference from the model's could be one row.
+    It has no means, since their difference from the model's could be one row.
     """
 
     model: Model
     rounding_cost: float
     rho: float | None
     trace: dict[str, str]
+    shares: Floats  # of the rows, to three digits: rounding moves the boundaries
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +174,8 @@ class FittedModel:
         """
         model = self.model
         sizes = self.sample.cluster_sizes
+        if self.sample.explained is not None:
+            return self.sample.explained
         if model.settings.goal != K_MEANS or not math.isfinite(self.sample.inertia):
             return None
         means = self.mean_points
@@ -185,15 +198,17 @@ class FittedModel:
         return [f"{j} {name}".strip() for j, name in enumerate(names)]
 
     def rounded(self) -> "FittedModel":
-        """This model if it is rounded, or else its twin, with this one's sizes and means."""
+        """This model if it is rounded, or else its twin, with this one's means."""
         if self.model.is_rounded:
             return self
         if (twin := self.twin) is None:
             raise InputError(f"This model has no rounded twin. {self.why_unrounded}")
         sample = replace(
             self.sample,
+            cluster_sizes=twin.shares / twin.shares.sum() * self.sample.cluster_sizes.sum(),
             inertia=self.sample.inertia * twin.rounding_cost,
             rounding_cost=twin.rounding_cost,
+            explained=self.explained and 1 - (1 - self.explained) * twin.rounding_cost,
             rho=twin.rho,
             trace=twin.trace,
             same_id=None,
@@ -228,6 +243,16 @@ class FittedModel:
 
     def is_far(self, rows: Matrix) -> Mask:
         return self.beyond(*self.model.nearest(rows))
+
+    def certainty(self, rows: Matrix) -> Floats:
+        """NaN for a row with no known value."""
+        if (curves := self.sample.certainty) is None:
+            raise InputError(
+                "This model cannot tell how certain a row's id is. That takes the refits behind "
+                "same_id_, which a default or steady fit of release 2.0.0 or later records."
+            )
+        found = certainty_by(curves, np.square(self.model.distances(rows)), self.model.label(rows))
+        return np.where(is_empty(rows, self.model.space), np.nan, found)
 
     def required_names(self) -> tuple[str, ...]:
         if self.names is None:

@@ -1,6 +1,5 @@
 """Pictures of a plan: its rate against rows and ε, and the sweep over k."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,12 +28,13 @@ def _against_rows(axes: "Axes", plan: Plan) -> None:
     least, most = sorted([plan.n_rows, plan.rows_needed or plan.n_rows])
     rows = np.geomspace(max(1, least / 100), most * 30, 80)
     for forecast, colour in _forecasts(plan):
-        rate_at: Callable[[float], float] = forecast.match_rate_at
-        price = f"cost {forecast.cost:.3f} × ordinary"
-        if forecast.same_id is not None:
-            rate_at, price = forecast.same_id_at, f"{forecast.gain_kept:.0%} of the gain kept"
-        label = f"ε = {forecast.epsilon:g}, {price}"
-        axes.plot(rows, [rate_at(n) for n in rows], color=colour, label=label)
+        if forecast.risks:
+            label = f"match, ε = {forecast.epsilon:g}, cost {forecast.cost:.3f} × ordinary"
+            axes.plot(rows, [forecast.match_rate_at(n) for n in rows], color=colour, label=label)
+    if plan.same_id is not None:
+        gain = "" if plan.gain_kept is None else f", {plan.gain_kept:.0%} of the gain kept"
+        shares = [plan.forecast.same_id_at(n) for n in rows]
+        axes.plot(rows, shares, "-.", color=BLUE, label=f"same id{gain}")
     axes.axvline(plan.n_rows, color=GREY, linestyle="--", linewidth=1, label="rows at hand")
     axes.set(xscale="log", xlabel="rows at each site")
     axes.set_title(f"k = {plan.settings.n_clusters}, mean of {plan.n_seeds} seeds")
@@ -56,7 +56,7 @@ def _draw_match_rate(panels: list["Axes"], plan: Plan) -> None:
     for draw, axes in zip((_against_rows, _against_epsilon), panels, strict=False):
         draw(axes, plan)
         axes.axhline(1 - plan.rho, color=GREY, linestyle=":", label=f"goal, ρ = {plan.rho:g}")
-        percent_axis(axes, _MATCH if plan.same_id is None else _SAME_ID)
+        percent_axis(axes, "estimated rate")
         axes.legend(loc="lower right", fontsize="small")
 
 
@@ -79,7 +79,7 @@ def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
 
 
 def plot_match_rate(plan: Plan) -> "Figure":
-    """The estimated match rate against the rows and ε, or a steady same-id share against rows.
+    """The estimated match rate against the rows and ε, and any same-id share against the rows.
 
     Parameters
     ----------
@@ -100,7 +100,7 @@ def plot_match_rate(plan: Plan) -> "Figure":
     >>> len(sc.plots.plot_match_rate(found).axes)
     1
     """
-    figure, panels = new_figure(2 if plan.same_id is None else 1)
+    figure, panels = new_figure(2 if plan.forecast.risks else 1)
     _draw_match_rate(panels, plan)
     return figure
 
@@ -158,7 +158,7 @@ def plot_plan(plan: Plan) -> "Figure":
     """
     if not plan.sweep:
         return plot_match_rate(plan)
-    figure, panels = new_figure(2, 2) if plan.same_id is None else new_figure(3)
+    figure, panels = new_figure(2, 2) if plan.forecast.risks else new_figure(3)
     _draw_match_rate(panels[:-2], plan)
     _draw_sweep(panels[-2:], plan)
     return figure

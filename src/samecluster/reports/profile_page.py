@@ -48,7 +48,7 @@ def _sizes_and_means(profile: Profile) -> "Figure":
 def render(profile: Profile, gallery: Gallery) -> str:
     clusters = profile.clusters
     traits = (
-        (each.label, f"{each.share:.1%}" if each.share >= 0 else "–", each.summary)
+        (each.label, f"{each.share:.1%}" if each.share >= 0 else "–", each.summary + each.firmness)
         for each in clusters
     )
     sections = [

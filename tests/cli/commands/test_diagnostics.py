@@ -97,7 +97,7 @@ def test_compare_names_a_difference_of_protocol_and_its_remedy(run):
     run("fit same.csv -k 3 -o new.json")
     run("fit same.csv -k 3 --protocol 1 -o old.json")
     printed = run("compare new.json old.json").stdout
-    assert "protocol differs: 2 and 1" in printed
+    assert "protocol differs: 4 and 1" in printed
     assert "--protocol 1" in printed
 
 

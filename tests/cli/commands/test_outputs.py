@@ -178,7 +178,7 @@ def test_predict_writes_a_row_for_each_row_read(run, model, end):
 def test_a_row_with_no_known_value_has_no_distance(run):
     Path("new.csv").write_text("key,x,y\na,0,0\nb,,\n")
     run("fit same.csv -k 3 --missing skip -o skip.json")
-    assert run("predict skip.json new.csv --distances").stdout.splitlines()[2] == "b,,,0,,"
+    assert run("predict skip.json new.csv --distances").stdout.splitlines()[2] == "b,,,0,,,"
     found = json.loads(run("predict skip.json new.csv --distances --json").stdout)
     assert (found["distance"][1], found["far"]) == (None, [False, None])
 

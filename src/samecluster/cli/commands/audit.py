@@ -23,11 +23,12 @@ def _pairs(count: int, n_trials: int, interval: tuple[float, float]) -> str:
 def _say_audit(result: "samecluster.Audit") -> None:
     from samecluster.diagnostics.replication.stages import meaning_of
 
-    if result.is_rounded:
+    if result.is_rounded or result.n_matches:
         say(f"Match        {_pairs(result.n_matches, result.n_trials, result.interval)}")
     if result.is_claimable:
+        twins = "" if result.is_rounded else ", of the rounded twins"
         confirmed = _pairs(result.n_confirmed, result.n_trials, result.confirmation_interval)
-        say(f"Confirmed    {confirmed}, at effort {result.effort:g}")
+        say(f"Confirmed    {confirmed}, at effort {result.effort:g}{twins}")
     if result.is_claimable and result.rows_to_confirm is not None:
         say(f"             90% would take about {result.rows_to_confirm:,} rows at each site")
     gain = "" if result.gain_kept is None else f", with {result.gain_kept:.0%} of its gain"

@@ -8,9 +8,10 @@ import click
 import samecluster
 from samecluster.cli.data import data_argument, data_options, files_of
 from samecluster.cli.destinations import Output, require_picture, write_file
-from samecluster.cli.output import note, progress, say, say_result, say_table, yes_or_no
+from samecluster.cli.output import note, progress, say, say_result, say_table
 from samecluster.cli.settings_options import asked_estimator, rho_option, settings_options
 from samecluster.limits import MAX_CLUSTERS
+from samecluster.numerals import yes_or_no
 
 if TYPE_CHECKING:
     from samecluster.diagnostics.replication.forecast import Forecast
@@ -54,6 +55,8 @@ def _say_matches(result: "samecluster.Plan") -> None:
         f"At hand      {result.n_rows:,.0f} rows match {result.match_rate:.0%} of the time and "
         f"confirm {result.confirmation_rate:.0%}"
     )
+    if result.n_rows < (fewest := result.forecast.rows_to_round):
+        say(f"             a fit is rounded from {fewest:,} rows; before that, its twin is claimed")
     say(
         f"Rows needed  {_rows(result.rows_needed)} at each site to match, "
         f"{_rows(result.rows_to_confirm)} to confirm, for rho={result.rho:g}"

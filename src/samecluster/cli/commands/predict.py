@@ -28,7 +28,9 @@ def _measures(fitted: "FittedModel", rows: "Matrix") -> dict[str, Any]:
     far = np.full(len(labels), np.nan)
     if fitted.record is not None:
         far = np.ma.masked_array(fitted.beyond(labels, squared), is_unknown)
-    return {"distance": np.where(is_unknown, np.nan, np.sqrt(squared)), "far": far}
+    distance = np.where(is_unknown, np.nan, np.sqrt(squared))
+    certainty = np.nan * distance if fitted.sample.certainty is None else fitted.certainty(rows)
+    return {"distance": distance, "far": far, "certainty": certainty.round(3)}
 
 
 def _require_table(name: str) -> None:
@@ -48,7 +50,7 @@ def _require_table(name: str) -> None:
 @click.option(
     "--distances",
     is_flag=True,
-    help="Add each row's distance to its centre, and whether it is far from its cluster's rows.",
+    help="Add each row's distance to its centre, whether it is far, and its id's certainty.",
 )
 @click.option("--file-column", metavar="NAME", help="Add a column with each row's file.")
 @data_options
@@ -81,6 +83,8 @@ def predict(
     measure = partial(_measures, fitted) if distances else None
     if distances and fitted.record is None:
         note("This model has no record of its rows, so it cannot tell which are far.", "Note")
+    if distances and fitted.sample.certainty is None:
+        note("This model records no refits, so it cannot tell how certain an id is.", "Note")
     counts = np.zeros(len(fitted.model.centers), np.int64)
 
     def counted(stretches: Iterable["Labels"]) -> Iterator["Labels"]:

@@ -22,7 +22,7 @@ def _say_profile(result: "samecluster.Profile") -> None:
     if result.notes:
         say("\n".join(result.notes) + "\n")
     for each in result.clusters:
-        say(f"{each.label}: {each.summary}")
+        say(f"{each.label}: {each.summary}{each.firmness}")
 
 
 def _as_csv(result: "samecluster.Profile") -> bytes:

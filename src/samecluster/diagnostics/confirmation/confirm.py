@@ -15,6 +15,7 @@ from samecluster.diagnostics.confirmation.search import (
     LEAST_ROWS_PER_CLUSTER,
     Judgement,
     Verdict,
+    adopt_quietly,
     confirm_source,
 )
 from samecluster.diagnostics.measures import forecasts
@@ -216,14 +217,16 @@ def _with_model(
     """Add what only a confirmed model has. `first` is the first site's, if it was at hand."""
     listed = judged.listed
     assert listed is not None
-    if first is not None and have_same_sample(first, listed):
+    options, here = judged.candidates.options, listed
+    if first and first.twin and first.sample.n_rows == listed.sample.n_rows:
+        here = FittedModel(*adopt_quietly(rows.source, first.model, options))
+    if first is not None and have_same_sample(first, here):
         warnings.warn(
             "These are the very rows that the model was fitted to, so the confirmation "
             "replicates nothing. Use an independent sample.",
             DataWarning,
             stacklevel=3,
         )
-    options = judged.candidates.options
     source = _some_rows(listed.model, rows.source, options.n_jobs)
     ari = _ordinary_ari(listed.model, source, options)
     is_low = ari < _LOW_ARI

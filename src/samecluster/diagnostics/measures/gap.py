@@ -27,7 +27,7 @@ _MOST_CELLS = 200
 _OUTLIERS = 5  # the farthest rows, which would make a cluster of their own in any heavy tail
 _N_NULLS = 8  # of each kind
 _NOTABLE = 0.05  # of the nulls' gain. No null is exactly right, so a smaller lead shows nothing.
-_BEYOND_CHANCE = 2.0  # times the best null's lead over the median one
+_BEYOND_CHANCE = 1.5  # times the best null's lead over the median one
 _MOST_RESTARTED = 12  # clusters; with more, restarts differ little
 
 
@@ -97,7 +97,7 @@ class GapTest:
                 self._nulls[kind] = list(islice(kind(self._rows, self._rng), _N_NULLS))
             costs = [_log_cost(self._as_measured(null), k) for null in self._nulls[kind]]
             best, median = min(costs), float(np.median(costs))
-            margin = max(_BEYOND_CHANCE * (median - best), -_NOTABLE * np.expm1(best))
+            margin = _BEYOND_CHANCE * (median - best) - _NOTABLE * np.expm1(best)
             bar, typical = min(bar, best - float(margin)), min(typical, median)
             if own >= bar:
                 break

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.isotonic import isotonic_regression
 
 from samecluster.arrays import Floats
 
@@ -35,8 +35,8 @@ def with_one_peak(column: Floats) -> Floats:
     )
     gaps = np.diff(quantiles)
     evened = (
-        [*isotonic_regression(gaps[:peak], increasing=False), *isotonic_regression(gaps[peak:])]
-        for peak in _PEAKS
+        [*isotonic_regression(gaps[:at], increasing=False).x, *isotonic_regression(gaps[at:]).x]
+        for at in _PEAKS
     )
     shapes = [np.cumsum([quantiles[0], *each]) for each in evened]
     moved_shares = [abs(np.interp(each, quantiles, _LEVELS) - _LEVELS).max() for each in shapes]

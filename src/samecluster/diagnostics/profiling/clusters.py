@@ -74,6 +74,8 @@ class ClusterProfile:
         Like `categories`, but counted like `n`.
     ones : dict of str to (float, float)
         By column of only 0 and 1, the count of its ones, and their share of all the rows.
+    certainty : float
+        The mean of the model's `certainty` over these rows. NaN if the model cannot tell.
     """
 
     cluster: int | None
@@ -90,10 +92,16 @@ class ClusterProfile:
     blanks: dict[str, float]
     category_counts: dict[str, dict[str, float]]
     ones: dict[str, tuple[float, float]]
+    certainty: float = math.nan
 
     @property
     def label(self) -> str:
         return "Overall" if self.cluster is None else f"{self.cluster} {self.name or ''}".strip()
+
+    @property
+    def firmness(self) -> str:
+        """Words to follow the summary, if the model can tell."""
+        return f". Mean certainty of the id: {self.certainty:.2f}" if self.certainty >= 0 else ""
 
     @property
     def summary(self) -> str:

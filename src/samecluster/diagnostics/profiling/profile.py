@@ -34,6 +34,7 @@ from samecluster.model.columns import name_key
 from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
 from samecluster.pooling.rows import PooledRows
+from samecluster.sources.arrays import ArraySource
 from samecluster.sources.views import MappedSource
 
 if TYPE_CHECKING:
@@ -269,6 +270,17 @@ def _withheld(empty: ClusterProfile) -> ClusterProfile:
     return replace(empty, size=math.nan, share=math.nan, n=math.nan, blanks=blanks)
 
 
+def _mean_certainties(fitted: FittedModel, shown: Headcount) -> list[float]:
+    """Of each cluster, and last of all rows. A withheld cluster has no rows here."""
+    pool, k = shown.pool, len(fitted.model.centers)
+    if fitted.sample.certainty is None:
+        return [math.nan] * (k + 1)
+    own = ArraySource(pool.rows[:, : fitted.n_columns]).map_rows(fitted.certainty)
+    sums = np.array([np.bincount(shown.labels, pool.weights * each, k) for each in (own, 1.0)])
+    with np.errstate(invalid="ignore"):
+        return list(np.divide(*with_total(sums.astype(np.float64), axis=1)).tolist())
+
+
 def _file_shares(
     clusters: tuple[ClusterProfile, ...], overall: ClusterProfile, column: str | None
 ) -> dict[str, list[float]]:
@@ -381,11 +393,13 @@ def profile(
     means, deviations = (each[-1] for each in describer.moments)
     scales = describer.by_name(np.column_stack([means, deviations]))
     clustered, columns = names[: fitted.n_columns], tuple(overall.blanks)
+    certainties = _mean_certainties(fitted, people)
     clusters = tuple(
         replace(
             part if is_shown[j] else _withheld(part),
             name=fitted.names[j] if fitted.names else None,
             distinctive=distinctive(part, overall, scales, clustered),
+            certainty=certainties[j],
         )
         for j, part in enumerate(parts)
     )
@@ -398,7 +412,7 @@ def profile(
         deviations=describer.by_name(np.where(describer.hides_moments[-1], math.nan, deviations)),
         medians_exact=pool.is_complete,
         fingerprint=fitted.model.fingerprint,
-        overall=overall,
+        overall=replace(overall, certainty=certainties[-1]),
         weight_kind=weight_kind,
         min_count=min_count,
         left_out=_undescribed(X, rows, columns),

@@ -1,33 +1,36 @@
 """What fits to a pilot sample forecast for one k and ε."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import silhouette_score
 
 from samecluster.arrays import is_sparse
 from samecluster.diagnostics.measures import forecasts
-from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known
+from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known, squared_to_the_mean
 from samecluster.diagnostics.measures.gap import Gap
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.recurrence import held_out_separation, means_by
+from samecluster.diagnostics.verification.recurrence import held_out_separation
 from samecluster.errors import InputError
-from samecluster.exact.screening import squared_lengths
 from samecluster.fitting.fit import fit_quietly
 from samecluster.fitting.report.advice import two_digits_up
 from samecluster.model.sample import Risk
 from samecluster.model.settings import Options, Settings
 from samecluster.model.steadiness import same_id_with
+from samecluster.model.sufficing import rows_for_twin, rows_to_round
 
 EPSILON_RANGE = (0.005, 1.0)  # below it fits are slow; above it the centres mean little
 _SILHOUETTE_ROWS = 2_000
+_ROUNDED_PILOTS = 3  # seeds that are fitted again, where the pilot is too small for a twin
 _LEAST_PILOT_SHARE = 0.1  # with fewer rows, clusters that the pilot sees apart may blur
 
 
-def _match_rate(risks: Iterable[Risk], rows: float) -> float:
-    return 1 - float(np.mean([risk.rho(rows) for risk in risks] or 1))
+def _match_rate(risks: Iterable[Risk], rounded_from: float, rows: float) -> float:
+    return 1 - float(np.mean([risk.rho(rows) for risk in risks if rows >= rounded_from] or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,8 @@ class Forecast:
     mean_cost : float
         On the pilot, per row. For k-centers, the radius.
     explained, silhouette : float or None
-        In a sweep, for the first seed's unrounded centres: the share of the variance that lies
-        between the clusters, and the silhouette of a sample.
+        In a sweep, for the first seed's unrounded centres: the share of the variance that they
+        explain, and the silhouette of a sample.
     n_separated : int or None
         In a sweep, the clusters that a gap parts from the others, on held-out rows.
     gain_kept : float or None
@@ -60,6 +63,8 @@ class Forecast:
         The share of rows with the same id at two sites of this size, if the fits have `same_id_`.
     rows_for_same_id : int or None
         At each site, for a `same_id` of 1 − ρ.
+    rows_to_round : int
+        With fewer rows a default fit is not rounded, and cannot match. It is 0 for other fits.
     gap, null_band : float or None
         In a sweep, the logarithm of the k-means cost of a one-peaked null over that of the rows,
         and how large it may be without clusters. None if the rows are too few for this k.
@@ -82,6 +87,7 @@ class Forecast:
     gain_kept: float | None = None
     same_id: float | None = None
     rows_for_same_id: int | None = None
+    rows_to_round: int = 0
     gap: float | None = None
     null_band: float | None = None
     beats_null: bool | None = None
@@ -107,7 +113,7 @@ class Forecast:
             replace(risk, rounding=risk.rounding / factor**risk.epsilon_exponent)
             for risk in self.risks
         )
-        return _match_rate(wider, rows)
+        return _match_rate(wider, self.rows_to_round / factor, rows)
 
     def same_id_at(self, rows: float) -> float:
         """The estimated `same_id` for another sample size.
@@ -137,23 +143,39 @@ class Forecaster:
     def forecast(self, settings: Settings, ordinary: OrdinaryFits) -> Forecast:
         """One seed's estimate is noisy, and the promise is over seeds, so several are averaged."""
         source, k = ordinary.pool.source(self.options.n_jobs), settings.n_clusters
-        found = []
+        found: list[tuple[Any, ...]] = []
+        width = ordinary.candidates[0].points.shape[1]
+        width = settings.components(width) or width
+        is_by_size = settings.steps.rounds_by_size and settings.epsilon > 0
+        rounded_from = math.ceil(rows_to_round(settings, width)) if is_by_size else 0
+        # The pilot stands for the rows at hand, so their number decides whether it is rounded.
+        options = replace(self.options, always_round=self.n_rows >= rounded_from)
         for seed in range(settings.seed, settings.seed + self.n_seeds):
-            fit = fit_quietly(source, replace(settings, seed=seed), self.options)
-            if fit.risk is None and fit.sample.same_id is None:
+            fit = fit_quietly(source, seeded := replace(settings, seed=seed), options)
+            risk = fit.risk
+            if risk is None and is_by_size and len(found) < _ROUNDED_PILOTS:
+                risk = fit_quietly(source, seeded, replace(options, always_round=True)).risk
+            if risk is None and fit.sample.same_id is None:
                 raise InputError("These settings and rows give no estimate. Use audit() instead.")
-            found.append((fit.risk, fit.sample.same_id, *ordinary.score(fit)))
+            if risk is not None and fit.sample.inertia == 0:
+                rounded_from = 0  # the centres are the few distinct rows, which match unrounded
+            elif risk is not None and is_by_size:
+                risk = replace(risk, least_rows=max(risk.least_rows, rows_for_twin(seeded, width)))
+            scored = fit if options.always_round else replace(fit, model=fit.unrounded)
+            found.append((risk, fit.sample.same_id, *ordinary.score(scored)))
             self.on_fit()
         estimates, shares, distances, costs, gains_kept = zip(*found, strict=True)
         risks, rho = tuple(filter(None, estimates)), self.options.rho
         with np.errstate(over="ignore"):
             mean_cost = float(np.mean(np.array(distances) ** settings.goal.exponent))
         same_id, rows_for_ids = self._ids(mean_if_known(shares), fit.sample.effective_rows, k)
-        rows_to_match = forecasts.rows_for(partial(_match_rate, risks), rho, k)
+        rows_to_match = forecasts.rows_for(
+            partial(_match_rate, risks, 0), rho, max(k, rounded_from)
+        )
         return Forecast(
             n_clusters=k,
             epsilon=settings.epsilon,
-            match_rate=_match_rate(risks, self.n_rows),
+            match_rate=_match_rate(risks, rounded_from, self.n_rows),
             rows_needed=rows_to_match if risks else rows_for_ids,
             confirmation_rate=forecasts.confirmation_rate(risks, self.n_rows),
             rows_to_confirm=forecasts.rows_to_confirm(risks, rho, k),
@@ -163,6 +185,7 @@ class Forecaster:
             gain_kept=mean_if_known(gains_kept),
             same_id=same_id,
             rows_for_same_id=rows_for_ids,
+            rows_to_round=rounded_from,
             n_rows=self.n_rows,
         )
 
@@ -212,26 +235,21 @@ def with_structure(
     """Add the usual aids to choosing k."""
     options = replace(options, estimate_rho=False, grouped=False)
     model = fit_quietly(pool.source(options.n_jobs), settings, options).unrounded
-    points, labels = model.space.unprojected.apply(pool.rows), model.label(pool.rows)
-    points = model.distance.completed(points, labels)  # skipped blanks lie on their own centre
-    if not is_sparse(points):
-        points = points - points[0]  # large offsets would cancel below
-    shares, k = pool.weights / pool.weights.sum(), settings.n_clusters
-    middle = squared_lengths((shares @ points)[None])[0]
-    whole = float(shares @ squared_lengths(points) - middle)
-    between = np.bincount(labels, shares, k) @ squared_lengths(means_by(points, labels, shares, k))
-    size = min(len(pool), _SILHOUETTE_ROWS)
+    labels, squared = model.nearest(pool.rows)
+    within, whole = pool.weights @ squared, pool.weights @ squared_to_the_mean(model, pool)
+    size, shares = min(len(pool), _SILHOUETTE_ROWS), pool.weights / pool.weights.sum()
     is_even = np.ptp(shares) == 0  # then no row need be drawn twice
     picked = np.random.default_rng(0).choice(len(pool), size, replace=not is_even, p=shares)
-    has_silhouette = 1 < len(np.unique(labels[picked])) < size
+    own = labels[picked]
+    points = model.distance.completed(model.space.unprojected.apply(pool.rows[picked]), own)
+    points = points if is_sparse(points) else points - points[0]  # large offsets would cancel
+    has_silhouette = 1 < len(np.unique(own)) < size
     return replace(
         forecast,
-        explained=float(np.clip((between - middle) / whole, 0, 1)) if whole > 0 else 0.0,
-        silhouette=float(silhouette_score(points[picked], labels[picked]))
-        if has_silhouette
-        else None,
+        explained=max(float(1 - within / whole), 0.0) if whole > 0 else 0.0,
+        silhouette=float(silhouette_score(points, own)) if has_silhouette else None,
         n_separated=held_out_separation(pool, labels, settings, options).count(True),
-        gap=gap and gap.size,
-        null_band=gap and gap.band,
-        beats_null=gap and gap.is_clear,
+        gap=gap.size if gap else None,
+        null_band=gap.band if gap else None,
+        beats_null=gap.is_clear if gap else None,
     )

@@ -18,8 +18,7 @@ from samecluster.fitting.report.grouping import warn_of_few_groups
 from samecluster.inputs.opening import open_rows
 from samecluster.model.parameters import real_number, whole_number
 from samecluster.model.placing import readable
-from samecluster.model.settings import Options, Settings
-from samecluster.sources.base import Source
+from samecluster.model.settings import Settings
 
 K_NOTE = (
     "Agreement is no way to find the true k: fewer clusters usually agree more often, and data "
@@ -107,70 +106,6 @@ def _supported_k(sweep: list[Forecast]) -> int | None:
     return 1 if any(each.gap is not None and each.n_clusters > 1 for each in sweep) else None
 
 
-def _plan_source(
-    source: Source,
-    settings: Settings,
-    options: Options,
-    n_rows: float | None,
-    sweep: Iterable[int],
-    n_seeds: int,
-    progress: Progress | None = None,
-) -> Plan:
-    n_seeds = whole_number("n_seeds", n_seeds, 1)
-    if n_rows is not None:
-        n_rows = real_number("n_rows", n_rows, "of at least 1", lambda rows: rows >= 1)
-    if not isinstance(sweep, Iterable):
-        raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
-    if settings.init is not None:
-        raise InputError("A plan is for fits that share only a seed, so leave init out.")
-    others = [replace(settings, n_clusters=k) for k in sweep]
-    source = readable(source, settings.raw_space(source.n_columns))
-    pool = gather_pool(source, options, settings.allows_blanks, forecasts.PILOT_ROWS)
-    if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
-        raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
-    if pool.source_groups == 1:
-        raise InputError("All rows are in one group, so they cannot show how groups differ.")
-    if pool.source_groups is not None:
-        warn_of_few_groups(pool.source_groups, "the plan")
-    fits = count(1)
-    forecaster = Forecaster(
-        replace(options, estimate_rho=True),
-        n_rows or pool.source_rows,
-        n_seeds,
-        lambda: None if progress is None else progress(next(fits)),
-    )
-    ordinary = ordinary_fits(pool, settings, options)
-    given = forecaster.forecast(settings, ordinary)
-    alternative = forecaster.cheapest(given, settings, ordinary) if given.risks else None
-    test, swept = cache(partial(GapTest, pool, ordinary.candidates[0])), []
-    for each in others:
-        found = given
-        if each != settings:
-            found = forecaster.forecast(each, ordinary_fits(pool, each, options))
-        swept.append(with_structure(found, pool, each, options, test().gap(each.n_clusters)))
-    return Plan(
-        rows_needed=given.rows_needed,
-        smallest_epsilon=None if alternative is None else alternative.epsilon,
-        match_rate=given.match_rate,
-        rows_to_confirm=given.rows_to_confirm,
-        confirmation_rate=given.confirmation_rate,
-        same_id=given.same_id,
-        rows_for_same_id=given.rows_for_same_id,
-        cost=given.cost,
-        gain_kept=given.gain_kept,
-        rho=options.rho,
-        n_rows=forecaster.n_rows,
-        pilot_rows=pool.source_rows if pool.is_complete else pool.draws,
-        n_seeds=n_seeds,
-        settings=settings,
-        forecast=given,
-        alternative=alternative,
-        sweep=tuple(swept),
-        supported_k=_supported_k(swept),
-        note=K_NOTE,
-    )
-
-
 def plan(
     X: Any,
     estimator: Any = None,
@@ -219,6 +154,58 @@ def plan(
     True
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
+    n_seeds = whole_number("n_seeds", n_seeds, 1)
+    if n_rows is not None:
+        n_rows = real_number("n_rows", n_rows, "of at least 1", lambda rows: rows >= 1)
+    if not isinstance(sweep, Iterable):
+        raise InputError(f"sweep must be numbers of clusters, such as range(2, 9), got {sweep!r}.")
+    if settings.init is not None:
+        raise InputError("A plan is for fits that share only a seed, so leave init out.")
     with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
         settings, options = rows.settle(settings), rows.options(options)
-        return _plan_source(rows.source, settings, options, n_rows, sweep, n_seeds, progress)
+        others = [replace(settings, n_clusters=k) for k in sweep]
+        source = readable(rows.source, settings.raw_space(rows.source.n_columns))
+        pool = gather_pool(source, options, settings.allows_blanks, forecasts.PILOT_ROWS)
+    if (most := max(each.n_clusters for each in [settings, *others])) > pool.draws:
+        raise InputError(f"n_clusters={most} is more than the pilot's {pool.draws} rows.")
+    if pool.source_groups == 1:
+        raise InputError("All rows are in one group, so they cannot show how groups differ.")
+    if pool.source_groups is not None:
+        warn_of_few_groups(pool.source_groups, "the plan")
+    fits = count(1)
+    forecaster = Forecaster(
+        replace(options, estimate_rho=True),
+        n_rows or pool.source_rows,
+        n_seeds,
+        lambda: None if progress is None else progress(next(fits)),
+    )
+    ordinary = ordinary_fits(pool, settings, options)
+    given = forecaster.forecast(settings, ordinary)
+    alternative = forecaster.cheapest(given, settings, ordinary) if given.risks else None
+    test, swept = cache(partial(GapTest, pool, ordinary.candidates[0])), []
+    for each in others:
+        found = given
+        if each != settings:
+            found = forecaster.forecast(each, ordinary_fits(pool, each, options))
+        swept.append(with_structure(found, pool, each, options, test().gap(each.n_clusters)))
+    return Plan(
+        rows_needed=given.rows_needed,
+        smallest_epsilon=None if alternative is None else alternative.epsilon,
+        match_rate=given.match_rate,
+        rows_to_confirm=given.rows_to_confirm,
+        confirmation_rate=given.confirmation_rate,
+        same_id=given.same_id,
+        rows_for_same_id=given.rows_for_same_id,
+        cost=given.cost,
+        gain_kept=given.gain_kept,
+        rho=options.rho,
+        n_rows=forecaster.n_rows,
+        pilot_rows=pool.source_rows if pool.is_complete else pool.draws,
+        n_seeds=n_seeds,
+        settings=settings,
+        forecast=given,
+        alternative=alternative,
+        sweep=tuple(swept),
+        supported_k=_supported_k(swept),
+        note=K_NOTE,
+    )

@@ -12,7 +12,7 @@ from samecluster.model.sample import FittedModel
 # Two samples move k means by a mean square of 2k/n of the cost. Allow five times that distance.
 _NOISE_PER_CLUSTER = 2 * 5**2
 _SPACE_STAGES = ("categories", "scale")
-_SEARCH_STAGES = ("summary", "start", "path")
+_SEARCH_STAGES = ("summary", "start", "groups", "path")
 
 
 def meaning_of(stage: str) -> str:
@@ -27,7 +27,7 @@ def parting_stage(a: Fit, b: Fit) -> str | None:
     for stage in _SPACE_STAGES:
         if ours.get(stage) != theirs.get(stage):
             return stage
-    if "start" not in ours or "start" not in theirs:
+    if "path" not in ours or "path" not in theirs:
         return first_different_stage(ours, theirs) or "rounding"
     other = (
         b.unrounded

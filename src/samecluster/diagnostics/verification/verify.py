@@ -185,10 +185,12 @@ def _has_enough(pool: Pool, n_clusters: int) -> bool:
     return has_groups and pool.source_rows >= max(_MIN_ROWS, _MIN_ROWS_PER_CLUSTER * n_clusters)
 
 
-def _are_its_own(fitted: FittedModel, pool: Pool, distance: float, refit: Fit | None) -> bool:
+def _are_its_own(
+    fitted: FittedModel, pool: Pool, distance: float, refit: FittedModel | None
+) -> bool:
     """Whether these are the rows of the fit, on which no cluster can be tested for a gap."""
     own = fitted.sample
-    if refit and have_same_sample(fitted, FittedModel(refit.model, refit.sample)):
+    if refit and have_same_sample(fitted, refit):
         return True
     is_as_costly = math.isclose(distance, recorded_distance(fitted), rel_tol=1e-6)
     return is_as_costly and math.isclose(pool.source_rows, own.effective_rows)
@@ -219,7 +221,10 @@ def verify_source(
         kept = same_space(model, refit.unrounded)
         ordinary = (refit if kept else fit_quietly(source, settings, quick, model.space)).unrounded
         ratio, interval = costs.ratio(distance, ordinary)
-    refit_fingerprint = None if refit is None else refit.model.fingerprint
+    again = FittedModel(refit.model, refit.sample, twin=refit.twin) if refit else None
+    if again and again.twin and model.is_rounded:  # few rows give a rounded model only as a twin
+        again = again.rounded()
+    refit_fingerprint = None if again is None else again.model.fingerprint
     identical = refit_fingerprint == model.fingerprint
 
     # Is the population like the fit's?
@@ -234,7 +239,7 @@ def verify_source(
     # Are the clusters more than a cut?
     structure = measure_structure(fitted, pool, squared, drift.cost_change, is_enough)
     clusters = cluster_verdicts(
-        fitted, pool, sizes, is_new=not _are_its_own(fitted, pool, distance, refit)
+        fitted, pool, sizes, is_new=not _are_its_own(fitted, pool, distance, again)
     )
 
     limit = fitted.sample.rounding_cost + tolerance

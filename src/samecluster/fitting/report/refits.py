@@ -12,11 +12,14 @@ from itertools import islice
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix
+from samecluster.exact.sparse import canonical
 from samecluster.fitting.preparation.prepared import Prepared
+from samecluster.fitting.report.certainty import count_kept, curves_from
 from samecluster.fitting.report.early_stopping import excess_cost, warn_of_lost_gain
 from samecluster.fitting.report.holding import few_rows, held_rows
 from samecluster.fitting.results import Fit
 from samecluster.fitting.search.result import Unrounded
+from samecluster.model.certainty import MARGINS
 from samecluster.model.distance import Distance
 from samecluster.model.ordering import match_centers
 from samecluster.model.steadiness import same_id_with
@@ -95,8 +98,8 @@ def _thirds_of_groups(prepared: Prepared) -> Iterator[_Resample]:
 
 def estimate_same_id(
     prepared: Prepared, kept: Subsample, found: Unrounded, points: Floats
-) -> float | None:
-    """None if the rows or groups are too few to part."""
+) -> tuple[float | None, list[Floats]]:
+    """None if the rows or groups are too few to part. Also each refit's counts, for certainty."""
     resamples = (
         _thirds_of_groups(prepared)
         if prepared.options.grouped
@@ -104,7 +107,7 @@ def estimate_same_id(
     )
     fitted = Distance(prepared.space, points)
     assert found.refit is not None
-    shares, noise = [], 1.0
+    shares, counts, noise = [], [], 1.0
     for part in islice(resamples, found.most_refits):
         if not (part.weights.any() and part.other_weights.any()):
             continue
@@ -113,14 +116,16 @@ def estimate_same_id(
         other = Distance(prepared.space, found.refit(replace(prepared.data, source=source)))
         ours, theirs = (each.roughly_nearest(part.others)[0] for each in (fitted, other))
         shares.append(np.average(ours == theirs, weights=part.other_weights))
+        squared = fitted.to_all(canonical(part.others))
+        counts.append(count_kept(squared, ours, ours == theirs, part.other_weights))
         noise = part.noise
     if not shares:
-        return None
+        return None, []
     units = (
         count_groups(prepared.data.source) if prepared.options.grouped else prepared.effective_rows
     )
     exponent = 1 + min(_SHARED_NOISE_UNITS * len(points) / units, _MOST_SHARED_NOISE)
-    return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3)
+    return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3), counts
 
 
 def _kept_by_roundings(prepared: Prepared, kept: Subsample, fit: Fit) -> float:
@@ -147,15 +152,21 @@ def with_refits(prepared: Prepared, found: Unrounded, fit: Fit) -> Fit:
     if found.are_rows:
         # Every id stays if another sample holds the same few rows, and none is counted on if not.
         same_id: float | None = round(1 - rho, 3) if len(model.centers) > 1 else 1.0
-        return replace(fit, sample=replace(sample, same_id=same_id))
+        level = np.full((len(model.centers), len(MARGINS)), same_id)
+        return replace(fit, sample=replace(sample, same_id=same_id, certainty=level))
     if not prepared.options.estimate_rho:
         return fit
     kept, points = held_rows(prepared.data.source, prepared), found.model.points
-    same_id = estimate_same_id(prepared, kept, found, points)
+    same_id, counts = estimate_same_id(prepared, kept, found, points)
     if prepared.settings.steps.rounding is None:
         sample = replace(sample, rounding_cost=excess_cost(prepared, kept, points))
         if prepared.settings.init is None:
             warn_of_lost_gain(prepared, kept, points)
     elif model.is_rounded and same_id is not None:
         same_id = round(1 - rho + rho * same_id * _kept_by_roundings(prepared, kept, fit), 3)
-    return replace(fit, sample=replace(sample, same_id=same_id))
+    if same_id is None:
+        return replace(fit, sample=sample)
+    curves = curves_from(counts, same_id, sample.independent_rows / len(points))
+    if fit.coreset is not None:  # the oracle numbers its centres afresh
+        curves = curves[match_centers(model.points, points)[1]]
+    return replace(fit, sample=replace(sample, same_id=same_id, certainty=curves))

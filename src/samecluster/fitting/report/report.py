@@ -105,9 +105,12 @@ def _twin(prepared: Prepared, fit: Fit, twin: Model, trace: dict[str, str]) -> T
     if twin.has_unprojected_centers:
         twin = describe(prepared, twin)[0]
     points = twin.points if twin.projection is not None else fit.model.space.place(twin.centers)
-    inertia = inertia_of(prepared, points)[0]
+    inertia, _, clusters = inertia_of(prepared, points)
+    shares = np.array([float(f"{share:.3g}") for share in clusters.masses])
     cost = inertia / fit.sample.inertia if fit.sample.inertia > 0 else 1.0
-    return Twin(twin, float(f"{cost:.4g}"), None if fit.risk is None else fit.risk.rho(), trace)
+    return Twin(
+        twin, float(f"{cost:.4g}"), None if fit.risk is None else fit.risk.rho(), trace, shares
+    )
 
 
 def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:

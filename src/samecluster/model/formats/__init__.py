@@ -46,7 +46,7 @@ def _fields(part: Any, names: Iterable[str]) -> dict[str, Any]:
 
 def _twin_fields(twin: Twin) -> dict[str, Any]:
     arrays = [name for name in ARRAY_FIELDS if name not in SHARED_WITH_TWIN]
-    own = _fields(twin, ("rounding_cost", "rho", "trace"))
+    own = _fields(twin, ("rounding_cost", "rho", "trace", "shares"))
     return _fields(twin.model, ("fingerprint", *arrays)) | own
 
 

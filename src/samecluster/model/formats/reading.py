@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.model.categories import BLANK, code_of
+from samecluster.model.certainty import MARGINS
 from samecluster.model.formats.checks import finite_array, optional, places, text, texts
 from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.record import ColumnSummary, Explained, Record
@@ -42,8 +44,15 @@ def _model_from(part: dict[str, Any], n_columns: int) -> Model:
     return Model(settings, **arrays)
 
 
+def _curves_from(values: Any, k: int) -> Floats:
+    curves = finite_array(values, "certainty", k, len(MARGINS))
+    if curves.min() < 0 or curves.max() > 1:
+        raise InputError("certainty should be from 0 to 1")
+    return curves
+
+
 def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
-    estimates = "rho", "rho_bound", "design_effect", "partition_cost", "same_id"
+    estimates = "rho", "rho_bound", "design_effect", "partition_cost", "same_id", "explained"
     sites = part.get("same_id_without")
     return SampleReport(
         n_rows=whole_number("n_rows", part["n_rows"], 0),
@@ -57,6 +66,7 @@ def _sample_from(part: dict[str, Any], k: int, d: int) -> SampleReport:
         n_iter=optional(part, "n_iter", int),
         n_groups=optional(part, "n_groups", int),
         n_empty_rows=whole_number("n_empty_rows", part.get("n_empty_rows", 0), 0),
+        certainty=optional(part, "certainty", _curves_from, k),
         n_hidden=whole_number("n_hidden", part.get("n_hidden", 0), 0),
         same_id_without=sites and {site: optional(sites, site, float) for site in sites},
         **{name: optional(part, name, float) for name in estimates},
@@ -89,7 +99,8 @@ def _twin_from(part: dict[str, Any], own: dict[str, Any], n_columns: int) -> Twi
     if model.fingerprint != part["fingerprint"]:
         raise InputError("the twin does not have the fingerprint that the file states")
     trace = {stage: str(digest) for stage, digest in part["trace"].items()}
-    return Twin(model, float(part["rounding_cost"]), optional(part, "rho", float), trace)
+    shares = finite_array(part["shares"], "shares", len(model.centers))
+    return Twin(model, float(part["rounding_cost"]), optional(part, "rho", float), trace, shares)
 
 
 def _reading_from(part: dict[str, Any]) -> dict[str, str | bool]:
