@@ -69,6 +69,25 @@ def test_a_new_segment_is_no_new_unit(blobs):
     assert found.description.endswith("mostly through the far rows")
 
 
+@pytest.mark.parametrize(("tail", "factor", "is_unit"), [(1.5, 1, False), (1, 60, True)])
+def test_delays_with_a_longer_tail_have_no_new_unit(tail, factor, is_unit):
+    def delays(seed, tail):
+        rng = np.random.default_rng(seed)
+        return (
+            rng.normal(-3, 5, 3000) + (rng.random(3000) < 0.25) * rng.exponential(50 * tail, 3000)
+        )[:, None]
+
+    found = verify(ReplicableKMeans(3).fit(delays(0, 1)), factor * delays(1, tail)).columns[0]
+    assert (found.changed, found.kind == "unit") == (True, is_unit)
+
+
+def test_a_factor_must_explain_both_mean_and_spread():
+    before, after = np.random.default_rng(0).normal(size=(2, 20_000, 1))
+    model = ReplicableKMeans(2).fit(before + 0.3)
+    assert verify(model, 1.5 * (after + 0.3)).columns[0].kind == "unit"
+    assert verify(model, 1.5 * (after + 0.45)).columns[0].kind == "spread"
+
+
 def test_the_most_changed_column_comes_first(mixed):
     rows = table(1)
     found = verify(mixed, rows.assign(height=rows.height + 5, spend=rows.spend * 1000)).columns

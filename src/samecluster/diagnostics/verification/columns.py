@@ -25,6 +25,8 @@ _NOTABLE_SHIFT = 0.2  # deviations
 _NOTABLE_FACTOR = 1.25
 _NOTABLE_SHARE = 0.05  # of blanks, of new categories, or of one category
 _LIGHT_TAILS = 10.0  # up to this kurtosis, no few rows decide a deviation
+_TAIL_FACTOR = 2.0  # a heavy tail that grows by less moves mean and deviation as a unit would
+_UNEXPLAINED = 0.1  # of a new unit's logarithm
 _FROM_FAR_ROWS = 0.2  # what is left of a change, once its cause is taken away
 _LARGEST_SIZE = 1000.0  # stands for the infinite change of a constant column
 
@@ -74,20 +76,23 @@ def usual_rows(fitted: FittedModel, pool: Pool) -> Pool | None:
     return pool.take(np.flatnonzero(is_usual)) if are_most else None
 
 
-def unit_factor(before: Floats, after: Floats) -> float | None:
-    """The one factor that explains both the new centre and the new spread, if any does."""
+def unit_factor(
+    before: Floats, after: Floats, noise: float = np.inf, least: float = _NOTABLE_FACTOR
+) -> float | None:
+    """The one factor that explains both the new centre and the new spread, if any does.
+
+    What it leaves unexplained must be slight beside it, or within `noise` deviations.
+    """
     spreads = np.array([before[2] - before[0], after[2] - after[0]]) / 2
     if not spreads.min() > 0:
         return None
     growth = spreads[1] / spreads[0]
     factor = after[1] / before[1] if abs(before[1]) > spreads[0] / 2 else growth
-    if not factor > 0 or abs(np.log(factor)) < np.log(_NOTABLE_FACTOR):
+    if not factor > 0 or abs(np.log(factor)) < np.log(least):
         return None
-    fits_spread = abs(np.log(growth / factor)) < min(
-        np.log(_NOTABLE_FACTOR), abs(np.log(factor)) / 2
-    )
-    fits_centre = abs(after[1] - factor * before[1]) < _NOTABLE_SHIFT * spreads[1]
-    return float(factor) if fits_spread and fits_centre else None
+    left = max(abs(np.log(growth / factor)), abs(after[1] - factor * before[1]) / spreads[1])
+    allowed = min(_NOTABLE_SHIFT, _UNEXPLAINED * abs(np.log(factor)) + noise)
+    return float(factor) if left < allowed else None
 
 
 def _share_size(then: Floats, now: Floats) -> Floats:
@@ -207,7 +212,9 @@ class _Tests:
     def _of_number(self, column: int, is_shift: bool) -> tuple[Kind, str, Floats]:
         ranges = np.array([each[:, column] for each in self._ranges])
         before, after = ranges
-        factor = unit_factor(before, after)
+        noise = self._critical * np.sqrt((1 / self._known[:, column]).sum())
+        is_light = self._both("kurtoses")[:, column].max() < _LIGHT_TAILS
+        factor = unit_factor(before, after, noise, _NOTABLE_FACTOR if is_light else _TAIL_FACTOR)
         is_from_far_rows = self._is_from_far_rows(column, factor)
         if factor is not None and not is_from_far_rows:
             times = f"{factor:.3g} times" if factor > 1 else f"1/{1 / factor:.3g} of"
