@@ -102,7 +102,7 @@ def test_a_model_brings_its_preparation(frame):
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"init": np.zeros((2, 2))}, "2 centres, but n_clusters is 3"),
+        ({"init": np.zeros((4, 2))}, "4 centres, but n_clusters is 3"),
         ({"init": np.zeros((3, 5))}, "init is expecting 5"),
         ({"init": np.zeros(3)}, "init must be"),
         ({"init": np.full((3, 2), np.nan)}, "init must be.*NaN"),
@@ -260,3 +260,17 @@ def test_columns_that_auto_leaves_out_still_count_as_features(frame, tmp_path):
         assert (each.n_features_in_, each.feature_names_in_.tolist()) == (3, list(table))
     for X in (frame, table.to_numpy()):
         np.testing.assert_array_equal(fit.predict(X), fit.labels_)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"method": "steady"}, {"method": "direct", "rho": 1}])
+def test_with_fewer_centres_than_clusters_the_fit_places_the_others(blobs, parameters):
+    centers = np.vstack([blobs.centers, [[-9, -9], [25, 3]]])
+    rows = blobs(1500, 1, centers)
+    earlier = ReplicableKMeans(3, scale="std").fit(blobs(900, 0))
+    for init, ids in (
+        (centers[[2, 0]], [2, 0]),
+        (earlier, np.argsort(earlier.predict(blobs.centers))),
+    ):
+        labels = ReplicableKMeans(5, init=init, **parameters).fit(rows).predict(centers)
+        assert labels[ids].tolist() == list(range(len(ids)))
+        assert sorted(labels) == list(range(5))

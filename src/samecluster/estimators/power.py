@@ -86,9 +86,9 @@ class ReplicableKMeans(PowerEstimator):
     max_iter : int or None, default=None
         Lloyd steps. None chooses. It changes the fingerprint.
     init : centres, a fitted model, its path, "k-means++", "random" or None, default=None
-        Cluster j grows from centre j, of `n_clusters`. Named columns are matched by name, and
-        taken in this order. A model also brings its preparation, learnt scales included, and
-        becomes an ancestor. The last three mean the method's own start.
+        Cluster j grows from centre j, and the fit places any further clusters. Named columns are
+        matched by name, and taken in this order. A model also brings its preparation, learnt
+        scales included, and becomes an ancestor. The last three mean the method's own start.
     rounding : {"lattice", "grid"}, default="lattice"
         How the coreset method rounds. "grid" with `bounds` gives a proved `rho_bound_`.
     opt : float or None, default=None

@@ -54,9 +54,10 @@ class GivenStart:
         """`asked`, which has `setting` as its init, with any preparation that a model brings."""
         if self.centers is None:
             return asked
-        if len(self.centers) != asked.n_clusters:
+        if not 0 < len(self.centers) <= asked.n_clusters:
             raise InputError(
-                f"init has {len(self.centers)} centres, but n_clusters is {asked.n_clusters}."
+                f"init has {len(self.centers)} centres, but n_clusters is {asked.n_clusters}. "
+                "To retire clusters and keep the others' ids, use refresh()."
             )
         if self.fitted is not None:
             return _with_preparation(asked, self.fitted)

@@ -20,7 +20,7 @@ from samecluster.model.space import Space
 from samecluster.model.sufficing import regime_of
 from samecluster.passes.counts import are_counted_by_weight, count_rows, counted
 from samecluster.passes.extents import survey_any
-from samecluster.passes.survey import MAX_MAGNITUDE, require_squarable, with_whole_weights
+from samecluster.passes.survey import MAX_MAGNITUDE, Survey, require_squarable, with_whole_weights
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Source
 
@@ -64,8 +64,7 @@ def _encoded(source: Source, settings: Settings, options: Options, space: Space 
     return replace(prepared, size=size, regime=regime)
 
 
-def _require_enough_rows(prepared: Prepared) -> None:
-    facts, k = prepared.facts, prepared.settings.n_clusters
+def require_enough_rows(facts: Survey, k: int) -> None:
     if facts.copies < k:
         counting = "" if facts.copies == facts.n_rows else ", counting weights as copies"
         raise InputError(
@@ -158,7 +157,7 @@ def prepare(
     n_empty_rows = count_empty_rows(source, settings) if is_to_fit else 0
     prepared = _encoded(rows_that_count(source, settings), settings, options, space)
     if is_to_fit:
-        _require_enough_rows(prepared)
+        require_enough_rows(prepared.facts, prepared.settings.n_clusters)
     if space is None:
         prepared = _scaled(prepared)
         space = replace(
@@ -173,12 +172,10 @@ def prepare(
 
 def start_points(prepared: Prepared) -> Floats:
     """The centres of `Options.start`, as points of the prepared's space."""
-    start, shape = (
-        prepared.options.start,
-        (prepared.settings.n_clusters, len(prepared.layout.sources)),
-    )
+    start = prepared.options.start
     if start is None:
         raise InputError("This model began at given centres. Give init the same ones to fit again.")
+    shape = len(start), len(prepared.layout.sources)
     if start.shape != shape or not np.isfinite(start).all():
         raise InputError(
             f"init must be finite centres of shape {shape}, with a number for each numeric column "

@@ -78,7 +78,20 @@ def _search(prepared: Prepared) -> Unrounded:
     return Unrounded(model, end.centers, end.typical_square, n_iter, end.trace, end=end)
 
 
+def _with_every_start(prepared: Prepared) -> Prepared:
+    """Too few given centres are followed by those of an ordinary fit that match none of them."""
+    settings, start = prepared.settings, prepared.options.start
+    if settings.init is None or start is None or len(start) == settings.n_clusters:
+        return prepared
+    given = start_points(prepared)
+    fresh = _search(replace(prepared, settings=replace(settings, init=None))).model
+    matched = linear_sum_assignment(np.sqrt(pairwise(given, fresh.points)))[1]
+    start = np.vstack([start, np.delete(fresh.centers, matched, axis=0)])
+    return replace(prepared, options=replace(prepared.options, start=start))
+
+
 def search(prepared: Prepared) -> Unrounded:
+    prepared = _with_every_start(prepared)
     found = _search(prepared)
     if not prepared.settings.steps.rounds_by_size:
         return found
