@@ -7,7 +7,7 @@ from samecluster import ReplicableKMeans, refresh
 columns = ["dep_delay", "arr_delay", "air_time", "distance"]
 (_, january), *later = flights(["month", *columns]).groupby("month")
 
-model = ReplicableKMeans(5, scale="std", rho=1).fit(january[columns])
+model = ReplicableKMeans(5, scale="std").fit(january[columns])
 print(f"month  1: fitted   {model.fingerprint_[:12]}")
 
 for month, rows in later:

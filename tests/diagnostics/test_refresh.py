@@ -3,7 +3,9 @@
 import errno
 import json
 import os
+import re
 import shutil
+import sqlite3
 from pathlib import Path
 
 import dask.array as da
@@ -38,7 +40,7 @@ def named(estimator, rows):
 
 @pytest.fixture(scope="module")
 def old(blobs):
-    return named(ReplicableKMeans(3, rho=1), blobs(1500, 0, OLD))
+    return named(ReplicableKMeans(3), blobs(1500, 0, OLD))
 
 
 def changes(result):
@@ -56,6 +58,7 @@ def test_a_new_cluster_comes_last_and_the_others_keep_their_ids(old, blobs, n_cl
     assert new.cluster_centers_[:3].tolist() == old.cluster_centers_.tolist()
     assert new.ancestors_[-1] == old.fingerprint_
     assert result.migration.sum(axis=0).tolist() == new.cluster_sizes_.tolist()
+    assert (result.came_from, result.went_to) == ({3: 0}, {0: 0, 1: 1, 2: 2})
     assert result.migration[0, 3] == new.cluster_sizes_[3] == pytest.approx(105, abs=25)
     assert new.is_far(rows).mean() < 0.02
     assert refresh(new, blobs(1500, 2, FOUR, shares=ARRIVAL), n_clusters=n_clusters).kept
@@ -63,7 +66,7 @@ def test_a_new_cluster_comes_last_and_the_others_keep_their_ids(old, blobs, n_cl
 
 def test_in_many_columns_a_new_cluster_is_added_although_the_model_holds(blobs):
     centers = np.random.default_rng(0).normal(size=(4, 64))
-    model = ReplicableKMeans(3, method="steady").fit(blobs(1500, 0, centers[:3]))
+    model = ReplicableKMeans(3).fit(blobs(1500, 0, centers[:3]))
     rows = blobs(1500, 1, centers, shares=[0.32, 0.32, 0.32, 0.04])
     result = refresh(model, rows, n_clusters="auto")
     assert result.verification.holds
@@ -82,14 +85,14 @@ def topics(seed, shares, n=1200):
 
 
 def test_a_new_topic_is_added_though_its_rows_are_not_far_and_an_old_one_is_not():
-    model = ReplicableKMeans(3, metric="cosine", rho=1).fit(topics(0, [1 / 3] * 3))
+    model = ReplicableKMeans(3, metric="cosine").fit(topics(0, [1 / 3] * 3))
     result = refresh(model, topics(1, [0.28, 0.28, 0.28, 0.16]), n_clusters="auto")
     assert result.verification.far_share < 0.16 / 3
     assert 0 < result.verification.explained < result.verification.recorded_explained
     assert changes(result) == ((3,), ())
     assert (result.model.predict(topics(2, [0, 0, 0, 1], 50)) == 3).all()
 
-    too_few = ReplicableKMeans(2, metric="cosine", rho=1).fit(topics(0, [0.6, 0.2, 0.2]))
+    too_few = ReplicableKMeans(2, metric="cosine").fit(topics(0, [0.6, 0.2, 0.2]))
     result = refresh(too_few, topics(1, [0.4, 0.3, 0.3]), n_clusters="auto")
     assert (result.verification.population_changed, result.added) == (True, ())
 
@@ -118,14 +121,14 @@ def test_far_rows_that_are_no_cluster_add_none(old, blobs):
 
 def test_an_old_group_with_a_far_fringe_is_not_new(blobs):
     pair = np.array([[0.0, 0.0], [6.0, 0.0]])
-    model = ReplicableKMeans(1, epsilon=0, rho=1).fit(blobs(1500, 0, pair))
+    model = ReplicableKMeans(1, epsilon=0).fit(blobs(1500, 0, pair))
     result = refresh(model, blobs(1500, 1, pair) * [1, 2.2], n_clusters="auto")
     assert (result.verification.far_share > 0.03, result.added) == (True, ())
 
 
 def test_a_refit_does_not_stay_stuck_at_the_old_centres(blobs):
     line = np.array([[0.0, 0], [30, 0], [40, 0]])
-    stuck = ReplicableKMeans(3, init=[[-1, 0], [1, 0], [35, 0]], rho=1).fit(blobs(900, 0, line))
+    stuck = ReplicableKMeans(3, init=[[-1, 0], [1, 0], [35, 0]]).fit(blobs(900, 0, line))
     assert len(set(stuck.predict(line))) == 2
     assert len(set(refresh(stuck, blobs(900, 1, line)).model.predict(line))) == 3
 
@@ -165,21 +168,97 @@ def test_a_cluster_that_replaces_another_is_new(old, blobs):
 
 @pytest.mark.parametrize("force", [False, True])
 def test_a_name_never_passes_to_other_rows(old, blobs, force):
+    """Two old clusters must share a centre. The larger keeps its id, and the new one gets none."""
     centers = np.vstack([OLD, [40, 40]])
-    with pytest.warns(DataWarning, match="The name '.*' is retired"):
-        result = refresh(old, blobs(2000, 1, centers), force=force)
-    (lost,) = result.retired
-    assert result.added == (lost,)
-    assert result.model.predict_names([[40, 40]]).tolist() == [f"cluster {lost}"]
-    others = [j for j in range(3) if j != lost]
-    assert result.model.predict_names(OLD[others]).tolist() == [NAMES[j] for j in others]
+    result = refresh(old, blobs(2000, 1, centers, shares=[0.2, 0.23, 0.32, 0.25]), force=force)
+    assert changes(result) == ((3,), (0,))
+    assert result.model.predict_names(centers).tolist() == ["east", "east", "north", "cluster 3"]
 
 
-def test_a_cluster_that_swallows_two_others_loses_its_name(blobs):
-    line = np.array([[0.0, 0], [8, 0], [16, 0]])
-    model = ReplicableKMeans(3, rho=1).fit(blobs(900, 0, line)).set_cluster_names(NAMES)
-    result = refresh(model, blobs(1500, 1, np.vstack([line, [200, 0], [0, 200]])))
-    assert changes(result) == ((0, 1, 2), (0, 1, 2))
+@pytest.mark.parametrize("n_clusters", ["auto", 4])
+def test_a_large_new_cluster_does_not_take_the_id_of_the_one_that_labelled_it(
+    old, blobs, n_clusters
+):
+    centers = np.vstack([OLD, [14.5, 0]])
+    rows = blobs(3000, 1, centers, shares=[0.2, 0.2, 0.2, 0.4])
+    result = refresh(old, rows, n_clusters=n_clusters, force=True)
+    assert result.model.predict(centers).tolist() == [0, 1, 2, 3]
+    assert (result.came_from, result.went_to[1]) == ({3: 1}, 3)
+
+
+def test_a_cluster_that_is_mostly_new_rows_has_no_parent(old, blobs):
+    centers = np.vstack([OLD, [17, 0]])
+    result = refresh(old, blobs(3000, 1, centers, shares=[0.3, 0.1, 0.3, 0.3]), force=True)
+    assert changes(result) == ((3,), (1,))
+
+
+def wide(seed, centers, shares=None, n=2000):
+    """Rows of one length, whose clusters touch, as embeddings are. Also each row's cluster."""
+    rng = np.random.default_rng(seed)
+    own = rng.choice(len(centers), n, p=shares)
+    rows = rng.normal(centers[own])
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True), own
+
+
+TOPICS = 4 * np.eye(150)[:8]
+
+
+@pytest.fixture(scope="module")
+def six_topics():
+    model = ReplicableKMeans(6).fit(wide(0, TOPICS[:6])[0])
+    return model.reordered(model.predict(TOPICS[:6] / 13))
+
+
+def usual_ids(model, rows, own):
+    labels = model.predict(rows)
+    return [np.bincount(labels[own == j]).argmax() for j in np.unique(own)]
+
+
+def test_two_topics_arrive_together(six_topics):
+    rows, own = wide(1, TOPICS, [0.13] * 6 + [0.13, 0.09])
+    result = refresh(six_topics, rows, n_clusters="auto")
+    assert usual_ids(result.model, rows, own) == list(range(8))
+    assert changes(result) == ((6, 7), ())
+
+
+@pytest.mark.parametrize("stay", [0, 0.04])
+def test_the_larger_half_of_a_topic_keeps_its_id(six_topics, stay, tmp_path):
+    six_topics.save(tmp_path / "model.json")
+    way = 3.6 * np.eye(150)[20]
+    centers = np.vstack([TOPICS[:5], TOPICS[5] + way, TOPICS[5] - way, TOPICS[5]])
+    rows, own = wide(1, centers, [0.16] * 5 + [0.11 - stay / 2, 0.09 - stay / 2, stay], 3000)
+    result = refresh(tmp_path / "model.json", rows, n_clusters="auto")
+    assert usual_ids(result.model, rows, own)[:7] == list(range(7))
+    assert (changes(result), result.came_from) == (((6,), ()), {6: 5})
+
+
+def test_two_peaks_that_shared_a_cluster_at_the_fit_are_no_split():
+    def rows(seed):
+        return wide(
+            seed, np.vstack([2 * TOPICS[:2], -2 * TOPICS[2], -2 * TOPICS[2] + 1.5 * TOPICS[3]])
+        )[0]
+
+    assert refresh(ReplicableKMeans(3).fit(rows(0)), rows(1), n_clusters="auto").kept
+
+
+@pytest.mark.parametrize("drift", [0, 0.3])
+def test_topics_that_only_drift_or_change_their_shares_stay(six_topics, drift):
+    rows = wide(1, TOPICS[:6] + drift * TOPICS[7], [0.3, 0.06] + [0.16] * 4)[0]
+    result = refresh(six_topics, rows, n_clusters="auto")
+    assert changes(result) == ((), ())
+    assert result.verification.clusters[1].status == "shrank"
+
+
+def test_a_centre_that_draws_only_strays_is_retired_and_closed(blobs):
+    line = np.array([[0.0], [2.2], [4.4]])
+    model = ReplicableKMeans(3, init=line).fit(blobs(3000, 0, line, spread=0.8))
+    rows = blobs(3000, 1, line[1:], spread=1.5, shares=[0.8, 0.2])
+    rows = rows[rows[:, 0] > 0.2]
+    result = refresh(model, rows, n_clusters="auto")
+    first = result.verification.clusters[0]
+    assert (first.status, first.share > first.recorded_share / 4) == ("absent", True)
+    assert changes(result) == ((), (0,))
+    assert set(result.model.predict(rows)) == {1, 2}
 
 
 @pytest.mark.parametrize("n_clusters", [None, "auto"])
@@ -192,7 +271,7 @@ def test_a_cluster_that_moved_keeps_its_name(old, blobs, n_clusters):
 
 @pytest.mark.parametrize(("factor", "offset"), [(100, 0), (0.01, 0), (1.8, 32), (1, 500)])
 def test_clusters_survive_a_new_unit(blobs, factor, offset):
-    model = named(ReplicableKMeans(3, scale="std", rho=1), blobs(1500, 0, OLD))
+    model = named(ReplicableKMeans(3, scale="std"), blobs(1500, 0, OLD))
     result = refresh(model, blobs(1500, 1, OLD) * [factor, 1] + [offset, 0], n_clusters="auto")
     assert (result.kept, changes(result)) == (False, ((), ()))
     assert result.model.predict_names(OLD * [factor, 1] + [offset, 0]).tolist() == list(NAMES)
@@ -207,51 +286,111 @@ def test_a_new_cluster_is_not_taken_for_a_new_unit():
         length = np.where(is_new, rng.normal(5.5, 0.2, 1500), 3.5 * rng.random(1500))
         return np.column_stack([length, length + rng.normal(0, 0.2, 1500), 5 * rng.random(1500)])
 
-    model = ReplicableKMeans(4, rho=1).fit(routes(0, 0))
+    model = ReplicableKMeans(4).fit(routes(0, 0))
     result = refresh(model, routes(1, 0.25), n_clusters="auto")
     assert changes(result) == ((4,), ())
     assert result.model.cluster_centers_[:4].tolist() == model.cluster_centers_.tolist()
 
 
-def test_a_number_splits_clusters_or_retires_only_those_that_are_gone(old, blobs):
+def test_a_number_splits_clusters_or_retires_those_that_are_gone(old, blobs):
     more = refresh(old, blobs(1500, 1, OLD), n_clusters=5)
     assert changes(more) == ((3, 4), ())
     assert np.linalg.norm(more.model.cluster_centers_[:3] - OLD, axis=1).max() < 2
     assert changes(refresh(old, blobs(1500, 1, OLD[1:]), n_clusters=2)) == ((), (0,))
-    with pytest.raises(InputError, match="below the 3 clusters that still have rows"):
-        refresh(old, blobs(1500, 1, OLD), n_clusters=2)
     for wrong in ("more", 0, 2.5):
         with pytest.raises(InputError, match="n_clusters"):
             refresh(old, OLD, n_clusters=wrong)
 
 
-def test_a_forced_refit_begins_at_the_old_centres():
+def test_growing_retires_nothing(old, blobs):
+    result = refresh(old, blobs(1500, 1, OLD[1:]), n_clusters=5)
+    assert (changes(result), result.model.retired_) == (((3, 4), ()), ())
+    assert result.model.predict_names(OLD[:1]).tolist() == ["corner"]
+
+    first, second = np.random.default_rng(0).normal(size=(2, 2000, 20))
+    result = refresh(ReplicableKMeans(8).fit(first), second, n_clusters=10)
+    assert changes(result) == ((8, 9), ())
+    untouched = np.flatnonzero(np.diag(result.migration) > 0.75 * result.migration.sum(axis=1))
+    between = result.migration[np.ix_(untouched, untouched)]
+    assert (len(untouched), between.sum() - np.trace(between)) == (6, 0)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"metric": "cosine"}, {"method": "direct", "rho": 1}])
+def test_a_smaller_number_retires_what_matters_least(blobs, parameters, tmp_path):
+    centers = np.array([[30.0, 6], [30, -3], [-20, 20], [-20, -30]])
+    shares = [0.15, 0.4, 0.4, 0.05]  # the smallest is not the one to go
+    model = ReplicableKMeans(4, **parameters).fit(blobs(2000, 0, centers, shares=shares))
+    model = model.reordered(model.predict(centers)).set_cluster_names(list("abcd"))
+    rows = pd.DataFrame(blobs(2000, 1, centers, shares=shares), columns=["column_1", "column_2"])
+    result = refresh(model, rows.to_numpy(), n_clusters=3)
+    result.save(tmp_path / "new.json")
+    new = load(tmp_path / "new.json")
+    assert (changes(result), result.went_to[0]) == (((), (0,)), 1)
+    assert new.predict_names(centers).tolist() == list("bbcd")
+    assert new.cluster_sizes_.tolist() == result.migration.sum(axis=0).tolist()
+    assert new.cluster_sizes_[0] == 0
+    assert new.reordered([1, 2, 3, 0]).predict(centers).tolist() == [0, 0, 1, 2]
+    database = sqlite3.connect(":memory:")
+    rows.to_sql("rows", database)
+    labels = pd.read_sql(f"SELECT {new.to_sql('sqlite')} AS id FROM rows", database).id
+    database.close()
+    assert labels.tolist() == new.predict(rows.to_numpy()).tolist()
+
+    later = blobs(2000, 2, centers, shares=shares)
+    assert refresh(new, later, n_clusters="auto").kept
+    assert refresh(new, later, force=True).model.predict(centers).tolist() == [1, 1, 2, 3]
+    assert refresh(new, later, n_clusters=4).model.predict_names(centers).tolist() == list("abcd")
+
+
+def test_an_impossible_number_is_refused_before_any_fit(old, blobs, monkeypatch):
+    monkeypatch.setattr("samecluster.diagnostics.verification.refresh.verify_source", None)
+    with pytest.raises(InputError, match="n_clusters=400 is more than the number of rows"):
+        refresh(old, blobs(300, 1, OLD), n_clusters=400)
+
+
+@pytest.mark.parametrize("protocol", [None, 1, 2, 3])
+def test_a_forced_refit_begins_at_the_old_centres_and_keeps_the_protocol(protocol, tmp_path):
     first, second = np.random.default_rng(0).normal(size=(2, 2000, 6))
-    model = ReplicableKMeans(8, epsilon=0, rho=1).fit(first)
-    assert refresh(model, second).kept
+    model = ReplicableKMeans(8, protocol=protocol, rho=1).fit(first)
     result = refresh(model, second, force=True)
-    assert result.model.settings().init == "given"
-    fresh = ReplicableKMeans(8, epsilon=0, rho=1).fit(second).reordered(model)
+    result.save(tmp_path / "new.json")
+    assert load(tmp_path / "new.json").settings().protocol == model.settings().protocol
+    assert changes(result) == ((), ())
+    fresh = ReplicableKMeans(8, random_state=1, method="direct", rho=1).fit(second).reordered(model)
     assert result.same_id > np.mean(fresh.labels_ == model.predict(second)) + 0.1
 
 
-def test_a_plain_refresh_keeps_the_protocol_and_the_centres_of_a_fresh_fit(old, blobs):
+def test_a_plain_refresh_of_an_earlier_protocol_has_the_centres_of_a_fresh_fit(blobs):
+    model = ReplicableKMeans(3, protocol=2, rho=1).fit(blobs(1500, 0, OLD))
     rows = blobs(1500, 1, OLD) + 2
-    fresh = ReplicableKMeans(3, rho=1).fit(rows)
-    assert refresh(old, rows).model.fingerprint_ == fresh.reordered(old).fingerprint_
+    fresh = ReplicableKMeans(3, protocol=2, rho=1).fit(rows)
+    assert refresh(model, rows).model.fingerprint_ == fresh.reordered(model).fingerprint_
+
+
+@pytest.mark.parametrize("method", ["auto", "direct", "coreset"])
+def test_scales_stay_until_a_column_has_a_new_unit(blobs, method):
+    model = ReplicableKMeans(3, scale="std", method=method, rho=1).fit(blobs(900, 0, OLD))
+
+    def scales(rows):
+        return refresh(model, rows, force=True).model.fitted_model_.model.scales
+
+    before = model.fitted_model_.model.scales
+    assert scales(blobs(900, 1, FOUR, shares=[0.25] * 4)).tolist() == before.tolist()
+    assert scales(blobs(900, 1, OLD) * [100, 1]) / before == pytest.approx([100, 1], rel=0.4)
 
 
 @pytest.mark.parametrize(
     "estimator",
     [
         ReplicableKMeans(3, method="steady"),
+        ReplicableKMeans(3, method="direct", rho=1),
         ReplicableKMeans(3, method="coreset", rho=1),
-        ReplicableKMeans(3, missing="skip", column_weights={0: 2}, rho=1),
-        ReplicableKMeans(3, transforms=("asinh", 20), missing="impute", scale="std", rho=1),
-        ReplicableKMedians(3, rho=1),
-        ReplicableKCenters(3, rho=1),
+        ReplicableKMeans(3, missing="skip", column_weights={0: 2}),
+        ReplicableKMeans(3, transforms=("asinh", 20), missing="impute", scale="std"),
+        ReplicableKMedians(3),
+        ReplicableKCenters(3),
     ],
-    ids=["steady", "coreset", "skip", "prepared", "medians", "kcenters"],
+    ids=["steady", "direct", "coreset", "skip", "prepared", "medians", "kcenters"],
 )
 def test_every_kind_of_model_grows_and_retires(estimator, blobs, tmp_path):
     model = named(estimator, blobs(900, 0, OLD))
@@ -277,7 +416,7 @@ def test_a_refit_learns_a_new_category(blobs):
     def table(seed, plans):
         return pd.DataFrame(blobs(900, seed, OLD), columns=["x", "y"]).assign(plan=plans * 300)
 
-    model = ReplicableKMeans(3, categorical=["plan"], rho=1).fit(table(0, ["a", "b", "b"]))
+    model = ReplicableKMeans(3, categorical=["plan"]).fit(table(0, ["a", "b", "b"]))
     new = refresh(model, table(1, ["a", "b", "c"]), force=True)
     assert "plan=c" in new.model.center_names_
     assert new.same_id == 1
@@ -292,7 +431,7 @@ def test_an_older_file_cannot_tell_what_is_new(old, blobs, without_record):
     assert grown.predict_names(FOUR).tolist() == [*NAMES, "cluster 3"]
     assert grown.is_far([[50, 50]]).tolist() == [True]
     replaced = refresh(path, blobs(1500, 1, np.array([OLD[0], [40, 5], OLD[2]])))
-    assert changes(replaced) == ((1,), (1,))
+    assert changes(replaced) == ((3,), (1,))
 
 
 def test_the_command_says_what_changed_and_spares_the_file(run, blobs, monkeypatch):
@@ -301,7 +440,7 @@ def test_the_command_says_what_changed_and_spares_the_file(run, blobs, monkeypat
     shutil.copy("model.json", "before.json")
     assert run("refresh model.json same.csv -k auto").exit_code == 0
     said = run("refresh model.json grown.csv -k auto -o new.json").stdout
-    assert "Added        3\nRetired      none\nMoved        none" in said
+    assert re.search(r"Added +3 \(mostly from \d\)\nRetired +none\nMoved +none", said)
     assert "% to 3" in said
     found = json.loads(run("refresh model.json same.csv -k 4 -o new.json --json").stdout)
     assert (found["added"], np.shape(found["migration"])) == ([3], (3, 4))

@@ -122,8 +122,8 @@ def test_refresh_keeps_a_model_that_holds_or_cannot_be_judged(model, blobs):
 
 @pytest.mark.parametrize(
     "moves",
-    [[[2, 2], [2, 2], [2, 2]], [[0, 0], [0, 0], [40, -40]], [[90, 70], [90, 70], [90, 70]]],
-    ids=["all a little", "one far", "all far"],
+    [[[2, 2], [2, 2], [2, 2]], [[0, 0], [0, 0], [3, 4]], [[90, 70], [90, 70], [90, 70]]],
+    ids=["all a little", "one", "all far"],
 )
 def test_refresh_gives_each_id_to_its_successor(model, blobs, moves, tmp_path):
     centers = blobs.centers + moves
@@ -201,9 +201,11 @@ def with_sizes(blobs, sizes):
     ("sizes", "status"),
     [
         ((120, 1440, 1440), "absent"),  # 4% of rows, from 33%
-        ((180, 1410, 1410), "recurs"),  # 6% is under a fifth, but not clearly
-        ((2, 25, 25), "too few rows to tell"),
-        ((3, 25, 25), "recurs"),
+        ((180, 1410, 1410), "shrank"),  # 6% is under a fifth, but not clearly
+        ((460, 1270, 1270), "shrank"),
+        ((540, 1230, 1230), "recurs"),
+        ((2, 6, 6), "too few rows to tell"),
+        ((3, 6, 6), "recurs"),
     ],
 )
 def test_a_cluster_is_absent_clearly_below_a_fifth_of_its_share(model, blobs, sizes, status):

@@ -163,9 +163,10 @@ def say_changes(result: "Refresh") -> None:
     assert result.migration is not None
     old = result.verification.fitted
     new = result.model.fitted_model_
-    changes = {"Added": result.added, "Retired": result.retired, "Moved": result.moved}
-    for title, ids in changes.items():
-        say(f"{title:<13}{_listed(new if title == 'Added' else old, ids) or 'none'}")
+    added = (f"{j} (mostly from {old.cluster_labels[i]})" for j, i in result.came_from.items())
+    say(f"Added        {', '.join(added) or 'none'}")
+    for title, ids in (("Retired", result.retired), ("Moved", result.moved)):
+        say(f"{title:<13}{_listed(old, ids) or 'none'}")
     say()
 
     def destinations(weights: "Floats") -> str:

@@ -88,5 +88,5 @@ def renumbered(fitted: FittedModel, order: Ints) -> FittedModel:
         twin=twin and replace(twin, model=twin.model.reordered(order), shares=twin.shares[order]),
         names=names and tuple(names[j] for j in order),
         retired=tuple(np.flatnonzero(np.isin(order, fitted.retired)).tolist()),
-        record=record and replace(record, far_distances=record.far_distances[order]),
+        record=record and record.reordered(order),
     )

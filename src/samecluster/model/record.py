@@ -1,8 +1,8 @@
 """What a fit notes about its rows, so that later ones can be compared. No fingerprint covers it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from samecluster.arrays import Floats
+from samecluster.arrays import Floats, Ints
 
 FAR_SHARE = 0.005  # of the fit's own rows
 
@@ -35,3 +35,8 @@ class Record:
     far_distances: Floats  # by cluster: a row beyond this is unlike the cluster's own
     explained: Explained
     n_rows: float  # the independent rows behind the last two
+    widths: Floats | None = None  # by cluster: its deviation in its widest direction; from format 4
+
+    def reordered(self, order: Ints) -> "Record":
+        widths = None if self.widths is None else self.widths[order]
+        return replace(self, far_distances=self.far_distances[order], widths=widths)

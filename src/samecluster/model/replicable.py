@@ -19,6 +19,7 @@ from samecluster.model.space import Space
 from samecluster.sources.checks import require_finite
 
 ARRAY_FIELDS = ("centers", "scales", "projection", "projected_centers", "fills", "vocabulary")
+_OUT_OF_REACH = 2.0**30  # times the extent of the centres
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Model:
     fills: Floats | None = None
     vocabulary: Floats | None = None
     skips_rounding: bool = False  # set where the method would have rounded with more rows
+    closed: tuple[int, ...] = ()  # retired ids whose rows now belong to other clusters
 
     @cached_property
     def fingerprint(self) -> str:
@@ -42,6 +44,7 @@ class Model:
     def digests(self, variants: Mapping[str, Floats], count: int) -> list[bytes]:
         """The fingerprints of `count` models like this one, each with its own of some arrays."""
         settings = {key: value for key, value in self.settings.covered.items() if value is not None}
+        settings |= {"closed": self.closed} if self.closed else {}
         opening = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         parts = []
         for name in self._covered_arrays:
@@ -112,10 +115,13 @@ class Model:
 
     @cached_property
     def points(self) -> Floats:
-        """The centres in the space where distance is measured."""
-        if self.projected_centers is not None:
-            return self.projected_centers
-        return self.space.place(self.centers)
+        """The centres in the space where distance is measured. A closed one is out of reach."""
+        points = self.projected_centers
+        points = self.space.place(self.centers) if points is None else points
+        if not self.closed:
+            return points
+        beyond = points.max(axis=0) + _OUT_OF_REACH * (np.ptp(points, axis=0).max() or 1)
+        return np.where(np.isin(np.arange(len(points)), self.closed)[:, None], beyond, points)
 
     @cached_property
     def distance(self) -> Distance:
@@ -152,7 +158,10 @@ class Model:
     def reordered(self, order: Ints) -> "Model":
         """This model with its cluster `order[j]` renamed to j."""
         projected = None if self.projected_centers is None else self.projected_centers[order]
-        return replace(self, centers=self.centers[order], projected_centers=projected)
+        closed = tuple(np.flatnonzero(np.isin(order, self.closed)).tolist())
+        return replace(
+            self, centers=self.centers[order], projected_centers=projected, closed=closed
+        )
 
     def in_layout(self, other: "Model", values: Floats, columns: Ints | None = None) -> Floats:
         """Numbers laid out like the centres of `other`, in the layout of this model's.
@@ -176,7 +185,7 @@ class Model:
         """The centres of a model with the same settings, in this one's space."""
         centers = self.in_layout(other, other.centers)
         projected = None if self.projection is None else self.space.place(centers)
-        return replace(self, centers=centers, projected_centers=projected)
+        return replace(self, centers=centers, projected_centers=projected, closed=other.closed)
 
     def _require_measurable(self, rows: Matrix, squared: Floats) -> None:
         """A bad value shows in its row's distance, which saves a pass over the rows."""

@@ -80,7 +80,8 @@ def _clusters(result: Verification, gallery: Gallery) -> str:
     headers = ["Cluster", "Status", "Share then", "Share now (95%)", "Moved (95%)", "Separated"]
     return f"""<h2>Each cluster</h2>
 {table(headers, cells)}
-<p>A cluster is <em>absent</em> if its share has clearly fallen below a fifth of what it was. It has
+<p>A cluster is <em>absent</em> if its share has clearly fallen below a fifth of what it was,
+without its neighbours' strays. Any other that has lost half of its share <em>shrank</em>. It has
 <em>moved</em> if its mean lies clearly more than a quarter of its radius from where it was; moves
 are given in radii. Otherwise it <em>recurs</em>, as any cut of featureless rows would.
 {SEPARATED}</p>"""

@@ -23,7 +23,7 @@ from samecluster.cli.summaries import say_changes, say_model, say_verification
     "n_clusters",
     type=number_or_word,
     metavar="N|auto",
-    help="How many clusters should have rows; auto adds new ones and retires those that are gone.",
+    help="How many clusters should have rows; auto follows arrivals, splits and losses.",
 )
 @click.option("--force", is_flag=True, help="Refit even a model that holds.")
 @tolerance_option

@@ -18,13 +18,15 @@ from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options, Settings
 
-Status = Literal["recurs", "moved", "absent", "retired", "too few rows to tell"]
+Status = Literal["recurs", "moved", "shrank", "absent", "retired", "too few rows to tell"]
 
 ABSENT = 0.2  # of its recorded share, with both intervals against it
+_STRAYS = 0.4  # of the way to the next cluster: about where the mean of its strays lies
+_SHRUNK = 0.5  # of its recorded share
 _ABSENT_UNRECORDED = 0.02  # of an equal share, for centres that came without their sizes
 _MOVED = 0.25  # of the cluster's RMS radius, beyond the interval
 _LEAST_ROWS = 3
-_RETURNED = 0.1  # of an equal share, beyond twice the strays that a retired centre drew
+RETURNED = 0.1  # of an equal share, beyond twice the strays that a retired centre drew
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class ClusterVerdict:
         Its id.
     name : str or None
         Its name.
-    status : {"recurs", "moved", "absent", "retired", "too few rows to tell"}
+    status : {"recurs", "moved", "shrank", "absent", "retired", "too few rows to tell"}
         What became of it. Any cut of featureless rows recurs too.
     separated : bool or None
         Whether the density falls towards each neighbour. None if the rows cannot tell, or are
@@ -112,19 +114,28 @@ def still_retired(fitted: FittedModel, labels: Labels, weights: Floats) -> list[
     """The retired clusters whose rows have not come back."""
     sizes = fitted.sample.cluster_sizes
     shares = np.bincount(labels, weights, len(sizes)) / weights.sum()
-    limits = 2 * sizes / sizes.sum() + _RETURNED / len(sizes)
+    limits = 2 * sizes / sizes.sum() + RETURNED / len(sizes)
     return [j for j in fitted.retired if shares[j] < limits[j]]
 
 
-def _is_absent(fitted: FittedModel, cluster: int, most: float, effect: float, z: float) -> bool:
-    """`most` is the upper end of its share now, and `effect` that share's design effect."""
+def squared_gap(points: Floats, own: int) -> float:
+    """From one of them to the next."""
+    return float(np.delete(squared_lengths(points - points[own]), own).min(initial=np.inf))
+
+
+def _share_kept(fitted: FittedModel, cluster: int, most: float, effect: float, z: float) -> float:
+    """The most of its recorded share that a cluster may still have.
+
+    `most` is the upper end of its share now, and `effect` that share's design effect.
+    """
     sample = fitted.sample
     points = fitted.model.points
     recorded = float(sample.cluster_sizes[cluster] / sample.cluster_sizes.sum())
     if np.isnan(recorded):
         is_copy = (points[:cluster] == points[cluster]).all(axis=1).any()
-        return not is_copy and most < _ABSENT_UNRECORDED / len(points)
-    return most < ABSENT * wilson(recorded, max(sample.effective_rows / effect, 1.0), z)[0]
+        return float(is_copy or most >= _ABSENT_UNRECORDED / len(points))
+    least = wilson(recorded, max(sample.effective_rows / effect, 1.0), z)[0]
+    return most / least if least > 0 else np.inf
 
 
 def cluster_verdicts(
@@ -151,7 +162,7 @@ def cluster_verdicts(
         effect = pool.design_effect(member)
         rows = pool.source_rows / effect if member.any() else pool.source_groups or pool.source_rows
         interval = wilson(float(shares[j]), max(rows, 1.0), z)
-        shift = margin = np.nan
+        shift = margin = noise = np.nan
         status: Status = "too few rows to tell"
         if pool.counts @ member >= _LEAST_ROWS and pool.n_units > 1:
             radius = np.sqrt(np.average(squared, weights=pool.weights * member))
@@ -163,8 +174,12 @@ def cluster_verdicts(
             status = "moved" if shift - margin > _MOVED else "recurs"
         if j in retired:
             status = "retired"
-        elif _is_absent(fitted, j, interval[1], effect, z):
+        elif (kept := _share_kept(fitted, j, interval[1], effect, z)) < ABSENT:
             status = "absent"
+        elif kept < 1 and shares[j] < _SHRUNK * recorded[j]:
+            # Where clusters touch, a centre whose rows are gone still draws its neighbours' strays.
+            way = np.sqrt(np.fmax(moves[j] ** 2 - noise, 0) / (squared_gap(then, j) or np.inf))
+            status = "absent" if kept * (1 - way / _STRAYS) < ABSENT else "shrank"
         found.append(
             ClusterVerdict(
                 j, fitted.names[j] if fitted.names else None, status, separated[j],

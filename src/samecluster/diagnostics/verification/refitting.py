@@ -6,14 +6,15 @@ from typing import Literal
 import numpy as np
 
 from samecluster import limits
-from samecluster.arrays import Floats, Ints, Labels
+from samecluster.arrays import Floats, Ints
+from samecluster.diagnostics.comparison import same_space
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.growth import Growth
-from samecluster.diagnostics.verification.recurrence import Status, cluster_verdicts
-from samecluster.diagnostics.verification.succession import VACANT, Succession, succession
+from samecluster.diagnostics.verification.growth import with_new_clusters
+from samecluster.diagnostics.verification.labelled_rows import NEW, LabelledRows
+from samecluster.diagnostics.verification.recurrence import RETURNED, Status, cluster_verdicts
+from samecluster.diagnostics.verification.succession import VACANT, inherited_names, succession
 from samecluster.diagnostics.verification.units import in_units_of_the_fit
 from samecluster.diagnostics.verification.verify import Evidence, Verification, fresh_fit
-from samecluster.errors import InputError
 from samecluster.fitting.fit import fit_quietly, report_on
 from samecluster.fitting.from_rows import rho_limit, with_names, with_record
 from samecluster.fitting.report.recording import tempered
@@ -28,7 +29,7 @@ from samecluster.sources.base import Source
 
 _MOST_ROWS = 100_000
 _MOST_VALUES = 4_000_000
-_COUNTED = ("inertia", "cluster_sizes", "cluster_means")
+_COUNTED = ("inertia", "cluster_sizes", "cluster_means", "n_hidden")
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,6 @@ def _whatever_the_order(pool: Pool, source: Source) -> Pool:
     )
 
 
-def _with_vacant(model: Model, centers: Floats) -> Model:
-    """`model`, with these centres after its own."""
-    components = None if model.projection is None else len(model.projection)
-    count = len(model.centers) + len(centers)
-    points = None
-    if model.projection is not None:
-        points = np.vstack([model.points, model.space.place(centers)])
-    return replace(
-        model,
-        settings=replace(model.settings, n_clusters=count, n_components=components),
-        centers=np.vstack([model.centers, centers]),
-        projected_centers=points,
-    )
-
-
 class Refitting:
     """One decision on a model, and its successor if it needs one."""
 
@@ -74,93 +60,90 @@ class Refitting:
         self._found = found
         self._evidence = evidence
         self._asked = asked
-        self._old = found.fitted
+        self._old = old = found.fitted
         self._pool = _whatever_the_order(evidence.pool, rows.source)
         self._as_at_fit, self._conversion = in_units_of_the_fit(
-            self._old, self._pool, evidence.columns, found.columns
+            old, self._pool, evidence.columns, found.columns
         )
-        self._n_before = sum(each.status != "retired" for each in found.clusters)
+        self._live = np.flatnonzero([each.status != "retired" for each in found.clusters])
+        self._grows = isinstance(asked.n_clusters, int) and asked.n_clusters > len(self._live)
+        kinds = {each.kind for each in found.columns} & {"unit", "new categories"}
+        self._is_outdated = bool(kinds) or self._as_at_fit is not self._pool or old.record is None
 
-    def _statuses(self, pool: Pool) -> list[Status]:
+    def _with_status(self, pool: Pool, *statuses: Status) -> list[int]:
         k = len(self._found.clusters)
         sizes = np.bincount(self._old.model.label(pool.rows), pool.weights, k).astype(np.float64)
-        return [each.status for each in cluster_verdicts(self._old, pool, sizes, is_new=False)]
+        verdicts = cluster_verdicts(self._old, pool, sizes, is_new=False)
+        return [each.cluster for each in verdicts if each.status in statuses]
 
-    def _live(self) -> Ints:
-        statuses = [each.status for each in self._found.clusters]
-        if self._as_at_fit is not self._pool:
-            statuses = self._statuses(self._as_at_fit)
-        return np.flatnonzero([status not in ("absent", "retired") for status in statuses])
-
-    def _moved(self, labels: Labels, ids: Succession) -> tuple[int, ...]:
-        """Judged without the rows of new clusters, which would pull the nearest old mean."""
-        if not ids.survivors:
-            return ()
-        stayed = np.flatnonzero(np.isin(labels, ids.order[list(ids.survivors)]))
-        statuses = self._statuses(self._pool.take(stayed))
-        return tuple(j for j in ids.survivors if statuses[j] in ("moved", "absent"))
+    def _starts(self) -> tuple[int, LabelledRows] | None:
+        """How many clusters to fit, and where in the old space to begin; None to keep the model."""
+        old, asked, pool = self._old, self._asked.n_clusters, self._as_at_fit
+        must_refit = self._asked.force or self._found.verdict == "does not hold"
+        count = asked if isinstance(asked, int) else len(self._live)
+        if not must_refit and count == len(self._live) and asked != "auto":
+            return None
+        rows = LabelledRows(old, pool, self._live)
+        absent = self._with_status(pool, "absent")
+        if old.record is not None and self._evidence.is_enough:
+            most = count if self._grows else count + len(absent)
+            rows = with_new_clusters(rows, limits.MAX_CLUSTERS if asked == "auto" else most)
+        if 0 < len(unmoved := np.flatnonzero(rows.ids[rows.labels] != NEW)) < len(pool):
+            absent += self._with_status(pool.take(unmoved), "absent")  # new rows may hide a loss
+        gone = np.flatnonzero(np.isin(rows.ids, absent))
+        if len(gone) < len(rows.ids):
+            rows = rows.changed(gone, [])
+        if asked == "auto":
+            is_same = {*rows.ids} == {*range(len(old.model.centers))} - {*old.retired}
+            return None if is_same and not must_refit else (len(rows.ids), rows)
+        count = max(count - self._grows * len(gone), 1)  # growing, they stay beside the others
+        return count, rows.cut_to(count) if count < len(rows.ids) else rows.split_to(count)
 
     def _laid_out(self, centers: Floats, like: Model) -> Floats:
         """Centres like the old ones, in the units of these rows and the layout of a refit."""
         old = self._old.model
         return like.in_layout(old, self._conversion.applied(centers, old.layout))
 
-    def _starts(self) -> tuple[int, Floats] | None:
-        """How many clusters to fit, and where in the old space to begin; None to keep the model."""
-        asked = self._asked.n_clusters
-        must_refit = self._asked.force or self._found.verdict == "does not hold"
-        count = asked if isinstance(asked, int) else self._n_before
-        if not must_refit and count == self._n_before and asked != "auto":
+    def _fresh(self, count: int) -> Fit:
+        """In the old space, so that costs compare from refit to refit, unless that is outdated."""
+        old, fit, source = self._old.model, self._evidence.refit, self._rows.source
+        fit = fit if count == len(self._live) else None
+        if self._is_outdated:
+            return fit or fresh_fit(source, old, count, self._options)
+        if fit and same_space(old, fit.model):
+            return fit
+        settings = replace(old.settings, init=None, n_clusters=count)
+        return fit_quietly(source, settings, self._options, old.space)
+
+    def _warm(self, starts: LabelledRows, fresh: Model) -> Fit | None:
+        """From the old centres. An earlier protocol borrows the steps of the first that has them.
+
+        Only a plain refresh of such a model goes without, so that it gives what its release gave.
+        """
+        old, own = self._old.model, fresh.settings
+        has_starts = "init" in own.terms.settings
+        if own.method == "coreset" or not own.goal.is_mean or len(starts.ids) != own.n_clusters:
             return None
-        live = self._live()
-        if count < len(live) and asked not in (None, "auto"):
-            raise InputError(
-                f"n_clusters={count} is below the {len(live)} clusters that still have rows, and "
-                "dropping one would shift the ids after it. Fit afresh, and line the new model up "
-                "with this one by `order`."
-            )
-        growth = Growth(self._old, self._as_at_fit, live, self._options.n_jobs)
-        has_grown = False
-        if self._old.record is not None and self._evidence.is_enough:
-            room = limits.MAX_CLUSTERS - len(self._found.clusters) + len(live)
-            has_grown = growth.take_up_new_rows(room if asked == "auto" else count)
-        if asked == "auto":
-            return (len(growth.points), growth.points) if must_refit or has_grown else None
-        if self._starts_warm():
-            growth.split_to(count)
-        return count, growth.points
+        if not has_starts and self._asked == Request(None, False):
+            return None
+        settings = replace(own, init="given", protocol=own.protocol if has_starts else None)
+        options = replace(self._options, start=self._laid_out(old.space.lift(starts.points), fresh))
+        fit = fit_quietly(self._rows.source, settings, options, fresh.space)
+        if has_starts:
+            return fit
+        sample = replace(fit.sample, trace={})
+        return replace(fit, model=replace(fit.model, settings=own), sample=sample)
 
-    def _starts_warm(self) -> bool:
-        """A start needs a protocol that knows one, and a plain refresh keeps the model's own."""
-        settings = self._old.model.settings
-        is_plain = self._asked == Request(None, False)
-        may_start = "init" in settings.terms.settings or not is_plain
-        return may_start and settings.method != "coreset"
-
-    def _fit(self, count: int, starts: Floats) -> Fit:
-        """From the old centres, which keeps most ids, unless a fresh fit is clearly better."""
+    def _held(self, starts: LabelledRows, refit: Fit) -> Fit:
+        """The starts as they are, so that a cluster which nothing touched keeps its very centre."""
         old = self._old.model
-        source = self._rows.source
-        fresh = self._evidence.refit
-        if fresh is None or count != self._n_before:
-            fresh = fresh_fit(source, old, count, self._options)
-        if not self._starts_warm() or len(starts) != count:
-            return fresh
-        kinds = {each.kind for each in self._found.columns}
-        is_converted = self._as_at_fit is not self._pool
-        is_outdated = is_converted or self._old.record is None or kinds & {"unit", "new categories"}
-        prepared = fresh.model if is_outdated else old
-        components = None if prepared.projection is None else len(prepared.projection)
-        settings = replace(
-            old.settings, init="given", n_clusters=count, n_components=components, protocol=None
-        )
-        options = replace(self._options, start=self._laid_out(old.space.lift(starts), prepared))
-        warm = fit_quietly(source, settings, options, prepared.space)
-        if self._cost_over(warm.unrounded, fresh.unrounded) > 1 + self._found.tolerance / 2:
-            return fresh
-        if is_outdated or self._asked.force or self._asked.n_clusters is None:
-            return warm
-        return self._only_grown(warm, starts) or warm
+        centers = old.space.lift(starts.points)
+        centers = np.where(starts.ids[:, None] == NEW, centers, old.centers[starts.ids])
+        points = None if old.projection is None else starts.points
+        model = replace(refit.model, centers=centers, projected_centers=points)
+        cost = max(self._cost_over(model, refit.unrounded), 1.0)
+        sample = replace(refit.sample, rounding_cost=cost, rho=None, same_id=None)
+        return replace(refit, model=model, sample=sample, twin=None)
 
     def _cost_over(self, model: Model, rival: Model) -> float:
         """On these rows, in the space of `model`."""
@@ -171,53 +154,76 @@ class Refitting:
         )
         return goal.cost_over(*distances)
 
-    def _only_grown(self, warm: Fit, starts: Floats) -> Fit | None:
-        """The old centres as they are, beside the new ones, if that is about as good as a refit."""
-        old = self._old.model
-        own = old.distance.nearest(starts)[0]
-        is_old = (starts == old.points[own]).all(axis=1)
-        centers = np.where(is_old[:, None], old.centers[own], old.space.lift(starts))
-        points = None if old.projection is None else starts
-        model = replace(warm.model, centers=centers, projected_centers=points)
-        cost = self._cost_over(model, warm.unrounded)
-        if cost > self._found.recorded_ratio + self._found.tolerance / 2:
-            return None
-        sample = replace(warm.sample, rounding_cost=max(cost, 1.0), rho=None, same_id=None)
-        return self._reported(replace(warm, model=model, sample=sample))
+    def _order(self, fit: Fit) -> Ints:
+        labels = fit.model.label(self._pool.rows)
+        return succession(self._old, self._as_at_fit, labels, len(fit.model.centers))
 
-    def _reported(self, fit: Fit) -> Fit:
-        """A fit whose centres were changed, with what these rows say about them."""
-        model, sample = report_on(self._rows.source, fit.model, self._options)
-        counted = {name: getattr(sample, name) for name in _COUNTED}
-        return replace(fit, model=model, sample=replace(fit.sample, **counted))
+    def _fit(self, count: int, starts: LabelledRows) -> Fit:
+        """The first of these that costs little more than the next: held, warm and fresh centres."""
+        allowed = self._found.tolerance / 2
+        fit = self._fresh(count)
+        warm = self._warm(starts, fit.model)
+        if warm and (self._grows or self._cost_over(warm.unrounded, fit.unrounded) <= 1 + allowed):
+            fit = warm
+        # Only a fit hides the centre of a cluster of one row.
+        shows_row = any(len(starts.members[j]) < 2 for j in np.flatnonzero(starts.ids == NEW))
+        is_asked = self._asked.n_clusters is not None and len(starts.ids) == count
+        if self._is_outdated or shows_row or not is_asked:
+            return fit
+        held = self._held(starts, fit)
+        is_cheap = held.sample.rounding_cost <= self._found.recorded_ratio + allowed
+        saves_ids = self._grows and len(self._order(held)) < len(self._order(fit))
+        return held if saves_ids or (is_cheap and not self._asked.force) else fit
 
-    def _in_order(self, fit: Fit, ids: Succession) -> FittedModel:
-        old = self._old
-        order = ids.order.copy()
-        if ids.vacant:
-            vacant = self._laid_out(old.model.centers[list(ids.vacant)], fit.model)
-            order[order == VACANT] = len(fit.model.centers) + np.arange(len(vacant))
-            fit = self._reported(replace(fit, model=_with_vacant(fit.model, vacant)))
-        new = FittedModel(fit.model, fit.sample)
+    def _with_vacant(self, model: Model, vacant: Ints, retired: Ints) -> Model:
+        """`model`, and then those old centres. A retired one that would draw rows is closed."""
+        centers = self._laid_out(self._old.model.centers[vacant], model)
+        first, count = len(model.centers), len(model.centers) + len(vacant)
+        components = points = None
+        if model.projection is not None:
+            components = len(model.projection)
+            points = np.vstack([model.points, model.space.place(centers)])
+        model = replace(
+            model,
+            settings=replace(model.settings, n_clusters=count, n_components=components),
+            centers=np.vstack([model.centers, centers]),
+            projected_centers=points,
+        )
+        drawn = np.bincount(model.label(self._pool.rows), self._pool.weights, count)
+        is_busy = drawn[first:] >= RETURNED * drawn.mean()
+        is_closed = np.isin(vacant, retired) & (is_busy | np.isin(vacant, self._old.model.closed))
+        return replace(model, closed=tuple((first + np.flatnonzero(is_closed)).tolist()))
+
+    def _in_order(self, fit: Fit, order: Ints) -> FittedModel:
+        old, first = self._old, len(fit.model.centers)
+        vacant = np.flatnonzero(order == VACANT)
+        retired = vacant[np.isin(vacant, old.retired)] if self._grows else vacant
+        model = self._with_vacant(fit.model, vacant, retired) if len(vacant) else fit.model
+        model, counted = report_on(self._rows.source, model, self._options)
+        sample = replace(fit.sample, **{name: getattr(counted, name) for name in _COUNTED})
+        # Where a cluster was tells whether a later one is its return.
+        sample.cluster_means[first:] = self._laid_out(old.sample.cluster_means[vacant], model)
+        order[vacant] = first + np.arange(len(vacant))
+        new = renumbered(FittedModel(model, sample, twin=None if len(vacant) else fit.twin), order)
         return replace(
-            with_names(renumbered(new, order), self._rows, warn=not ids.vacant),
+            with_names(new, self._rows, warn=not len(vacant)),
             ancestors=old.lineage,
-            names=ids.names(old.names),
-            retired=ids.vacant,
+            names=old.names and inherited_names(old.names, len(order)),
+            retired=tuple(retired.tolist()),
             offered=old.offered if old.columns or not self._rows.columns else None,
             rho_limit=rho_limit(self._options),
         )
 
-    def successor(self) -> tuple[FittedModel, Succession, tuple[int, ...]] | None:
-        """The new model, its ids, and those that moved; None if the old one is to stay."""
+    def moved(self, new: FittedModel) -> tuple[int, ...]:
+        """Judged without the rows of new clusters, which would pull the nearest old mean."""
+        survivors = np.setdiff1d(np.arange(len(self._found.clusters)), new.retired)
+        stayed = np.flatnonzero(np.isin(new.model.label(self._pool.rows), survivors))
+        moved = self._with_status(self._pool.take(stayed), "moved", "absent") if len(stayed) else []
+        return tuple(j for j in moved if j in survivors)
+
+    def successor(self) -> FittedModel | None:
+        """None if the old model is to stay."""
         if (starts := self._starts()) is None:
             return None
         fit = self._fit(*starts)
-        labels = fit.model.label(self._pool.rows)
-        may_grow = self._asked.n_clusters == "auto"
-        ids = succession(self._old, self._as_at_fit, labels, starts[0], may_grow)
-        return (
-            with_record(self._in_order(fit, ids), self._rows.source),
-            ids,
-            self._moved(labels, ids),
-        )
+        return with_record(self._in_order(fit, self._order(fit)), self._rows.source)

@@ -2,11 +2,9 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from samecluster import limits
 from samecluster.arrays import Floats
@@ -19,10 +17,14 @@ from samecluster.diagnostics.verification.verify import Verification, verify_sou
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
+from samecluster.fitting.preparation.prepare import require_enough_rows
 from samecluster.inputs.rows import Rows
 from samecluster.model.parameters import one_of, whole_number
+from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
 from samecluster.model.settings import Options
+from samecluster.passes.extents import survey_any
+from samecluster.sources.base import Source
 
 _UNSAVED_PARAMETERS = ("oracle", "rho", "weight_kind", "n_jobs", "verbose")
 
@@ -44,11 +46,15 @@ class Refresh(Result):
     added : tuple of int
         The ids of new clusters.
     retired : tuple of int
-        The ids whose clusters are gone. One that is not in `added` too keeps its place and centre.
+        The ids whose clusters are gone, or were merged into others. They keep their places.
     moved : tuple of int
         The ids of surviving clusters whose rows had clearly moved.
     migration : ndarray or None
         The weight of the rows that had id i and have id j, at [i, j]. None if the model was kept.
+    went_to : dict of int to int
+        For each old id that has rows here, the id that most of them have now. Empty if kept.
+    came_from : dict of int to int
+        For each id in `added`, the old id that most of its rows had.
     verification : Verification
         What `verify` found of the old model, with the columns that changed.
 
@@ -57,7 +63,7 @@ class Refresh(Result):
     >>> import numpy as np
     >>> from samecluster import ReplicableKMeans, refresh
     >>> rows = np.random.default_rng(0).normal(size=(900, 2)) + [[0, 0], [9, 0], [0, 9]] * 300
-    >>> model = ReplicableKMeans(3, rho=1).fit(rows).set_cluster_names(["a", "b", "c"])
+    >>> model = ReplicableKMeans(3).fit(rows).set_cluster_names(["a", "b", "c"])
     >>> result = refresh(model, rows[model.labels_ != 1], n_clusters="auto")
     >>> result.retired, result.added, result.model.cluster_names_
     ((1,), (), ('a', 'b', 'c'))
@@ -74,6 +80,8 @@ class Refresh(Result):
     retired: tuple[int, ...] = ()
     moved: tuple[int, ...] = ()
     migration: Floats | None = None
+    went_to: dict[int, int] = field(default_factory=dict)
+    came_from: dict[int, int] = field(default_factory=dict)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path | None:
         """Write the model. One that was kept is copied from its file, byte for byte.
@@ -94,7 +102,7 @@ class Refresh(Result):
         --------
         >>> from samecluster import ReplicableKMeans, refresh
         >>> rows = [[0], [0], [9]]
-        >>> refresh(ReplicableKMeans(2, rho=1).fit(rows), rows).save("model.json")
+        >>> refresh(ReplicableKMeans(2).fit(rows), rows).save("model.json")
         """
         if self.kept_file is None:
             copy = None if self.kept else keep_earlier(path, self.previous_fingerprint)
@@ -114,14 +122,9 @@ def _estimator_like(model: ModelLike, new: FittedModel) -> ReplicableEstimator:
     return successor
 
 
-def _warn_of_lost_names(old: FittedModel, lost: set[int]) -> None:
-    for j in sorted(lost) if old.names else ():
-        warnings.warn(
-            f"The name {old.required_names()[j]!r} is retired: cluster {j} now holds other rows. "
-            "Name it anew, or pass n_clusters='auto' to let the model grow.",
-            DataWarning,
-            stacklevel=4,
-        )
+def _require_possible(model: Model, n_clusters: int, source: Source) -> None:
+    replace(model.settings, n_clusters=n_clusters).components(model.centers.shape[1])
+    require_enough_rows(survey_any(source, allow_blanks=model.space.allows_blanks), n_clusters)
 
 
 def _refresh_rows(
@@ -138,14 +141,11 @@ def _refresh_rows(
     found, evidence = verify_source(old, rows.source, tolerance, options)
     previous = old.model.fingerprint
     refitting = Refitting(rows, options, found, evidence, asked)
-    if (successor := refitting.successor()) is None:
+    if (new := refitting.successor()) is None:
         same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
         return Refresh(True, previous, previous, 1.0, found, same, content)
-    new, ids, moved = successor
-    ended = np.setdiff1d(np.arange(len(old.model.centers)), ids.survivors).tolist()
-    retired = tuple(j for j in ended if j not in old.retired or j in ids.added)
-    _warn_of_lost_names(old, {*retired} & {*ids.added})
     migration = migration_table(rows.source, old.model, new.model)
+    added = tuple(range(*migration.shape))
     return Refresh(
         kept=False,
         fingerprint=new.model.fingerprint,
@@ -153,9 +153,11 @@ def _refresh_rows(
         same_id=same_id_share(migration),
         verification=found,
         model=_estimator_like(model, new),
-        added=ids.added,
-        retired=retired,
-        moved=moved,
+        added=added,
+        retired=tuple(j for j in new.retired if j not in old.retired),
+        went_to={j: int(own.argmax()) for j, own in enumerate(migration) if own.any()},
+        came_from={j: int(migration[:, j].argmax()) for j in added},
+        moved=refitting.moved(new),
         migration=migration,
     )
 
@@ -174,8 +176,9 @@ def refresh(
 ) -> Refresh:
     """Keep a model unless `verify` finds that it does not hold, or it must grow; then refit it.
 
-    Surviving clusters keep their ids and names, and new ones come last. A name never passes to
-    other rows. The new model lists its ancestors. Nothing is written until the result's `save`.
+    An id and its name go to the cluster that is most like the old one, and one with no parent gets
+    a new id. The new model keeps the protocol, and the scales unless a column has a new unit or
+    new categories. It lists its ancestors. Nothing is written until the result's `save`.
 
     Parameters
     ----------
@@ -186,8 +189,9 @@ def refresh(
     sample_weight : array of shape (n_samples,), or a column's name, default=None
         As in `fit`. By default, the column that weighted the model's rows.
     n_clusters : int, "auto" or None, default=None
-        How many clusters should have rows. None keeps their number. "auto" adds one for each
-        compact group of far rows, and retires those that are absent.
+        How many clusters should have rows. None keeps their number. A larger number retires none,
+        and a smaller one those that matter least. "auto" adds the clusters that have arrived or
+        split off, and retires those whose rows are gone.
     force : bool, default=False
         Refit even a model that holds.
     groups : labels of shape (n_samples,), or a column's name, default=None
@@ -209,7 +213,7 @@ def refresh(
     >>> import numpy as np
     >>> from samecluster import ReplicableKMeans, refresh
     >>> rows = np.random.default_rng(0).normal(size=(900, 2)) + [[0, 0], [9, 0], [0, 9]] * 300
-    >>> model = ReplicableKMeans(2, rho=1).fit(rows[rows[:, 1] < 4.5])
+    >>> model = ReplicableKMeans(2).fit(rows[rows[:, 1] < 4.5])
     >>> refresh(model, rows, n_clusters="auto").added
     (2,)
     """
@@ -228,5 +232,7 @@ def refresh(
         )
     options = options_of(model, old, weight_kind, n_jobs)
     with open_like(old, X, sample_weight, options.n_jobs, groups) as rows:
+        if isinstance(count, int):
+            _require_possible(old.model, count, rows.source)
         asked = Request(count, bool(force))
         return _refresh_rows(model, old, rows, tolerance, rows.options(options), asked)

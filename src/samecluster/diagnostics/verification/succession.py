@@ -1,102 +1,96 @@
 """Which cluster of a refit takes each old id. A name goes only with the rows that it named."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats, Ints, Labels
-from samecluster.diagnostics.measures.agreement import cross_table
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.recurrence import ABSENT
+from samecluster.diagnostics.verification.labelled_rows import LabelledRows
+from samecluster.diagnostics.verification.recurrence import squared_gap
 from samecluster.exact.distances import pairwise
-from samecluster.model.distance import Distance
-from samecluster.model.ordering import match_centers
 from samecluster.model.sample import FittedModel
 
-_INHERITED = 0.4  # of a successor's rows; short of half, so that one of two merged clusters stays
+_NEAR = 0.5  # of the way to the next old cluster
+_STAYED = 0.3  # likewise
+_NEAR_RADII = 2.0  # rows count half from there on, or from this many radii if that is less
+_SURELY_OWN = 0.8  # of its recorded share, where new rows may be what moved its heir
+_LEAST_SHARE = 0.1  # of an equal one, which a retired cluster is taken to have had
 VACANT = -1
 
 
-@dataclass(frozen=True, eq=False)
-class Succession:
-    order: Ints  # for each id, its cluster in the refit, or `VACANT` if it keeps its old centre
-    survivors: tuple[int, ...]  # the ids whose clusters are those that they were
-
-    @property
-    def vacant(self) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(self.order == VACANT).tolist())
-
-    @property
-    def added(self) -> tuple[int, ...]:
-        return tuple(sorted(set(range(len(self.order))) - {*self.survivors, *self.vacant}))
-
-    def names(self, old: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        """A new cluster is called by its id until the user names it."""
-        if old is None:
-            return None
-        names = [*old, *[""] * (len(self.order) - len(old))]
-        for j in self.added:
-            names[j] = f"cluster {j}"
-            while names[j] in old:
-                names[j] = f"new {names[j]}"
-        return tuple(names)
+def inherited_names(old: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """A new cluster is called by its id until the user names it."""
+    names = [*old, *(f"cluster {j}" for j in range(len(old), count))]
+    for j in range(len(old), count):
+        while names[j] in old:
+            names[j] = f"new {names[j]}"
+    return tuple(names)
 
 
-def _heirs(old: FittedModel, pool: Pool, labels: Labels, means: Floats) -> dict[int, int]:
-    """A successor holds rows that the old cluster would have had, and lies near it.
+class _Claim(NamedTuple):
+    """An old cluster's, on the cluster of the refit that is most like it."""
 
-    Near means within half the way to the next old centre, or with rows that are mostly not far.
+    strength: float
+    heir: int
+    cluster: int
+    share: float  # of all rows: its own in the heir
+    near: Floats  # by cluster of the refit: the share of its rows there, if their mean is near
+
+
+def _claim(rows: LabelledRows, place: int, labels: Labels, heir_means: Floats) -> _Claim:
+    """The old model labels a new group's rows too, so a count of rows alone would mislead.
+
+    Rows count only up to the cluster's recorded share, and for less the farther their mean is from
+    its own. They must lie near it, or be one part of rows that together do, as after a split.
     """
-    points = old.model.points
-    shape = len(points), len(means)
-    own, squared = old.model.nearest(pool.rows)
-    table = cross_table(own, labels, pool.weights, shape)
-    moves = np.sqrt(pairwise(points, means))
-    gaps = np.sqrt(np.min(pairwise(points, points) + np.diag(np.full(len(points), np.inf)), axis=1))
-    if old.record is None:
-        is_usual = moves < recorded_distance(old)
-    else:
-        far = cross_table(own, labels, pool.weights * old.beyond(own, squared), shape)
-        is_usual = far < table / 2
-    is_near = is_usual | (moves < gaps[:, None] / 2)
-    claims = table * is_near * (table >= _INHERITED * table.sum(axis=0))
-    pairs = zip(*linear_sum_assignment(claims, maximize=True), strict=True)
-    return {int(j): int(heir) for j, heir in pairs if claims[j, heir] > 0}
+    fitted, own, then = rows.fitted, rows.members[place], rows.means[[place]]
+    heirs, parts = np.unique(labels[own], return_inverse=True)
+    weights = np.bincount(parts, rows.pool.weights[own])
+    anywhere = rows.distance(np.repeat(then, len(heirs), axis=0))
+    means = anywhere.means(rows.placed[own], rows.pool.weights[own], parts.astype(np.int32))
+    means = np.vstack([means, weights @ means / weights.sum()])
+    shares = np.append(weights, weights.sum()) / rows.pool.weights.sum()
+    recorded = max(rows.recorded_shares[place], _LEAST_SHARE / len(rows.ids))
+
+    square, gap = recorded_distance(fitted) ** 2, squared_gap(rows.means, place)
+    noise = 1 / (shares * rows.pool.n_units) + 1 / (recorded * rows.n_recorded)
+    moves = np.maximum(pairwise(then, means)[0] - square * noise, 0)
+    is_near = moves <= _NEAR**2 * gap
+    scale = max(min(_NEAR**2 * gap, _NEAR_RADII**2 * square), 1e-300)
+    strengths = np.minimum(shares, recorded) * (scale / (scale + np.minimum(moves, scale)))
+    strengths *= is_near | is_near[-1]
+    best = strengths[:-1].argmax()
+    has_stayed = pairwise(then, heir_means[heirs])[0] - square * noise[:-1] <= _STAYED**2 * gap
+    shares = np.minimum(shares[:-1], np.where(has_stayed, 1, _SURELY_OWN * recorded))
+    near = np.bincount(heirs, shares * is_near[:-1], len(heir_means)).astype(np.float64)
+    return _Claim(strengths[best], heirs[best], rows.ids[place], shares[best], near)
 
 
-def succession(
-    old: FittedModel, pool: Pool, labels: Labels, n_refitted: int, may_grow: bool
-) -> Succession:
-    """`labels` are the refit's, for the rows of `pool`, which are in the units of `old`.
+def succession(old: FittedModel, pool: Pool, labels: Labels, n_refitted: int) -> Ints:
+    """For each id, its cluster in the refit, or `VACANT`.
 
-    An id without a successor stays vacant if the refit has too few clusters to fill it, or if the
-    model `may_grow` and its old centre would draw almost no rows. Otherwise it is used again.
+    `labels` are the refit's, for the rows of `pool`, which are in the units of `old`.
+    Each of its clusters goes to the strongest claim, unless it holds more rows that are near no
+    old cluster. A retired id may claim one that is left. The rest get new ids, the largest first.
     """
-    space = old.model.space
-    points = old.model.points
-    placed = space.apply(pool.rows)
-    anywhere = Distance(space, np.repeat(points[:1], n_refitted, axis=0))
-    means = anywhere.means(placed, pool.weights, labels)
-    heirs = _heirs(old, pool, labels, means)
-    ended = np.setdiff1d(np.arange(len(points)), list(heirs)).astype(np.int64)
-    arrived = np.setdiff1d(np.arange(n_refitted), list(heirs.values())).astype(np.int64)
-
-    beside = Distance(space, np.vstack([means, points[ended]])).nearest(placed)[0]
-    drawn = np.bincount(beside, pool.weights, n_refitted + len(ended))[n_refitted:]
-    shares = old.sample.cluster_sizes / old.sample.cluster_sizes.sum()
-    is_retired = np.isin(ended, old.retired)
-    is_gone = is_retired | (drawn / pool.weights.sum() <= ABSENT * shares[ended])
-    n_vacant = max(len(points) - n_refitted, int(is_gone.sum()) if may_grow else 0)
-    reused = np.sort(ended[np.lexsort((drawn, ~is_gone, ~is_retired))][n_vacant:])
-
-    order = np.full(len(points), VACANT)
-    order[list(heirs)] = list(heirs.values())
-    if len(reused):
-        places, chosen = match_centers(points[reused], means[arrived])
-        order[reused[places]] = arrived[chosen]
-    last = np.setdiff1d(arrived, order)
+    old = replace(old, model=replace(old.model, closed=()))
+    every = np.arange(len(old.model.centers))
+    live = np.setdiff1d(every, old.retired)
     sizes = np.bincount(labels, pool.weights, n_refitted)
-    order = np.concatenate([order, last[np.argsort(-sizes[last], kind="stable")]])
-    return Succession(order, tuple(sorted(heirs)))
+    order = np.full(len(every), VACANT)
+    for claimants, rivals in ((live, live), (old.retired, every)):
+        rows = LabelledRows(old, pool, rivals)
+        places = [i for i, j in enumerate(rivals) if j in claimants and len(rows.members[i])]
+        anywhere = rows.distance(np.repeat(rows.points[:1], n_refitted, axis=0))
+        heir_means = anywhere.means(rows.placed, pool.weights, labels)
+        claims = [_claim(rows, place, labels, heir_means) for place in places]
+        strangers = sizes / sizes.sum() - np.sum([claim.near for claim in claims], axis=0)
+        for strength, heir, j, share, near in sorted(claims, key=lambda claim: -claim.strength):
+            is_parent = strength > 0 and share >= strangers[heir] + near[heir] - share
+            if is_parent and heir not in order:
+                order[j] = heir
+    last = np.setdiff1d(np.arange(n_refitted), order)
+    return np.append(order, last[np.argsort(-sizes[last], kind="stable")])

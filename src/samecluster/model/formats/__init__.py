@@ -32,6 +32,7 @@ def _record_fields(record: Record) -> dict[str, Any]:
     return {
         "independent_rows": record.n_rows,
         "far_distances": record.far_distances.tolist(),
+        "widths": _plain(record.widths),
         "explained": record.explained.share,
         "shuffled_explained": record.explained.shuffled,
         "explained_error": record.explained.error,
@@ -79,7 +80,7 @@ def write_model(fitted: FittedModel, path: str | os.PathLike[str], overwrite: bo
         **_fields(fitted, as_they_are),
         "cluster_names": fitted.names,
         "categories": {str(c): list(names.values()) for c, names in fitted.categories.items()},
-        "model": {"settings": model.settings.covered, **_fields(model, ARRAY_FIELDS)},
+        "model": {"settings": model.settings.covered, **_fields(model, (*ARRAY_FIELDS, "closed"))},
         "sample": _fields(sample, (part.name for part in fields(sample))),
         "record": fitted.record and _record_fields(fitted.record),
         "twin": fitted.twin and _twin_fields(fitted.twin),

@@ -20,7 +20,7 @@ _WHOLE_FIELDS = {
     "format_version", "n_clusters", "seed", "n_components", "protocol", "n_rows", "n_columns",
     "n_init", "max_iter", "n_iter", "n_groups", "found_at", "categorical", "transforms",
     "retired", "by_value", "n_empty_rows", "n_hidden", "min_count", "n_subjects", "n_drawn_in",
-    "counts",
+    "counts", "closed",
 }  # fmt: skip
 
 

@@ -41,7 +41,7 @@ def _model_from(part: dict[str, Any], n_columns: int) -> Model:
     arrays |= {name: finite_array(part[name], name, *shape) for name, shape in shapes.items()}
     if np.min(arrays.get("scales", 1.0)) <= 0:
         raise InputError("scales should be positive")
-    return Model(settings, **arrays)
+    return Model(settings, **arrays, closed=places(part.get("closed", []), "closed", k))
 
 
 def _curves_from(values: Any, k: int) -> Floats:
@@ -89,6 +89,7 @@ def _record_from(part: dict[str, Any], model: Model) -> Record:
         finite_array(part["far_distances"], "far_distances", len(model.centers)),
         Explained(*finite_array(explained, "explained", 3).tolist()),
         real_number("independent_rows", part["independent_rows"], "above 0", lambda n: n > 0),
+        optional(part, "widths", finite_array, "widths", len(model.centers)),
     )
 
 

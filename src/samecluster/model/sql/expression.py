@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.model.blank_codes import Code, as_stored
 from samecluster.model.categories import BLANK, OTHER
@@ -239,11 +240,9 @@ class Writer:
             ]
         )
 
-    def _nearest_by_loops(self, features: Sequence[_Feature]) -> str:
+    def _nearest_by_loops(self, features: Sequence[_Feature], points: Floats) -> str:
         """Each feature and each centre is written once, as a list."""
-        centers = ",\n    ".join(
-            _in_fours(list(map(number, point))) for point in self._model.points
-        )
+        centers = ",\n    ".join(_in_fours(list(map(number, point))) for point in points)
         four = _sum([self._term(f"_pair[1][{i}]", f"_pair[2][{i}]") for i in range(1, 5)])
         score = f"LIST_SUM([{four} FOR _pair IN LIST_ZIP(_row, _centre)])"
         row = _in_fours(list(map(str, features)))
@@ -263,13 +262,16 @@ class Writer:
 
     def expression(self) -> str:
         features = self._features()
-        points = self._model.points
+        ids = [j for j in range(len(self._model.centers)) if j not in self._model.closed]
+        points = self._model.points[ids]
         n_terms = points.size * (1 if self._space.projection is None else len(self._scales))
         if self._dialect.has_lists and n_terms > _MOST_TERMS_WRITTEN_OUT:
-            text = self._nearest_by_loops(features)
+            text = self._nearest_by_loops(features, points)
         else:
             self._require_room(2 * len(points) * sum(len(str(each)) for each in features))
             text = self._first_least([self._score(features, point) for point in points.tolist()])
+        if self._model.closed:
+            text = f"CASE {text}{''.join(f' WHEN {i} THEN {j}' for i, j in enumerate(ids))} END"
         if guards := "".join(f"\n  WHEN {test} THEN NULL" for test in self._refused()):
             text = f"CASE{guards}\n  ELSE {text}\nEND"
         self._require_room(len(text.encode()))

@@ -12,6 +12,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels
 from samecluster.fitting.report.recording.columns import ColumnKernel, rounded
 from samecluster.fitting.report.recording.shuffling import explained_by
+from samecluster.fitting.report.recording.widths import cluster_widths
 from samecluster.model.placing import readable
 from samecluster.model.record import FAR_SHARE, ColumnSummary, Explained, Record
 from samecluster.model.replicable import Model
@@ -100,9 +101,11 @@ def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     labels, squared = model.nearest(few.rows)
     summary = columns.summary(sums)
     explained = explained_by(model, few.rows, weights, squared, n_rows)
+    placed = model.distance.completed(model.space.apply(few.rows), labels)
     return Record(
         _without_lone_rows(summary, sample) if sample.n_hidden else summary,
         rounded(_far_distances(labels, squared, weights, sample)),
         Explained(*rounded(np.array(astuple(explained)), 1.0).tolist()),
         float(max(1, round(min(n_rows, sample.independent_rows)))),
+        rounded(cluster_widths(placed, weights, labels, squared, len(model.centers))),
     )
