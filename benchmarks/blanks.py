@@ -32,6 +32,7 @@ def known_squares(rows: Floats, centers: Floats) -> Floats:
 
 
 def fit(rows: Floats, seed: int, k: int = K, **parameters: object) -> ReplicableKMeans:
+    parameters = {"method": "direct"} | parameters
     return ReplicableKMeans(k, random_state=seed, rho=1, n_jobs=1, **parameters).fit(rows)
 
 

@@ -81,7 +81,7 @@ def one_pair(name: str, arguments: argparse.Namespace, seed: int) -> Outcome:
     )
     with threadpool_limits(1):
         before = time.process_time()
-        model = estimator.fit(ours, sample_weight=our_counts)
+        model = estimator.fit(ours, sample_weight=our_counts).rounded()
         start = time.process_time()
         effort = arguments.effort
         if arguments.shift and is_refused_anyway(model, theirs, their_counts):

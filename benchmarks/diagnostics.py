@@ -24,7 +24,7 @@ PARTS = ["plan", "verify"]
 
 def fit_sample(case: Case, n: int, seed: int, site: int, jobs: int | None) -> FittedModel:
     source = ArraySource(*case.sample(n, seed, site), jobs)
-    settings = Settings(case.k, seed=seed, **case.parameters)
+    settings = Settings(case.k, seed=seed, method="direct", **case.parameters)
     fit = fit_source(source, settings, Options(n_jobs=jobs, estimate_rho=False))
     return FittedModel(fit.model, fit.sample)
 

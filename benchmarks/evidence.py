@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.cases import CASES
 from benchmarks.populations import package_file, standardised
 from benchmarks.reporting import print_header, print_row, rate_with_interval
-from benchmarks.tables import quiet, run_parts
+from benchmarks.tables import direct, run_parts
 from samecluster import DataWarning, certify, verify
 
 
@@ -19,8 +19,8 @@ def groups(seeds: range) -> None:
     found = []
     for seed in seeds:
         first = np.isin(subjects, np.random.default_rng(seed).permutation(np.unique(subjects))[:5])
-        a = quiet(3, random_state=seed).fit(rows[first], groups=subjects[first])
-        b = quiet(3, random_state=seed).fit(rows[~first])
+        a = direct(3, random_state=seed).fit(rows[first], groups=subjects[first])
+        b = direct(3, random_state=seed).fit(rows[~first])
         check = verify(a, rows[~first], groups=subjects[~first])
         flags = check.verdict == "does not hold", check.population_changed, check.holds
         found.append((a.fingerprint_ != b.fingerprint_, *flags, a.rho_, b.rho_, a.rounding_cost_))
@@ -37,7 +37,7 @@ def absent(seeds: range) -> None:
     for seed in seeds:
         rng = np.random.default_rng(seed)
         first = centers[rng.choice(4, 20_000, p=[0.32, 0.32, 0.32, 0.04])]
-        model = quiet(4, random_state=seed).fit(first + rng.normal(size=first.shape))
+        model = direct(4, random_state=seed).fit(first + rng.normal(size=first.shape))
         check = verify(model, centers[rng.choice(3, 20_000)] + rng.normal(size=(20_000, 2)))
         gone = [each.cluster for each in check.clusters if each.status == "absent"]
         named += check.verdict == "does not hold" and gone == model.predict(centers[3:]).tolist()
@@ -61,7 +61,7 @@ def separation(seeds: range) -> None:
         for seed in seeds:
             k, d = 2 + seed % 5, (2, 3, 5, 10)[seed % 4]
             first, second = np.split(draw(np.random.default_rng(seed), k, d), 2)
-            model = quiet(k, random_state=seed).fit(first)
+            model = direct(k, random_state=seed).fit(first)
             answers += [each.separated for each in verify(model, second).clusters]
         rate, unknown = rate_with_interval(answers.count(True), len(answers)), answers.count(None)
         print_row([name, len(seeds), len(answers), rate, f"{unknown / len(answers):.0%}"])
@@ -71,7 +71,7 @@ def certificates(seeds: range) -> None:
     print_header("Case", "Rows", "Rounding cost", "`ratio_bound`", "Seconds")
     for name in ("china", "flights", "blobs", "moons", "watch"):
         rows = CASES[name].rows
-        model, start = quiet(CASES[name].k, random_state=seeds[0]).fit(rows), time.perf_counter()
+        model, start = direct(CASES[name].k, random_state=seeds[0]).fit(rows), time.perf_counter()
         bound, seconds = certify(model, rows).ratio_bound, time.perf_counter() - start
         print_row(
             [

@@ -21,9 +21,10 @@ FILE_ROWS = 10 * GROUP_ROWS
 FIT_ESTIMATOR = """
 import json, sys
 from samecluster import ReplicableKMeans
-model = ReplicableKMeans(int(sys.argv[2])).fit(sys.argv[1])
+model = ReplicableKMeans(int(sys.argv[2]), method="direct").fit(sys.argv[1])
 print(json.dumps({"fingerprint": model.fingerprint_, "n_rows": len(model.labels_)}))
 """
+DIRECT = ["--method", "direct"]
 
 
 def write_mixture(folder: Path, n_rows: int) -> None:
@@ -70,7 +71,17 @@ def measure(command: list[str]) -> tuple[dict, float, int]:
 def commands(data: Path) -> dict[str, list[str]]:
     path, k = str(data), str(N_CLUSTERS)
     return {
-        "`samecluster fit`": [sys.executable, "-m", "samecluster", "fit", path, "-k", k, "--json"],
+        "`samecluster fit`": [
+            sys.executable,
+            "-m",
+            "samecluster",
+            "fit",
+            path,
+            "-k",
+            k,
+            *DIRECT,
+            "--json",
+        ],
         "`ReplicableKMeans.fit`, with `labels_`": [sys.executable, "-c", FIT_ESTIMATOR, path, k],
     }
 

@@ -42,7 +42,7 @@ def main() -> None:
         case, matches, costs = CASES[name], 0, []
         best = ordinary_cost(case)
         for seed in range(FIRST_SEED, FIRST_SEED + pairs):
-            a, b = (fit.model for fit in fit_pair(case, case.n, seed, power=1))
+            a, b = (fit.model for fit in fit_pair(case, case.n, seed, power=1, method="direct"))
             matches += a.fingerprint == b.fingerprint
             costs.append(mean_distance(case.rows, a.centers) / best)
         rate = rate_with_interval(matches, pairs)

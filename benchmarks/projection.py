@@ -33,7 +33,10 @@ def main() -> None:
         for size in sizes:
             matches, costs = 0, []
             for seed in range(FIRST_SEED, FIRST_SEED + pairs):
-                a, b = (fit.model for fit in fit_pair(case, case.n, seed, n_components=size))
+                a, b = (
+                    fit.model
+                    for fit in fit_pair(case, case.n, seed, n_components=size, method="direct")
+                )
                 matches += a.fingerprint == b.fingerprint
                 costs.append(partition_cost(case.rows, a.label(case.rows)) / best)
             shown = size or f"none ({case.rows.shape[1]})"

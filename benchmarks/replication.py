@@ -59,13 +59,16 @@ def judge(
 
 
 def fit_pair(case: Case, n: int, seed: int, with_rho: bool = False, **changes: Any) -> list[Fit]:
-    """Fit two independent samples with one seed. Only the first estimates ρ, if asked to."""
+    """Fit two independent samples with one seed. Only the first estimates ρ, if asked to.
+
+    Samples too small to be rounded are judged by their twins.
+    """
     settings = Settings(case.k, seed=seed, **case.parameters, **changes)
     return [
         fit_source(
             ArraySource(*case.sample(n * factor, seed, site), n_jobs=1),
             settings,
-            Options(n_jobs=1, estimate_rho=with_rho and site == 0),
+            Options(n_jobs=1, estimate_rho=with_rho and site == 0, always_round=True),
         )
         for site, factor in enumerate((1, case.second_site))
     ]

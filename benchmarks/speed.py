@@ -65,8 +65,8 @@ def seconds(work: Callable[[int], object], repeats: int) -> float:
     return float(np.median(times))
 
 
-def ours(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
-    return ReplicableKMeans(k, random_state=seed).fit(rows)
+def ours(rows: Floats, k: int, seed: int, method: str = "auto") -> ReplicableKMeans:
+    return ReplicableKMeans(k, method=method, random_state=seed).fit(rows)
 
 
 def ordinary(rows: Floats, k: int, n_init: int, seed: int) -> KMeans:

@@ -118,7 +118,9 @@ def measure_pair(case: Case, seed: int, rivals: dict[str, Any], epsilon: float) 
 
 RIVALS = {
     "ordinary": lambda k, seed: KMeans(k, random_state=seed),
-    "direct": lambda k, seed: ReplicableKMeans(k, epsilon=0, rho=1, random_state=seed),
+    "direct": lambda k, seed: ReplicableKMeans(
+        k, method="direct", epsilon=0, rho=1, random_state=seed
+    ),
 }
 
 
@@ -155,7 +157,7 @@ def print_warm_start(name: str, seeds: range) -> None:
         centers = model.cluster_centers_.astype(second.dtype)
         followers = [
             steady(case.k, seed, init=model),
-            ReplicableKMeans(case.k, init=model, random_state=seed),
+            ReplicableKMeans(case.k, method="direct", init=model, random_state=seed),
             KMeans(case.k, init=centers),
         ]
         whole = variance(others) / others.shape[0]

@@ -19,7 +19,7 @@ from benchmarks.reporting import mean_with_interval, print_header, print_row, ra
 from samecluster import ReplicableKMeans, confirm
 from samecluster.arrays import Floats, Labels
 
-quiet = partial(ReplicableKMeans, rho=1)
+direct = partial(ReplicableKMeans, method="direct", rho=1)
 MIXED = {
     "scale": "std",
     "transforms": {"carat": "log", "price": "log"},
@@ -39,7 +39,7 @@ def scales(seeds: range) -> None:
         exact, costs, negative = standardised(rows), [], 0
         best = reference_cost(exact, k)
         for seed in seeds:
-            model = quiet(k, scale="std", random_state=seed).fit(rows)
+            model = direct(k, scale="std", random_state=seed).fit(rows)
             centers = (model.cluster_centers_ - rows.mean(axis=0)) / rows.std(axis=0)
             costs.append(cost_of(exact, centers, model.labels_) / best)
             negative += (model.cluster_centers_[:, rows.min(axis=0) >= 0] < 0).any()
@@ -63,7 +63,7 @@ def mixed(seeds: range) -> None:
     best, costs, outcomes = reference_cost(exact, 5), [], []
     for seed in seeds:
         shuffled = table.sample(frac=1, random_state=seed)
-        model = quiet(5, random_state=seed, **MIXED).fit(shuffled[::2])
+        model = direct(5, random_state=seed, **MIXED).fit(shuffled[::2])
         own = pd.DataFrame(model.cluster_centers_, columns=model.center_names_)
         placed = pipeline.transform(own[numbers].assign(cut="Ideal", color="G"))[:, :4]
         costs.append(cost_of(exact, np.hstack([placed, own[shares]]), model.predict(table)) / best)
@@ -86,7 +86,7 @@ def many(seeds: range) -> None:
     for name, rows, k in (("10 × 10 grid", grid, 100), ("one-hot", one_hot, 90)):
         peer = reference_cost(rows, k)
         best = KMeans(k, init=truth, n_init=1).fit(rows).inertia_ if rows is grid else peer
-        costs = [quiet(k, random_state=seed).fit(rows).inertia_ / best for seed in seeds]
+        costs = [direct(k, random_state=seed).fit(rows).inertia_ / best for seed in seeds]
         print_row([name, len(seeds), mean_with_interval(costs), f"{peer / best:.3f}"])
 
 
@@ -94,7 +94,7 @@ def unrounded(seeds: range) -> None:
     print_header("Case", "Fits", "Cost at ε = 0")
     for name, case in list(MAIN.items())[:8]:
         best = reference_cost(case.rows, case.k)
-        fits = (quiet(case.k, epsilon=0, random_state=seed).fit(case.rows) for seed in seeds)
+        fits = (direct(case.k, epsilon=0, random_state=seed).fit(case.rows) for seed in seeds)
         print_row([name, len(seeds), mean_with_interval([fit.inertia_ / best for fit in fits])])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.cases import CASES
 from benchmarks.confirmation import EIGHT
 from benchmarks.reporting import print_header, print_row, rate_with_interval
-from benchmarks.tables import quiet, run_parts
+from benchmarks.tables import direct, run_parts
 from samecluster import Confirmation, DataWarning, confirm, verify
 from samecluster.arrays import Floats
 
@@ -63,7 +63,7 @@ def changes(seeds: range) -> None:
         results = []
         for seed in seeds:
             rng = np.random.default_rng(seed)
-            model = quiet(3, random_state=seed, n_jobs=1).fit(first(rng))
+            model = direct(3, random_state=seed, n_jobs=1).fit(first(rng))
             results.append(confirm(model.claim(summary=True), second(rng), n_jobs=1))
         print_confirmations(name, results)
 
@@ -76,7 +76,7 @@ def unchanged(seeds: range) -> None:
         case = CASES[name]
         for seed in seeds:
             (ours, our_counts), theirs = (case.sample(ROWS, seed, site) for site in (0, 1))
-            model = quiet(case.k, random_state=seed, n_jobs=1).fit(ours, None, our_counts)
+            model = direct(case.k, random_state=seed, n_jobs=1).fit(ours, None, our_counts)
             everything.append(confirm(model.claim(summary=True), *theirs, effort=0.1, n_jobs=1))
         print_confirmations(name, everything[-len(seeds) :])
     print_confirmations("all", everything)
@@ -87,7 +87,7 @@ def outliers(seeds: range) -> None:
 
     def pair(seed: int) -> tuple:
         first, second = np.random.default_rng(seed).standard_t(3, (2, ROWS, 2))
-        return quiet(6, random_state=seed, n_jobs=1).fit(first), second
+        return direct(6, random_state=seed, n_jobs=1).fit(first), second
 
     pairs = (each for each in map(pair, count(seeds[0])) if each[0].cluster_sizes_.min() < 10)
     forecasts = []
@@ -133,7 +133,7 @@ def shapes(seeds: range) -> None:
         answers = []
         for seed in seeds:
             rng = np.random.default_rng(seed)
-            model = quiet(**{"n_clusters": 2 + seed % 5} | given, random_state=seed, n_jobs=1)
+            model = direct(**{"n_clusters": 2 + seed % 5} | given, random_state=seed, n_jobs=1)
             check = verify(model.fit(draw(rng, seed)), draw(rng, seed))
             answers += [each.separated for each in check.clusters]
         rate = rate_with_interval(answers.count(True), len(answers))

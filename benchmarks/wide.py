@@ -22,6 +22,8 @@ from benchmarks.speed import MEMORY_PROBE, against, ordinary, ours, seconds, wit
 from benchmarks.wide_data import embeddings, images, tf_idf, variance
 from samecluster import limits
 
+direct = partial(ours, method="direct")
+
 
 def normal(n: int, d: int) -> Any:
     return np.random.default_rng(0).normal(size=(n, d))
@@ -64,10 +66,10 @@ def alone(rows: Any, k: int, method: str = "direct") -> tuple[float, float]:
 
 def time_case(name: str, restarts: int) -> None:
     rows, k = CASES[name][0](), CASES[name][1]
-    ours(rows[:300], 40, 0)  # loads the kernels
+    direct(rows[:300], 40, 0)  # loads the kernels
     fits: dict[str, list[Any]] = {"own": [], "once": [], "best": []}
     repeats = 3 if k <= 200 else 1
-    own = seconds(lambda seed: fits["own"].append(ours(rows, k, seed)), 3)
+    own = seconds(lambda seed: fits["own"].append(direct(rows, k, seed)), 3)
     once = seconds(lambda seed: fits["once"].append(ordinary(rows, k, 1, seed)), repeats)
     restarted = seconds(lambda seed: fits["best"].append(ordinary(rows, k, restarts, seed)), 1)
     has_faiss = name.startswith(("images", "embeddings"))
@@ -100,7 +102,7 @@ def main() -> None:
     if "growth" in arguments.parts:
         rows = np.tile(embeddings(), (10, 1))
         rows += 0.005 * np.random.default_rng(0).standard_normal(rows.shape, np.float32)
-        small, large = (seconds(partial(ours, part, 10), 2) for part in (rows[:40_000], rows))
+        small, large = (seconds(partial(direct, part, 10), 2) for part in (rows[:40_000], rows))
         print(f"\nTen times the embeddings take {large / small:.1f} times as long.\n")
     if "limits" in arguments.parts:
         print_header("At the limit of", "Rows × columns", "k", "Seconds", "Memory")
