@@ -1,6 +1,6 @@
 """A model over time: python -m benchmarks.over_time [PART ...].
 
-Seeds begin at 2000; the rules were tuned on lower ones.
+Seeds begin at 3000; the rules were tuned on lower ones.
 """
 
 import argparse
@@ -298,7 +298,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--trials", type=int, default=20, help="seeds for each line")
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--method", choices=["auto", "direct", "steady"], default="auto")
     arguments = parser.parse_args()
     if set(arguments.parts) - set(PARTS):

@@ -16,7 +16,7 @@ from samecluster.model.sample import FittedModel
 _NEAR = 0.5  # of the way to the next old cluster
 _STAYED = 0.3  # likewise
 _NEAR_RADII = 2.0  # rows count half from there on, or from this many radii if that is less
-_SURELY_OWN = 0.8  # of its recorded share, where new rows may be what moved its heir
+_SURELY_OWN = 0.8  # of its rows, and of its recorded share
 _LEAST_SHARE = 0.1  # of an equal one, which a retired cluster is taken to have had
 VACANT = -1
 
@@ -63,8 +63,10 @@ def _claim(rows: LabelledRows, place: int, labels: Labels, heir_means: Floats) -
     strengths = np.minimum(shares, recorded) * (scale / (scale + np.minimum(moves, scale)))
     strengths *= is_near | is_near[-1]
     best = strengths[:-1].argmax()
-    has_stayed = pairwise(then, heir_means[heirs])[0] - square * noise[:-1] <= _STAYED**2 * gap
-    shares = np.minimum(shares[:-1], np.where(has_stayed, 1, _SURELY_OWN * recorded))
+    # New rows may be what moved an heir. The farther it went, the fewer count as the old cluster's.
+    shares, went = shares[:-1], pairwise(then, heir_means[heirs])[0] - square * noise[:-1]
+    shares = np.where(went > _NEAR**2 * gap, _SURELY_OWN * shares, shares)
+    shares = np.where(went > _STAYED**2 * gap, np.minimum(shares, _SURELY_OWN * recorded), shares)
     near = np.bincount(heirs, shares * is_near[:-1], len(heir_means)).astype(np.float64)
     return _Claim(strengths[best], heirs[best], rows.ids[place], shares[best], near)
 
