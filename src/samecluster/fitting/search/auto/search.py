@@ -13,7 +13,7 @@ from samecluster.exact.linalg import dot, matmul, mean, total
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import row_dots
 from samecluster.fitting.search.auto import constants
-from samecluster.fitting.search.auto.groups import GroupBars, far_group
+from samecluster.fitting.search.auto.far_groups import GroupBars, far_group
 from samecluster.fitting.search.auto.points import Points
 from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
 from samecluster.fitting.search.restarts.soft import CellCost
