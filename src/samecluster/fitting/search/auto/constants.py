@@ -22,15 +22,16 @@ GROUP_SIZE = (0.35, 0.5)  # of an equal share, at most
 GROUP_WORTH = (0.9, 1.1)
 GROUP_LOSS = (0.07, 0.1)  # of the gain, at most, against a search that sets no group aside
 
-START_RADIUS = 0.5  # of the rows' own
+# So many starts lie at this share of the rows' radius. Many would else have to jostle outwards.
+START_CLUSTERS, START_RADII = (8.0, 20.0), (0.5, 0.9)
 ROOT_STEPS = 6  # for the covariance's root; so few leave its faintest directions out
 # A point is shared with any centre whose squared distance is within this share of the squared gap
 # between its nearest centre and that one's neighbour.
-FIRST_SOFTNESS, SOFTNESS, TRIAL_SOFTNESS = (1.0, 0.7, 0.7), 0.5, 0.35
+FIRST_SOFTNESS, SOFTNESS = (1.0, 0.7, 0.7), 0.6
 MOMENTUM, MOST_STEPS = 0.5, 16
 # A step that would save less than this share of the slack is not taken, and one that would save
 # twice as much is taken in full. A group's centre is so many times harder to move.
-FRICTION, GROUP_FRICTION = 0.005, 4.0
+FRICTION, GROUP_FRICTION = 0.0045, 4.0
 # The slack is the cost times the share of the variance that is left. It is at most this many times
 # the gain, which counts as lying within these shares of the cost.
 GAIN_SLACK, SLACK_LIMITS = 0.8, (0.35, 0.67)
@@ -42,7 +43,8 @@ SPLIT_STEPS, SPLIT_REACH = 3, 0.8  # steps towards a cluster's long axis, and de
 SWAP_GAIN, LEAST_SWAP_GAIN, SWAP_WINDOW = 0.1, 0.015, (0.7, 1.3)
 SWAP_CLUSTERS = 8  # with more, a swap changes less, and the bar falls
 CHOICE_TOLERANCE = 0.024  # as among restarts: near ties are left to the shared noise
-APART = (0.018, 0.03)  # below this share of shared weight, the clusters lie apart
+# The clusters lie apart if less than this much weight is shared, at this softness.
+APART, APART_SOFTNESS = (0.018, 0.03), 0.5
 FARTHEST = 30.0  # times the other rows' radius, when a centre is matched to a direction
 DOMINANT = (0.75, 0.9)  # of the rows
 

@@ -18,7 +18,7 @@ from samecluster.fitting.search.auto.points import Points
 from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
 from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.fitting.search.restarts.starts import CellSearch, Restart
-from samecluster.fitting.search.steady.starting import spread_out
+from samecluster.fitting.search.steady.starting import interpolated, spread_out
 
 _OTHER_SAMPLES = 24
 
@@ -74,6 +74,9 @@ class AutoSearch(CellSearch):
         assert isinstance(starts[0], Reached)
         return starts[0].excess
 
+    def nudges(self, random: SharedRandom, shape: tuple[int, ...]) -> Floats:
+        return random.normal((shape[0], len(self.varies)))[:, self.varies]
+
     def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
         """Where these points would lead under the decisions of other samples of so many rows."""
         points, rng = Points.of(cell_cost), np.random.default_rng(self._shared.at("others").key)
@@ -92,7 +95,7 @@ class AutoSearch(CellSearch):
 
         Others keep the id of the direction that they grew from, which is steadier for them.
         """
-        last = judge.step(centers, constants.SOFTNESS)
+        last = judge.step(centers, constants.APART_SOFTNESS)
         is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
         is_by_place = is_apart or swaps
         ids = _matched(last.means, grown.others, self._directions) if is_by_place else grown.ids
@@ -119,8 +122,9 @@ class AutoSearch(CellSearch):
     def _directions(self) -> Floats:
         return spread_out(self._vectors("directions"))[:, self.varies]
 
-    def _softened(self, softness: float) -> float:
-        return softness * math.sqrt(self.tightness)
+    @property
+    def _softness(self) -> float:
+        return constants.SOFTNESS * math.sqrt(self.tightness)
 
     def _slack(self, cost: float, points: Points, others: Points) -> float:
         """The unit of every bar. It is small where clusters explain much, or gain little."""
@@ -132,7 +136,8 @@ class AutoSearch(CellSearch):
         """Shared directions, spread as these points are."""
         rays = matmul(self._directions[ids] - mean(self._directions[ids]), others.spread)
         rays /= max(math.sqrt(dot(rays, rays) / len(ids)), 1e-100)
-        return rays * (constants.START_RADIUS * math.sqrt(others.variance))
+        radius = interpolated(len(ids), constants.START_CLUSTERS, constants.START_RADII)
+        return rays * (radius * math.sqrt(others.variance))
 
     def _grown(self, points: Points, groups: list[Floats]) -> Grown:
         """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
@@ -149,7 +154,7 @@ class AutoSearch(CellSearch):
         n_steps = len(first)
         while n_steps < most:
             ahead = centers + constants.MOMENTUM * (centers - before)
-            found = points.step(ahead, self._softened(constants.SOFTNESS))
+            found = points.step(ahead, self._softness)
             savings = found.masses * row_dots(found.means - ahead, found.means - ahead)
             savings[:count] = total(savings[:count])
             savings[count:] /= constants.GROUP_FRICTION
@@ -185,7 +190,7 @@ class AutoSearch(CellSearch):
         return plain
 
     def _settled(self, points: Points, centers: Floats) -> Floats:
-        before, softness = centers, self._softened(constants.TRIAL_SOFTNESS)
+        before, softness = centers, self._softness
         steps = round(constants.TRIAL_STEPS / math.sqrt(self.tightness))
         for step in range(min(steps, self.settings.max_iter or steps)):
             ahead = centers + constants.MOMENTUM * (centers - before) if step > 1 else centers

@@ -93,7 +93,7 @@ def polish(
     within = np.minimum(np.sqrt(np.minimum(typical_square, gaps(centers)) / d)[:, None], deviations)
     reach = DIRECT.nudge * np.sqrt(search.tightness) * within
     for step in range(row_steps(search, d)):
-        nudged = centers + reach * problem.random.at("nudge", step).normal(centers.shape)
+        nudged = centers + reach * search.nudges(problem.random.at("nudge", step), centers.shape)
         pulls = tally(problem.data, nudged, exponent, DIRECT.smoothing * typical_square).pulls
         centers = centers + step_length(exponent) * (nudged - centers + pulls)
     return tally(problem.data, centers, exponent)

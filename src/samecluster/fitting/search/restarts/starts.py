@@ -105,6 +105,10 @@ class CellSearch:
         """The share of cost that the noisy choice gives up on average."""
         return dot(self.odds(starts), _excess(starts))
 
+    def nudges(self, random: SharedRandom, shape: tuple[int, ...]) -> Floats:
+        """Standard normal values for the centres, by which the seed settles ties among rows."""
+        return random.normal(shape)
+
     def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
         """For a search that keeps its ids: where other samples' decisions would have led it."""
         return []
