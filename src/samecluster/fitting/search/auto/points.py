@@ -139,7 +139,7 @@ class Points:
     def mean_of(self, shares: Floats) -> Floats:
         inside = np.flatnonzero(shares)
         masses = (self.masses * shares)[inside]
-        return matmul(masses[None] / total(masses), self.rows[inside])[0]
+        return np.asarray(matmul(masses[None] / total(masses), self.rows[inside])[0])
 
     @cached_property
     def _tiled_masses(self) -> Floats:
@@ -148,7 +148,7 @@ class Points:
     @cached_property
     def _hidden(self) -> Floats:
         """The variance of each column within the cells."""
-        return matmul(self.masses[None], self.cell_cost.cells.variances)[0]
+        return np.asarray(matmul(self.masses[None], self.cell_cost.cells.variances)[0])
 
     @cached_property
     def _hidden_cost(self) -> float:
