@@ -215,7 +215,7 @@ def test_a_smaller_epsilon_buys_a_lower_cost():
 def test_other_samples_decisions_lead_to_the_end_that_a_second_site_reaches():
     """Three centres for four equal clusters tie, so samples part. `confirm` lists such ends."""
     corners, parted, listed = 6.0 * np.indices((2, 2)).reshape(2, -1).T, 0, 0
-    for seed in range(40):
+    for seed in range(16):
         rng = np.random.default_rng(seed)
         search = AutoSearch(Settings(3, seed=seed), SharedRandom(seed), varies=np.ones(2, bool))
         sites = [
@@ -227,4 +227,4 @@ def test_other_samples_decisions_lead_to_the_end_that_a_second_site_reaches():
             parted += 1
             listed += any(np.abs(end - theirs).max() < 1.5 for end in ends)
     assert parted >= 4
-    assert listed >= 0.6 * parted
+    assert listed >= 0.75 * parted

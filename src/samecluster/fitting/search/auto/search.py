@@ -20,7 +20,8 @@ from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.fitting.search.restarts.starts import CellSearch, Restart
 from samecluster.fitting.search.steady.starting import interpolated, spread_out
 
-_OTHER_SAMPLES = 24
+_OTHER_SAMPLES = 20
+_ELSEWHERE = 0.1  # of the cost: a mean squared move of the centres that is more than drift
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,18 @@ class AutoSearch(CellSearch):
         return random.normal((shape[0], len(self.varies)))[:, self.varies]
 
     def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
-        """Where these points would lead under the decisions of other samples of so many rows."""
+        """Where these points would lead under the decisions of other samples of so many rows.
+
+        A sample whose steps alone lead elsewhere, as they can beside a saddle, gives its own end.
+        """
         points, rng = Points.of(cell_cost), np.random.default_rng(self._shared.at("others").key)
-        counts = points.masses * rows / 2
-        factors = (rng.gamma(counts) / counts + 1e-12 for _ in range(_OTHER_SAMPLES))
-        return [self.run(points, points.weighted(each)).centers for each in factors]
+        counts, ends = points.masses * rows / 2, []
+        for _ in range(_OTHER_SAMPLES):
+            other = points.weighted(rng.gamma(counts) / counts + 1e-12)
+            ours, its = (self.run(each, other) for each in (points, other))
+            move = np.square(ours.centers - its.centers).sum(axis=1).mean()
+            ends.append((its if move > _ELSEWHERE * np.exp(ours.log_cost) else ours).centers)
+        return ends
 
     def run(self, points: Points, judge: Points) -> Reached:
         grown = self.with_groups(points, judge)
@@ -204,7 +212,7 @@ class AutoSearch(CellSearch):
         k, centers, swaps, excess = self.settings.n_clusters, grown.centers, list[int](), 0.0
         window = self._shared.at("bar").between(*constants.SWAP_WINDOW)
         window *= math.sqrt(min(constants.SWAP_CLUSTERS / k, 1.0))
-        count = (self.settings.n_init or min(k, constants.TRIALS)) - 1
+        count = max(self.settings.n_init or 0, min(k, constants.TRIALS)) - 1
         for turn in range(2 * (k - 1)):
             now, random = judge.step(centers), self._shared.at("turn", turn)
             # An idle centre is always worth moving, however little that saves.
