@@ -21,6 +21,9 @@ FROZEN = [
     "model/space.py",
     "model/protocols.py",
     "fitting/**/*.py",
+    "model/sufficing.py",
+    "pooling/stand_ins.py",
+    "pooling/rows.py",
 ]
 # They only score, estimate, list or refuse, so their last bits may vary.
 FREE = {

@@ -62,7 +62,8 @@ class Case:
         start = SharedRandom(seed, "start").normal((self.k, self.shape[1]))
         options = Options(estimate_rho=False, start=start if settings.init else None)
         fit = fit_source(ArraySource(*self.sample(seed)), settings, options)
-        return {
+        twin = {} if fit.twin is None else {"twin": fit.twin.model.centers_fingerprint[:16]}
+        return twin | {
             "fingerprint": fit.model.centers_fingerprint[:16],
             "unrounded": bits(fit.unrounded.points),
             "trace": " ".join(f"{stage}:{value[:6]}" for stage, value in fit.sample.trace.items()),
@@ -174,6 +175,14 @@ THIRD = {
     "weighed table": Case(4, (900, 5), 3, TABLE | WEIGHED, "table"),
 }
 CASES |= THIRD
+# Protocol 4 runs these, and some of the cases above that name no method.
+CASES |= {
+    "rounded": Case(3, (4000, 2), 4),
+    "rounded, on cells": Case(4, (40_000, 3), 2, STD),
+    "apart": Case(20, (1500, 2), 4, kind="apart"),
+    "hidden": Case(2, (2000, 4), 4, kind="hidden"),
+    "rare categories": Case(5, (40, 5), 4, TABLE, "table"),
+}
 
 
 def outcomes(name, protocol):

@@ -90,6 +90,11 @@ GOLDENS = (
     Golden("steady, skipping", _STEADY | _SKIPPING, "mixed", (80, 3), 3),
     Golden("skipping", _SKIPPING, "mixed", (80, 3), 3),
     Golden("coded blanks", _TABLE | {"missing_values": {2: 0}}, "mixed", (80, 3), 3),
+    Golden("k-means", protocol=4),
+    Golden("rounded", {"epsilon": 2.0, "scale": "std"}, "weighted", protocol=4),
+    Golden("table", _TABLE, "mixed", (80, 3), 4),
+    Golden("offset, constant and outlier", kind="awkward", shape=(60, 3), protocol=4),
+    Golden("sparse cosine", {"metric": "cosine"}, "sparse", (20, 300), 4),
 )
 
 
