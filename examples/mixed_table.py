@@ -17,7 +17,6 @@ model = ReplicableKMeans(
     categorical=["city"],
     missing="impute",
     scale="std",
-    rho=1,
 )
 with open_table(path, options, categorical=["city"]) as table:
     model.fit(table)

@@ -13,9 +13,9 @@ for name, aircraft in (("first.csv", fleet[:600]), ("second.csv", fleet[600:])):
     rows[rows.tailnum.isin(aircraft)].to_csv(name, index=False)
 
 transforms = {"air_time": "log", "distance": "log", "arr_delay": ("asinh", 30)}
-model = ReplicableKMeans(3, scale="std", transforms=transforms, rho=1)
+model = ReplicableKMeans(3, scale="std", transforms=transforms)
 model.fit("first.csv", groups="tailnum").claim().save("claim.json")
-print(f"Chance that a plain fit to other aircraft differs: {model.rho_:.0%}")
+print(f"A fit to other aircraft would give about {model.same_id_:.0%} of flights the same id.")
 
 found = confirm("claim.json", "second.csv", groups="tailnum")
 found.save_report("confirmation.html")

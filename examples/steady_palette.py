@@ -14,7 +14,7 @@ rng = np.random.default_rng(0)
 ours, theirs, costs = [], [], []
 for number in range(10):
     frame = np.clip(pixels + rng.normal(0, 4, pixels.shape), 0, 255).round()
-    replicable = ReplicableKMeans(6, bounds=(0, 255), rho=1).fit(frame)
+    replicable = ReplicableKMeans(6, bounds=(0, 255)).fit(frame)
     ordinary = KMeans(6, random_state=0).fit(frame)
     ours.append(replicable.cluster_centers_)
     theirs.append(ordinary.cluster_centers_)

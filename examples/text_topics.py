@@ -22,10 +22,7 @@ words = HashingVectorizer(
     n_features=2**15, token_pattern="[a-z]{3,}", stop_words="english", alternate_sign=False
 )
 held_out, *sites = (words.transform(paragraphs[start::3]) for start in range(3))
-ours = [
-    [ReplicableKMeans(6, method="steady", random_state=seed).fit(rows) for rows in sites]
-    for seed in range(5)
-]
+ours = [[ReplicableKMeans(6, random_state=seed).fit(rows) for rows in sites] for seed in range(5)]
 theirs = [[KMeans(6, random_state=seed).fit(rows) for rows in sites] for seed in range(5)]
 
 counts = Counter(words.build_analyzer()(" ".join(paragraphs)))

@@ -27,12 +27,12 @@ def batch(n_cells):
 
 first = batch(3_000)
 second = batch(2_000)
-models = [ReplicableKMeans(6, method="steady", metric="cosine").fit(x) for x in (first, second)]
+models = [ReplicableKMeans(6, metric="cosine").fit(x) for x in (first, second)]
 second.obs["cluster"] = models[1].labels_
 
 same = np.mean(models[0].predict(second) == second.obs["cluster"])
 print(f"Second batch: {same:.0%} of cells have the same id from both models.")
 print(f"The first fit alone had forecast {models[0].same_id_:.0%}.")
-# Steady ids are no evidence of clusters. Here the truth is known.
+# The same ids are no evidence of clusters. Here the truth is known.
 score = adjusted_rand_score(second.obs["type"], second.obs["cluster"])
 print(f"Adjusted Rand index against the simulated types: {score:.2f}.")

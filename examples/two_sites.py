@@ -12,7 +12,7 @@ site_a, site_b = rows[::2], rows[1::2]
 SEEDS = range(10)
 matches, costs = 0, []
 for seed in SEEDS:
-    agreed = {"n_clusters": 4, "scale": "std", "random_state": seed, "rho": 1}
+    agreed = {"n_clusters": 4, "scale": "std", "random_state": seed}
     a, b = (ReplicableKMeans(**agreed).fit(site) for site in (site_a, site_b))
     is_match = a.fingerprint_ == b.fingerprint_
     matches += is_match

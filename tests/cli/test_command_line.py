@@ -140,6 +140,6 @@ def test_demo(command):
     assert theirs[:2] == ["scikit-learn", "0"]
     assert int(few[1]) < 14 < 17 < int(few[4])  # plain matches, and confirmations
     assert float(few[-1]) < 1.07
-    steady, ordinary = re.findall(r"(\S+)% +(\S+)", shown.partition("stay put")[2])
-    assert float(steady[0]) > 75 > 30 > float(ordinary[0])
-    assert float(steady[1]) < 1.15
+    default, ordinary = re.findall(r"(\S+)% +(\S+)", shown.partition("The same bits")[0])
+    assert float(default[0]) > 75 > 30 > float(ordinary[0])
+    assert float(default[1]) < 1.15

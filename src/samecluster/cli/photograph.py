@@ -31,15 +31,15 @@ class PairedPalettes:
 @dataclass(frozen=True)
 class Confirmed:
     n_rows: int  # at each site
-    matches: int
+    matches: int  # of the two rounded models
     confirmed: int
-    cost: float
+    cost: float  # of the rounded model, which is the one that is confirmed
 
 
 @dataclass(frozen=True)
 class ManyColours:
     n_clusters: int
-    steady: PairedPalettes
+    samecluster: PairedPalettes
     scikit_learn: PairedPalettes
 
 
@@ -54,16 +54,11 @@ class PhotographResult:
 
 
 def _fitted(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
-    return ReplicableKMeans(k, random_state=seed, bounds=(0, 255), rho=1).fit(rows)
+    return ReplicableKMeans(k, random_state=seed, bounds=(0, 255)).fit(rows)
 
 
 def _replicable(rows: Floats, k: int, seed: int) -> Palette:
     model = _fitted(rows, k, seed)
-    return model.fingerprint_, model.cluster_centers_
-
-
-def _steady(rows: Floats, k: int, seed: int) -> Palette:
-    model = ReplicableKMeans(k, method="steady", random_state=seed).fit(rows)
     return model.fingerprint_, model.cluster_centers_
 
 
@@ -92,11 +87,11 @@ def _many_colours(pixels: Floats, n_pairs: int) -> ManyColours:
         np.random.default_rng(seed).choice(pixels, (2, _FEW_PIXELS), replace=False)
         for seed in range(n_pairs)
     ]
-    steady, ordinary = (
+    ours, theirs = (
         [[fit(rows, _MANY_COLOURS, seed) for rows in pair] for seed, pair in enumerate(samples)]
-        for fit in (_steady, _ordinary)
+        for fit in (_replicable, _ordinary)
     )
-    return ManyColours(_MANY_COLOURS, *(_judged(x, judged, best_cost) for x in (steady, ordinary)))
+    return ManyColours(_MANY_COLOURS, *(_judged(x, judged, best_cost) for x in (ours, theirs)))
 
 
 def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> PhotographResult:
@@ -110,7 +105,7 @@ def split_photograph(k: int, n_pairs: int, progress: Callable[[int], None]) -> P
         theirs.append([_ordinary(half, k, seed) for half in (a, b)])
         first = _fitted(a[:_FEW_PIXELS], k, seed)
         small.append(confirm(first.claim(), b[:_FEW_PIXELS]))
-        costs.append(-first.score(pixels) / best_cost)
+        costs.append(-first.rounded().score(pixels) / best_cost)
         progress(seed + 1)
     replicable, ordinary = (_judged(pairs, pixels, best_cost) for pairs in (ours, theirs))
     counts = sum(each.rank == 1 for each in small), sum(each.confirmed for each in small)

@@ -24,7 +24,8 @@ def _scores(tool: "PairedPalettes") -> list[str]:
 
 
 @click.command()
-@click.option("-k", "--clusters", type=click.IntRange(1, 64), default=4)
+# With many more colours, the few pixels would be too few to claim.
+@click.option("-k", "--clusters", type=click.IntRange(1, 32), default=4)
 @click.option("--seeds", type=click.IntRange(20), default=20, help="Seeds 0, 1, ...")
 def demo(clusters: int, seeds: int) -> None:
     """Fit palettes to two disjoint halves of a photograph's pixels."""
@@ -36,8 +37,14 @@ def demo(clusters: int, seeds: int) -> None:
         say_json(vars(found))
         return
     say("The photograph is scikit-learn's china.jpg, by danielbuechele (CC BY 2.0).")
-    say(f"Its pixels are split at random into two halves of {found.n_rows:,}.")
-    say(f"Each half gets a palette of {clusters} colours. With the first seed, 0:\n")
+    say("Both sites of a pair fit ReplicableKMeans(k), or KMeans(k), with one seed.\n")
+    few, many = found.few_pixels, found.many_colours
+    say(f"1. The same ids. Each site finds {many.n_clusters} colours in {few.n_rows:,} pixels.")
+    say(f"Over {seeds} pairs, most pixels keep their id. That is no evidence of clusters:\n")
+    tried = {"samecluster": many.samecluster, "scikit-learn": many.scikit_learn}
+    say_table(["", "same id", "cost"], ([name, *_scores(x)] for name, x in tried.items()))
+    say(f"\n2. The same bits, where rows suffice. Each site finds {clusters} colours in half of")
+    say(f"the photograph, {found.n_rows:,} pixels. With the first seed, 0:\n")
     tools = {"samecluster": found.samecluster, "scikit-learn": found.scikit_learn}
     shown = (
         [name, half, tool.fingerprints[i][:16], _palette(tool.palettes[i])]
@@ -51,18 +58,10 @@ def demo(clusters: int, seeds: int) -> None:
         for name, x in tools.items()
     )
     say_table(["", "identical pairs", "match rate", "same id", "cost"], shown)
-    few = found.few_pixels
-    say(
-        f"\nWith only {few.n_rows:,} pixels at each site, a plain fit matches less often. Given the"
-    )
-    say("first site's fingerprint, the second can still find its palette, bit for bit:\n")
+    say(f"\nWith only {few.n_rows:,} pixels, rounded palettes match less often. Given a hash of")
+    say("the first site's, the second can still confirm it, bit for bit:\n")
     counts = (f"{count} of {seeds}" for count in (few.matches, few.confirmed))
     line = ["samecluster", *counts, f"{few.cost:.3f}"]
     say_table(["", "identical pairs", "confirmed pairs", "cost"], [line])
-    many = found.many_colours
-    say(f"\nWith {many.n_clusters} colours from those few pixels, the bits seldom match. Most")
-    say(f"steady ids still stay put, over {seeds} pairs. That is no evidence of clusters:\n")
-    tried = {"samecluster, steady": many.steady, "scikit-learn": many.scikit_learn}
-    say_table(["", "same id", "cost"], ([name, *_scores(x)] for name, x in tried.items()))
     say("\nSame id is the share of the photograph's pixels that the two palettes label alike.")
     say("Cost is the squared error on them, over that of KMeans(n_init=10) fitted to them.")
