@@ -39,7 +39,7 @@ class Confirmed:
 @dataclass(frozen=True)
 class ManyColours:
     n_clusters: int
-    samecluster: PairedPalettes
+    steady: PairedPalettes  # the default fit, whose ids are steady
     scikit_learn: PairedPalettes
 
 

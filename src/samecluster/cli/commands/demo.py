@@ -41,7 +41,7 @@ def demo(clusters: int, seeds: int) -> None:
     few, many = found.few_pixels, found.many_colours
     say(f"1. The same ids. Each site finds {many.n_clusters} colours in {few.n_rows:,} pixels.")
     say(f"Over {seeds} pairs, most pixels keep their id. That is no evidence of clusters:\n")
-    tried = {"samecluster": many.samecluster, "scikit-learn": many.scikit_learn}
+    tried = {"samecluster": many.steady, "scikit-learn": many.scikit_learn}
     say_table(["", "same id", "cost"], ([name, *_scores(x)] for name, x in tried.items()))
     say(f"\n2. The same bits, where rows suffice. Each site finds {clusters} colours in half of")
     say(f"the photograph, {found.n_rows:,} pixels. With the first seed, 0:\n")

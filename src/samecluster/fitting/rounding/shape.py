@@ -95,7 +95,12 @@ def _full_covariance(optimum: Optimum, unit: float) -> Floats:
     """T for a rise in cost of 1 part in 1, in units of the typical square.
 
     With curvature H = L·Lᵀ, the gradient's noise G and R = (L⁻¹·G·L⁻ᵀ)^½, it is L⁻ᵀ·R·L⁻¹ / tr R.
-    docs/methods.md derives that.
+
+    A miss needs the centres' noise S to cross a cell's wall, so its chance grows with tr(T⁻¹S),
+    while the error costs tr(HT). The least of tr(T⁻¹S) + λ·tr(HT) is at T·H·T = S/λ, that is
+    (LᵀTL)² = LᵀSL/λ. And S = H⁻¹GH⁻¹/n, so LᵀSL is proportional to L⁻¹·G·L⁻ᵀ. For k-means, G has
+    a block for each cluster: its mass times its covariance. H is the masses on the diagonal, less a
+    term for the rows that a move carries across each boundary.
     """
     cell_cost, (k, d), exponent = (
         optimum.cell_cost,
