@@ -27,5 +27,6 @@ def test_the_story_runs_as_told(command, tmp_path, monkeypatch):
     december = pd.read_csv("12.csv").assign(name=model.predict_names)
     segments = december.groupby("name")[["distance", "hour"]].median()
     assert segments.index[segments.distance > 1900].tolist() == ["west coast"]
-    assert segments.index[segments.distance < 800].tolist() == ["short, early", "short, late"]
-    assert segments.index[segments.hour < 11].tolist() == ["medium, early", "short, early"]
+    assert segments.index[segments.distance > 1200].tolist() == ["long", "west coast"]
+    assert segments.index[segments.distance < 500].tolist() == ["short"]
+    assert segments.hour["medium, early"] < 10 < 15 < segments.hour["medium, late"]
