@@ -95,7 +95,7 @@ class Comparison(Reportable):
     --------
     >>> from samecluster import ReplicableKMeans, compare
     >>> rows = [[0.0], [1.0], [9.0], [10.0]]
-    >>> a, b = (ReplicableKMeans(2, random_state=seed, rho=1).fit(rows) for seed in (0, 1))
+    >>> a, b = (ReplicableKMeans(2, random_state=seed).fit(rows) for seed in (0, 1))
     >>> compare(a, b).different_settings
     {'seed': (0, 1)}
     """
@@ -321,7 +321,7 @@ def compare(
     >>> first, second = np.random.default_rng(0).normal(size=(2, 400, 2))
     >>> first[:200] += 10
     >>> second[:200] += 10
-    >>> a, b = (ReplicableKMeans(2, rho=1).fit(rows) for rows in (first, second))
+    >>> a, b = (ReplicableKMeans(2).fit(rows) for rows in (first, second))
     >>> compare(a, b, second).same_cluster
     1.0
     """

@@ -42,7 +42,7 @@ class Result:
         Examples
         --------
         >>> from samecluster import ReplicableKMeans, compare
-        >>> model = ReplicableKMeans(2, rho=1).fit([[1.0], [2.0], [21.0], [23.0]])
+        >>> model = ReplicableKMeans(2).fit([[1.0], [2.0], [21.0], [23.0]])
         >>> compare(model, model).to_dict()["identical"]
         True
         """
@@ -72,7 +72,7 @@ class Reportable(Result):
         Examples
         --------
         >>> from samecluster import ReplicableKMeans, compare
-        >>> model = ReplicableKMeans(2, rho=1).fit([[1.0], [2.0], [21.0], [23.0]])
+        >>> model = ReplicableKMeans(2).fit([[1.0], [2.0], [21.0], [23.0]])
         >>> compare(model, model).save_report("comparison.html")
         """
         page = self._rendered(min_count)[0]
@@ -102,7 +102,7 @@ class Reportable(Result):
         --------
         >>> from samecluster import ReplicableKMeans, profile
         >>> rows = [[1.0], [2.0], [21.0], [23.0]] * 5
-        >>> result = profile(ReplicableKMeans(2, rho=1).fit(rows), rows)
+        >>> result = profile(ReplicableKMeans(2).fit(rows), rows)
         >>> [each.name for each in result.save_pictures("figure.svg")]
         ['figure-means.svg', 'figure-rows.svg']
         """

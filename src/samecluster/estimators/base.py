@@ -119,9 +119,9 @@ class ReplicableEstimator(FittedEstimator):
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [9]], sample_weight=[5, 1])
+        >>> model = ReplicableKMeans(2).fit([[0], [9]], sample_weight=[50, 10])
         >>> sorted(model.cluster_sizes_.tolist())
-        [1.0, 5.0]
+        [10.0, 50.0]
         """
         start = self._start()
         settings = self._settings_from(start)
@@ -166,7 +166,7 @@ class ReplicableEstimator(FittedEstimator):
         >>> import numpy as np
         >>> from samecluster import ReplicableKMeans
         >>> rng = np.random.default_rng(0)
-        >>> model = ReplicableKMeans(2, rho=1)
+        >>> model = ReplicableKMeans(2)
         >>> int(model.fit_sampler(lambda n: rng.random((n, 1)), n_samples=500).cluster_sizes_.sum())
         500
         """
@@ -210,7 +210,7 @@ class ReplicableEstimator(FittedEstimator):
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).save("model.json")
+        >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).save("model.json")
         >>> ReplicableKMeans.load("model.json").n_clusters
         2
         """
@@ -285,7 +285,7 @@ class ReplicableEstimator(FittedEstimator):
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]])
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10)
         >>> ReplicableKMeans.from_fitted(model.fitted_model_).fingerprint_ == model.fingerprint_
         True
         """

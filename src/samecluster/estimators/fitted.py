@@ -127,7 +127,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10).reordered("size")
         >>> model.predict([[1], [8]]).tolist()
         [0, 1]
         """
@@ -150,7 +150,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10).reordered("size")
         >>> model.set_cluster_names(["low", "high"]).predict_names([[8]]).tolist()
         ['high']
         """
@@ -178,7 +178,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [1], [2], [20], [21], [22]])
+        >>> model = ReplicableKMeans(2).fit([[0], [1], [2], [20], [21], [22]])
         >>> model.is_far([[1], [10], [50]]).tolist()
         [False, True, True]
         """
@@ -233,7 +233,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10).reordered("size")
         >>> model.transform([[1]]).tolist()
         [[1.0, 8.0]]
         """
@@ -260,7 +260,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).score([[2], [9]])
+        >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).score([[2], [9]])
         -4.0
         """
         with self._open_like_fit(X, sample_weight) as rows:
@@ -283,7 +283,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]])
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10)
         >>> model.set_cluster_names({1: "b", 0: "a"}).cluster_names_
         ('a', 'b')
         """
@@ -313,7 +313,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [9], [9]])
+        >>> model = ReplicableKMeans(2).fit([[0], [9], [9]] * 10)
         >>> model.reordered("size").cluster_centers_.tolist()
         [[9.0], [0.0]]
         """
@@ -372,7 +372,7 @@ class FittedEstimator(
         --------
         >>> import sqlite3
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).reordered("size")
+        >>> model = ReplicableKMeans(2).fit([[0], [0], [9]] * 10).reordered("size")
         >>> database = sqlite3.connect(":memory:")
         >>> database.execute(f"SELECT {model.to_sql()} FROM (SELECT 8 AS column_1)").fetchall()
         [(1,)]
@@ -394,7 +394,7 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).save("model.json")
+        >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).save("model.json")
         """
         check_is_fitted(self)
         write_model(self.fitted_model_, path, overwrite)
@@ -420,8 +420,8 @@ class FittedEstimator(
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> ReplicableKMeans(2, rho=1).fit([[0], [0], [9]]).claim().n_rows
-        3
+        >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).claim().n_rows
+        30
         """
         check_is_fitted(self)
         return Claim.of(self.fitted_model_, summary)

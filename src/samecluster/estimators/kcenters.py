@@ -38,7 +38,7 @@ class ReplicableKCenters(ReplicableEstimator):
     Examples
     --------
     >>> from samecluster import ReplicableKCenters
-    >>> model = ReplicableKCenters(2, rho=1).fit([[0], [1], [2], [20], [21]])
+    >>> model = ReplicableKCenters(2).fit([[0], [1], [2], [20], [21]])
     >>> sorted(model.cluster_sizes_.tolist())
     [2.0, 3.0]
     """

@@ -35,7 +35,7 @@ def load(path: str | os.PathLike[str]) -> ReplicableEstimator:
     Examples
     --------
     >>> from samecluster import ReplicableKMedians, load
-    >>> ReplicableKMedians(2, rho=1).fit([[0], [0], [9]]).save("model.json")
+    >>> ReplicableKMedians(2).fit([[0], [0], [9]] * 10).save("model.json")
     >>> type(load("model.json")).__name__
     'ReplicableKMedians'
     """

@@ -190,7 +190,7 @@ class ReplicableKMedians(PowerEstimator):
     Examples
     --------
     >>> from samecluster import ReplicableKMedians
-    >>> model = ReplicableKMedians(1, epsilon=0, rho=1).fit([[0], [1], [1], [1], [2], [90]])
+    >>> model = ReplicableKMedians(1, epsilon=0).fit([[0], [1], [1], [1], [2], [90]])
     >>> bool(model.cluster_centers_[0, 0] < 3)
     True
     """
@@ -211,7 +211,7 @@ class ReplicableClustering(PowerEstimator):
     Examples
     --------
     >>> from samecluster import ReplicableClustering
-    >>> model = ReplicableClustering(2, power=3, rho=1).fit([[0], [1], [2], [20], [21]])
+    >>> model = ReplicableClustering(2, power=3).fit([[0], [1], [2], [20], [21]])
     >>> sorted(model.cluster_sizes_.tolist())
     [2.0, 3.0]
     """

@@ -77,7 +77,7 @@ class Claim:
     >>> from samecluster import ReplicableKMeans
     >>> rows = np.random.default_rng(0).normal(size=(400, 2))
     >>> rows[:100] += 10
-    >>> claim = ReplicableKMeans(2, rho=1).fit(rows).claim(summary=True)
+    >>> claim = ReplicableKMeans(2).fit(rows).claim(summary=True)
     >>> claim.n_rows, sorted(claim.summary.shares)
     (400, [0.25, 0.75])
     """
@@ -122,7 +122,7 @@ class Claim:
         Examples
         --------
         >>> from samecluster import Claim, ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> model = ReplicableKMeans(2).fit([[0.0], [1.0], [9.0], [10.0]])
         >>> Claim.of(model.fitted_model_).fingerprint == model.rounded().fingerprint_
         True
         """
@@ -164,7 +164,7 @@ class Claim:
         --------
         >>> import pathlib, tempfile
         >>> from samecluster import Claim, ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> model = ReplicableKMeans(2).fit([[0.0], [1.0], [9.0], [10.0]])
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     model.save(path := pathlib.Path(folder, "model.json"))
         ...     Claim.load(path, summary=True).summary.shares
@@ -188,7 +188,7 @@ class Claim:
         Examples
         --------
         >>> from samecluster import ReplicableKMeans
-        >>> model = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]])
+        >>> model = ReplicableKMeans(2).fit([[0.0], [1.0], [9.0], [10.0]])
         >>> model.claim().to_dict()["n_rows"]
         4
         """
@@ -215,7 +215,7 @@ class Claim:
         --------
         >>> import pathlib, tempfile
         >>> from samecluster import Claim, ReplicableKMeans
-        >>> claim = ReplicableKMeans(2, rho=1).fit([[0.0], [1.0], [9.0], [10.0]]).claim()
+        >>> claim = ReplicableKMeans(2).fit([[0.0], [1.0], [9.0], [10.0]]).claim()
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     claim.save(path := pathlib.Path(folder, "claim.json"))
         ...     Claim.load(path) == claim

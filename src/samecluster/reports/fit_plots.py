@@ -173,7 +173,7 @@ def plot_fits(
     >>> import numpy as np
     >>> import samecluster as sc
     >>> rows = np.random.default_rng(0).random((400, 2))
-    >>> a, b = (sc.ReplicableKMeans(2, rho=1).fit(half) for half in np.split(rows, 2))
+    >>> a, b = (sc.ReplicableKMeans(2).fit(half) for half in np.split(rows, 2))
     >>> len(sc.plots.plot_fits(a, b, rows).axes)
     2
     """

@@ -60,7 +60,7 @@ class Certificate(Result):
     --------
     >>> from samecluster import ReplicableKMeans, certify
     >>> X = [[0.0], [1.0], [10.0], [11.0]]
-    >>> found = certify(ReplicableKMeans(2, epsilon=0, rho=1).fit(X), X)
+    >>> found = certify(ReplicableKMeans(2, epsilon=0).fit(X), X)
     >>> round(found.cost, 2), round(found.optimum_bound, 2)
     (0.25, 0.25)
     """
@@ -213,7 +213,7 @@ def certify(
     --------
     >>> from samecluster import ReplicableKMeans, certify
     >>> X = [[0.0], [1.0], [10.0], [11.0]]
-    >>> model = ReplicableKMeans(2, rho=1).fit(X)
+    >>> model = ReplicableKMeans(2).fit(X)
     >>> certify(model, X).ratio_bound < 1.5
     True
     """

@@ -105,7 +105,7 @@ class Confirmation(Reportable):
     >>> first, second = np.random.default_rng(0).normal(size=(2, 1000, 2))
     >>> first[:500] += 10
     >>> second[:100] += 10
-    >>> claim = ReplicableKMeans(2, rho=1).fit(first).claim(summary=True)
+    >>> claim = ReplicableKMeans(2).fit(first).claim(summary=True)
     >>> result = confirm(claim, second)
     >>> result.verdict, result.population_changed
     ('confirmed', True)
@@ -299,7 +299,7 @@ def confirm(
     >>> import numpy as np
     >>> from samecluster import ReplicableKMeans, confirm
     >>> first, second = np.random.default_rng(0).gamma(3, size=(2, 3000, 2))
-    >>> model = ReplicableKMeans(3, rho=1).fit(first)
+    >>> model = ReplicableKMeans(3).fit(first)
     >>> confirm(model.claim(), second).model.fingerprint_ == model.fingerprint_
     True
     """

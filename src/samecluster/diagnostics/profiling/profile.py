@@ -85,7 +85,7 @@ class Profile(Reportable):
     --------
     >>> from samecluster import ReplicableKMeans, profile
     >>> rows = [[1.0], [2.0], [3.0], [21.0], [23.0]]
-    >>> result = profile(ReplicableKMeans(2, rho=1).fit(rows), rows, min_count=1)
+    >>> result = profile(ReplicableKMeans(2).fit(rows), rows, min_count=1)
     >>> sorted(each.n for each in result.clusters), result.overall.medians
     ([2.0, 3.0], {'column_1': 3.0})
     """

@@ -101,7 +101,7 @@ class Refresh(Result):
         Examples
         --------
         >>> from samecluster import ReplicableKMeans, refresh
-        >>> rows = [[0], [0], [9]]
+        >>> rows = [[0], [0], [9]] * 10
         >>> refresh(ReplicableKMeans(2).fit(rows), rows).save("model.json")
         """
         if self.kept_file is None:

@@ -96,7 +96,7 @@ class Verification(Reportable):
     >>> import numpy as np
     >>> from samecluster import ReplicableKMeans, verify
     >>> old, new = np.random.default_rng(0).normal(size=(2, 500, 2))
-    >>> result = verify(ReplicableKMeans(2, rho=1).fit(old), new * [1, 100])
+    >>> result = verify(ReplicableKMeans(2).fit(old), new * [1, 100])
     >>> result.population_changed, result.columns[0].name, result.columns[0].kind
     (True, 'column_2', 'unit')
     """
@@ -320,7 +320,7 @@ def verify(
     >>> import numpy as np
     >>> from samecluster import ReplicableKMeans, verify
     >>> old, new = np.random.default_rng(0).normal(size=(2, 1000, 2)) + [[0, 0], [8, 8]] * 500
-    >>> model = ReplicableKMeans(2, rho=1).fit(old)
+    >>> model = ReplicableKMeans(2).fit(old)
     >>> verify(model, new).verdict, verify(model, new + 2).verdict
     ('holds', 'does not hold')
     """
