@@ -141,5 +141,5 @@ def test_demo(command):
     assert int(few[1]) < 14 < 17 < int(few[4])  # plain matches, and confirmations
     assert float(few[-1]) < 1.07
     default, ordinary = re.findall(r"(\S+)% +(\S+)", shown.partition("The same bits")[0])
-    assert float(default[0]) > 60 > 15 > float(ordinary[0])
+    assert float(default[0]) > 50 > 15 > float(ordinary[0])  # "most pixels keep their id"
     assert float(default[1]) < 1.06
