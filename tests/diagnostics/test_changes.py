@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 from samecluster import ReplicableKMeans, ReplicableKMedians, verify
 from samecluster.diagnostics.verification import structure
-from samecluster.model.record import Explained
+from samecluster.model.sample import Explained
 
 
 def table(seed, n=1500):

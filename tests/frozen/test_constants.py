@@ -27,7 +27,7 @@ FROZEN = [
 ]
 # They only score, estimate, list or refuse, so their last bits may vary.
 FREE = {
-    "targets.py", "cost.py", "groups.py", "suspects.py", "report", "recording", "given_start.py",
+    "targets.py", "groups.py", "suspects.py", "report", "recording", "given_start.py",
     "inspection.py", "results.py",
 }  # fmt: skip
 # A later file holds in full each name whose definitions it adds, renames or merges. The pipeline's

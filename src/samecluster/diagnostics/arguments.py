@@ -1,5 +1,6 @@
 """Turn the models, data and parameters that users pass into what the diagnostics work on."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,21 +9,26 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from samecluster import estimators
 from samecluster.errors import InputError
 from samecluster.estimators.base import ReplicableEstimator
+from samecluster.inputs.centers import is_model_path, read_centers
 from samecluster.inputs.opening import open_rows
 from samecluster.inputs.rows import ColumnRequest, Rows
 from samecluster.model.claim import Claim
 from samecluster.model.formats import read_model
 from samecluster.model.parameters import one_of
 from samecluster.model.placing import readable
-from samecluster.model.sample import FittedModel
+from samecluster.model.replicable import Model
+from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.model.settings import Options, Settings
 
 ModelLike = ReplicableEstimator | FittedModel | str | os.PathLike[str]
 Progress = Callable[[int], None]
 
+_MOST_CENTERS_IN_A_FILE = 256  # more are probably the data, given first by mistake
 _ESTIMATORS: dict[str, type[ReplicableEstimator]] = {
     "kmeans": estimators.ReplicableKMeans,
     "kmedians": estimators.ReplicableKMedians,
@@ -44,6 +50,25 @@ def fitted_model(model: ModelLike) -> FittedModel:
     if not hasattr(model, "fitted_model_"):
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
     return model.fitted_model_
+
+
+def any_model(model: Any) -> FittedModel:
+    """Foreign centres are taken as k-means centres in the data's own units."""
+    if is_model_path(model) or isinstance(model, ReplicableEstimator | FittedModel):
+        return fitted_model(model)
+    centers, columns = read_centers(model)
+    k = len(centers)
+    if isinstance(model, str | os.PathLike) and k > _MOST_CENTERS_IN_A_FILE:
+        raise InputError(
+            f"{model} is not a samecluster model file, and its {k:,} rows are too many for a table "
+            "of centres. The model comes first, then the data."
+        )
+    sizes, n_rows, inertia = np.full(k, np.nan), math.nan, math.nan
+    if hasattr(model, "labels_") and hasattr(model, "inertia_"):
+        sizes = np.bincount(model.labels_, minlength=k).astype(np.float64)
+        n_rows, inertia = float(sizes.sum()), float(model.inertia_)
+    sample = SampleReport(int(np.nan_to_num(n_rows)), n_rows, inertia, sizes, centers, 1.0)
+    return FittedModel(Model(Settings(k).for_columns(centers.shape[1]), centers), sample, columns)
 
 
 def claim_of(fitted: FittedModel) -> Claim | None:

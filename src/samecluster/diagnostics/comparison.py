@@ -8,12 +8,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Ints
 from samecluster.diagnostics.arguments import ModelLike, fitted_model, open_like, options_of
-from samecluster.diagnostics.measures.agreement import (
-    adjusted_rand,
-    have_same_sample,
-    migration_table,
-    same_id_share,
-)
+from samecluster.diagnostics.measures import agreement
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.gathering import preview_rows
 from samecluster.diagnostics.resampling.pool import Pool
@@ -134,14 +129,8 @@ def _column_reasons(a: FittedModel, b: FittedModel, order: Ints | None) -> list[
     return [f"The columns are in another order: {ours}; and {theirs}."]
 
 
-def _same(first: Floats | None, second: Floats | None) -> bool:
-    if first is None or second is None:
-        return first is second
-    return np.array_equal(first, second)
-
-
-def same_space(a: Model, b: Model) -> bool:
-    return all(_same(getattr(a, name), getattr(b, name)) for name in _SPACE_ARRAYS)
+def same_space(a: Model, b: Model, arrays: tuple[str, ...] = _SPACE_ARRAYS) -> bool:
+    return all(np.array_equal(getattr(a, name), getattr(b, name)) for name in arrays)
 
 
 def comparable_centers(
@@ -151,7 +140,7 @@ def comparable_centers(
 
     A projected centre says nothing outside its own subspace, so cluster means stand in for it.
     """
-    if _same(a.model.projection, b.model.projection):
+    if same_space(a.model, b.model, ("projection",)):
         ours, theirs = a.model.centers, b.model.centers
     else:
         ours, theirs = a.sample.cluster_means, b.sample.cluster_means
@@ -176,9 +165,9 @@ def _matches(a: FittedModel, b: FittedModel, order: Ints) -> tuple[ClusterMatch,
 
 
 def _movement_reasons(a: Model, b: Model, matches: tuple[ClusterMatch, ...]) -> list[str]:
-    reasons = (
-        [] if same_space(a, b) else ["The samples gave different scales, fills or categories."]
-    )
+    reasons = []
+    if not same_space(a, b):
+        reasons.append("The samples gave different scales, fills or categories.")
     if moved := sum(match.distance > 0 for match in matches):
         farthest = max(match.relative_distance for match in matches)
         reasons.append(
@@ -228,7 +217,7 @@ def _remarks(a: FittedModel, b: FittedModel, identical: bool) -> list[str]:
     ours, theirs = ((each.twin or each).model.fingerprint for each in (a, b))
     if ours == theirs and a.model.fingerprint != b.model.fingerprint:
         remarks.append("Once rounded, as by rounded(), they have the same bits.")
-    if identical and have_same_sample(a, b):
+    if identical and agreement.have_same_sample(a, b):
         remarks.append("Both record the very same rows, so this is no replication on new rows.")
     if identical and a.model.centers_fingerprint != b.model.centers_fingerprint:
         remarks.append(
@@ -278,13 +267,13 @@ def compare_models(a: FittedModel, b: FittedModel, source: Source | None = None)
         return found
     if a.model.settings.missing_values == b.model.settings.missing_values:
         source = readable(source, a.model.space)  # a row of blanks would agree in cluster 0
-    table = migration_table(source, a.model, b.model, order)
+    table = agreement.migration_table(source, a.model, b.model, order)
     return replace(
         found,
         migration=table,
-        same_id=same_id_share(table),
+        same_id=agreement.same_id_share(table),
         same_cluster=float(sum(table[match.a, match.b] for match in matches) / table.sum()),
-        ari=adjusted_rand(table),
+        ari=agreement.adjusted_rand(table),
     )
 
 

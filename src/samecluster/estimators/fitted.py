@@ -83,6 +83,10 @@ class FittedEstimator(
         if fitted.columns is not None:
             self.feature_names_in_ = np.array(fitted.offered or fitted.columns, dtype=object)
 
+    def _checked(self) -> FittedModel:
+        check_is_fitted(self)
+        return self.fitted_model_
+
     @property
     def cluster_centers_(self) -> Floats:
         """The centres, in the units of the data. They cannot be assigned."""
@@ -99,12 +103,10 @@ class FittedEstimator(
     @property
     def center_names_(self) -> tuple[str, ...]:
         """What each column of the centres is: a column's name, or "column=category"."""
-        check_is_fitted(self)
-        return self.fitted_model_.center_names
+        return self._checked().center_names
 
     def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
-        check_is_fitted(self)
-        fitted = self.fitted_model_
+        fitted = self._checked()
         offered = fitted.columns and fitted.offered
         if offered and isinstance(X, np.ndarray) and X.shape[1:] == (len(offered),):
             X = X[:, [offered.index(name) for name in fitted.column_names]]
@@ -287,8 +289,7 @@ class FittedEstimator(
         >>> model.set_cluster_names({1: "b", 0: "a"}).cluster_names_
         ('a', 'b')
         """
-        check_is_fitted(self)
-        self.fitted_model_ = self.fitted_model_.named(names)
+        self.fitted_model_ = self._checked().named(names)
         self.cluster_names_ = self.fitted_model_.names
         return self
 
@@ -317,13 +318,10 @@ class FittedEstimator(
         >>> model.reordered("size").cluster_centers_.tolist()
         [[9.0], [0.0]]
         """
-        check_is_fitted(self)
-        if isinstance(order, FittedEstimator):
-            check_is_fitted(order)
-            order = order.fitted_model_
-        ids = order_for(self.fitted_model_, order)
+        fitted = self._checked()
+        ids = order_for(fitted, order._checked() if isinstance(order, FittedEstimator) else order)
         new = copy(self)
-        new._adopt(renumbered(self.fitted_model_, ids))
+        new._adopt(renumbered(fitted, ids))
         if isinstance(labels := getattr(self, "labels_", None), np.ndarray):
             new.labels_ = np.argsort(ids).astype(labels.dtype)[labels]
         return new
@@ -348,9 +346,8 @@ class FittedEstimator(
         >>> model.rounded_, model.rounded().rounded_
         (False, True)
         """
-        check_is_fitted(self)
         new = copy(self)
-        new._adopt(self.fitted_model_.rounded())
+        new._adopt(self._checked().rounded())
         if hasattr(self, "confirmation_rate_"):
             new.confirmation_rate_ = self.confirmation_rate_
         return new
@@ -378,8 +375,7 @@ class FittedEstimator(
         [(1,)]
         >>> database.close()
         """
-        check_is_fitted(self)
-        return to_sql(self.fitted_model_, dialect)
+        return to_sql(self._checked(), dialect)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as JSON. A failure leaves any earlier file whole.
@@ -396,8 +392,7 @@ class FittedEstimator(
         >>> from samecluster import ReplicableKMeans
         >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).save("model.json")
         """
-        check_is_fitted(self)
-        write_model(self.fitted_model_, path, overwrite)
+        write_model(self._checked(), path, overwrite)
 
     def claim(self, summary: bool = False) -> Claim:
         """State what another site needs to `confirm` this model. It shows no centre.
@@ -423,5 +418,4 @@ class FittedEstimator(
         >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).claim().n_rows
         30
         """
-        check_is_fitted(self)
-        return Claim.of(self.fitted_model_, summary)
+        return Claim.of(self._checked(), summary)

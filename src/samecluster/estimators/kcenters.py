@@ -1,16 +1,14 @@
 """The estimator that minimises a covering radius."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
-from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.describing import described_like
-from samecluster.estimators.power import ReplicableKMeans
+from samecluster.estimators.power import CommonParameters, ReplicableKMeans
 
 
 @described_like(ReplicableKMeans)
 @dataclass(repr=False, eq=False)
-class ReplicableKCenters(ReplicableEstimator):
+class ReplicableKCenters(CommonParameters):
     """Replicable k-centers: minimise the radius that covers all but a share of the mass.
 
     Parameters
@@ -45,21 +43,8 @@ class ReplicableKCenters(ReplicableEstimator):
 
     _fixed_settings = (("objective", "kcenters"),)
 
-    n_clusters: int = 8
     _: KW_ONLY
     outlier_fraction: float = 0.01
-    epsilon: float = 0.05
-    random_state: Any = 0
-    method: str = "auto"
-    oracle: Any = None
-    n_components: int | str | None = None
-    scale: Any = None
-    bounds: Any = None
-    transforms: Any = None
-    categorical: Any = None
-    missing: str = "error"
-    missing_values: Any = None
-    column_weights: Any = None
     protocol: int | None = None
     rho: float | None = None
     weight_kind: str = "auto"

@@ -8,10 +8,9 @@ from samecluster.estimators.describing import described_like
 from samecluster.estimators.fitted import unqualified
 
 
-@unqualified
 @dataclass(repr=False, eq=False)
-class PowerEstimator(ReplicableEstimator):
-    """The parameters of every power objective. `ReplicableKMeans` describes them."""
+class CommonParameters(ReplicableEstimator):
+    """The first parameters of every objective."""
 
     n_clusters: int = 8
     _: KW_ONLY
@@ -27,6 +26,14 @@ class PowerEstimator(ReplicableEstimator):
     missing: str = "error"
     missing_values: Any = None
     column_weights: Any = None
+
+
+@unqualified
+@dataclass(repr=False, eq=False)
+class PowerEstimator(CommonParameters):
+    """The parameters of every power objective. `ReplicableKMeans` describes them."""
+
+    _: KW_ONLY
     metric: str = "euclidean"
     n_init: int | None = None
     max_iter: int | None = None

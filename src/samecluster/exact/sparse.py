@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samecluster.arrays import Floats, Matrix, is_sparse
+from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.exact.compiled import compiled, frozen
 
 _DENSE_AT_ONCE = 1 << 20  # values
@@ -89,3 +89,14 @@ def unit_rows(rows: Matrix) -> Matrix:
 
 def nonzero_counts(rows: Matrix) -> NDArray[np.int64]:
     return np.asarray((rows != 0).sum(axis=1), dtype=np.int64).ravel()
+
+
+def blanks_in(rows: Matrix) -> Matrix:
+    return with_values(rows, 1.0 * np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
+
+
+def membership(labels: Labels | Ints, weights: Floats, count: int) -> Matrix:
+    """The matrix whose product with some rows is their weighted sum by label."""
+    from scipy.sparse import csr_array
+
+    return csr_array((weights, (labels, np.arange(len(labels)))), (count, len(labels)))

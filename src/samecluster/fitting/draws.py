@@ -62,10 +62,8 @@ def _counted(chunks: Iterable[Chunk], schedule: Schedule, space: Space) -> tuple
 @contextmanager
 def _spooled(chunks: Iterable[Chunk], n_columns: int, n_jobs: int | None) -> Iterator[Source]:
     with tempfile.TemporaryFile() as spool:
-        for rows, counts, _ in chunks:
-            spool.write(
-                np.column_stack([rows, np.ones(len(rows)) if counts is None else counts]).data
-            )
+        for chunk in chunks:
+            spool.write(np.column_stack([chunk.rows, chunk.weights_or_ones]).data)
         spool.flush()
         table = np.memmap(spool, np.float64, "r").reshape(-1, n_columns + 1)
         yield ArraySource(table[:, :-1], table[:, -1], n_jobs)
@@ -86,16 +84,13 @@ def fit_draws(
         max_samples,
         "Raise rho, epsilon or max_samples, give opt, or tighten the bounds.",
     )
-    chunks, options = (
-        draw_chunks(draw, n_samples, n_columns),
-        replace(options, weight_kind="counts"),
-    )
+    chunks = draw_chunks(draw, n_samples, n_columns)
+    options = replace(options, weight_kind="counts")
     space = _fixed_space(settings, n_columns)
     schedule = proved_schedule(settings, space)
     if schedule is not None and space.projection is None and schedule.deepest <= _MAX_TABLE_DEPTH:
-        fit = fit_source(
-            ArraySource(*_counted(chunks, schedule, space), options.n_jobs), settings, options
-        )
+        cells = ArraySource(*_counted(chunks, schedule, space), options.n_jobs)
+        fit = fit_source(cells, settings, options)
     else:
         with _spooled(chunks, n_columns, options.n_jobs) as source:
             fit = fit_source(source, settings, options)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from samecluster.errors import DataWarning
@@ -32,23 +32,20 @@ def fit_source(
     return report(prepared, unrounded, rounded)
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> AbstractContextManager[None]:
     """For rows that the user never saw, so that a warning about them would only confuse."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
-        yield
+    return warnings.catch_warnings(action="ignore", category=DataWarning)
 
 
 def fit_quietly(
     source: Source, settings: Settings, options: Options, space: Space | None = None
 ) -> Fit:
-    with _quietly():
+    with quietly():
         return fit_source(source, settings, options, space)
 
 
 def unrounded_fit(source: Source, settings: Settings, options: Options) -> Model:
-    with _quietly():
+    with quietly():
         return search(prepare(source, settings, options, options.start_space)).model
 
 
@@ -60,10 +57,9 @@ def unreported_fits(
     Choices that lost by less than `tie_margin`, in units of shared noise, get targets too.
     """
     require_usable_oracle(settings, options.oracle)
-    with _quietly():
-        prepared = prepare(
-            source, settings, replace(options, estimate_rho=False, always_round=True)
-        )
+    options = replace(options, estimate_rho=False, always_round=True)
+    with quietly():
+        prepared = prepare(source, settings, options)
         unrounded = search(prepared)
         rounded = round_centers(prepared, unrounded)
     model = blurred(prepared, rounded.model, lone_clusters(prepared, rounded.model))

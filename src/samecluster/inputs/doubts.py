@@ -86,7 +86,7 @@ def _of_unseen(rows: Rows, chunks: Iterable[Chunk], fitted: FittedModel) -> Iter
     total = 0.0
     n_rows = 0
     for chunk in chunks:
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        weights = chunk.weights_or_ones
         for place, codes in enumerate(dense(chunk.rows[:, list(columns)]).T):
             is_known = np.isin(codes, list(rows.codings[columns[place]].known))
             has_known[place] |= is_known.any()

@@ -9,7 +9,7 @@ from samecluster.arrays import Floats, Labels, Matrix, is_sparse
 from samecluster.exact.blanks import nearest_known, pairwise_known
 from samecluster.exact.distances import pairwise
 from samecluster.exact.screening import LEAST_COLUMNS, Screen, squared_lengths
-from samecluster.exact.sparse import dense, with_values
+from samecluster.exact.sparse import dense, membership, unit_rows, with_values
 from samecluster.model.space import Space
 
 
@@ -72,10 +72,7 @@ class Distance:
 
     def means(self, placed: Matrix, weights: Floats, labels: Labels) -> Floats:
         """By cluster, the weighted mean of each column's known values, or else the centre's."""
-        from scipy.sparse import csr_array
-
-        shape = len(self.points), len(labels)
-        members = csr_array((weights, (labels, np.arange(len(labels)))), shape)
+        members = membership(labels, weights, len(self.points))
         known = np.bincount(labels, weights, len(self.points))[:, None]
         if self.space.skips_blanks:
             placed = dense(placed)
@@ -83,3 +80,8 @@ class Distance:
             placed = np.where(np.isnan(placed), 0.0, placed)
         sums = dense(members @ placed)
         return np.asarray(np.where(known > 0, sums / np.where(known > 0, known, 1.0), self.points))
+
+    def to_means(self, placed: Matrix, weights: Floats, labels: Labels) -> "Distance":
+        """After one Lloyd step."""
+        means = self.means(placed, weights, labels)
+        return Distance(self.space, unit_rows(means) if self.space.is_spherical else means)

@@ -3,16 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Protocol
 
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.passes.cost import total_cost
 from samecluster.passes.extents import survey_any
 from samecluster.passes.radius import Nearest, covering_radius
 from samecluster.passes.survey import with_whole_weights
-from samecluster.sources.base import Source
+from samecluster.sources.base import Chunk, Source
+from samecluster.sources.checks import require_usable_weights
 
 _RESAMPLES = 100
 _Terms = list[tuple[int, Floats]]  # squared distances, with the sign of their cost's logarithm
@@ -94,8 +95,16 @@ class MeanPower(Objective):
         mean = np.average((squared / largest) ** (self.power / 2), weights=weights)
         return float(np.sqrt(largest) * mean ** (1 / self.power))
 
+    def _chunk_cost(self, nearest: Nearest, chunk: Chunk) -> float:
+        chunk = chunk.present()
+        costs = nearest(chunk.rows)[1] ** (self.power / 2)
+        if chunk.weights is None:
+            return float(costs.sum())
+        require_usable_weights(chunk.weights)
+        return float(np.sum(costs * chunk.weights))
+
     def inertia(self, source: Source, nearest: Nearest) -> float:
-        return total_cost(source, nearest, self.power)
+        return float(source.total(partial(self._chunk_cost, nearest)))
 
     def distance_of(self, inertia: float, weight: float) -> float:
         return float((inertia / weight) ** (1 / self.power))
@@ -118,14 +127,8 @@ class CoveringRadius(Objective):
 
     outlier_fraction: float
     is_mean = False
-
-    @property
-    def name(self) -> str:
-        return "k-centers"
-
-    @property
-    def exponent(self) -> float:
-        return 1.0
+    name = "k-centers"
+    exponent = 1.0
 
     def _covering(self, ascending: Floats, weights: Floats) -> float:
         covered = np.cumsum(weights)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Mask, Matrix, is_sparse
-from samecluster.exact.sparse import nonzero_counts, with_values
+from samecluster.exact.sparse import blanks_in, nonzero_counts
 from samecluster.model.space import Space
 from samecluster.passes.extents import survey_any
 from samecluster.passes.survey import Survey, with_whole_weights
@@ -69,8 +69,7 @@ def is_empty(rows: Matrix, space: Space) -> Mask:
     rows = space.blanked(rows)
     counts = np.ones(rows.shape[1])
     counts[space.ignored_columns] = 0.0
-    blanks = with_values(rows, np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
-    return np.asarray(blanks @ counts == counts.sum())
+    return np.asarray(blanks_in(rows) @ counts == counts.sum())
 
 
 def _read(space: Space, chunk: Chunk) -> Chunk:

@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from samecluster.errors import InputError
+from samecluster.model.parameters import whole_number
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -79,3 +82,23 @@ def steps_of(protocol: int, method: str, features: set[str], is_covering: bool) 
     """A protocol leaves alone a method that it did not change, unless new settings are used."""
     steps = PROTOCOLS[min(protocol, default_protocol(method, features))].methods[method]
     return _AUTO_COVERING if is_covering and steps is _AUTO else steps
+
+
+def checked_protocol(protocol: int | None, method: str, features: set[str]) -> int:
+    if protocol is None:
+        return default_protocol(method, features)
+    if whole_number("protocol", protocol, 1) not in PROTOCOLS:
+        raise InputError(
+            f"protocol {protocol} is newer than this samecluster, which knows up to "
+            f"{LATEST_PROTOCOL}. Upgrade samecluster."
+        )
+    if unknown := features - PROTOCOLS[protocol].features:
+        first_able = min(n for n, row in PROTOCOLS.items() if features <= row.features)
+        # Of a setting that it lacks altogether, the value adds nothing.
+        lacks = sorted(
+            each for each in unknown if not any(each.startswith(f"{name}=") for name in unknown)
+        )
+        raise InputError(
+            f"Protocol {protocol} does not have {' or '.join(lacks)}. Use protocol={first_able}."
+        )
+    return int(protocol)

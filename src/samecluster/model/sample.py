@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from samecluster.arrays import Floats, Labels, Mask, Matrix
+from samecluster.arrays import Floats, Ints, Labels, Mask, Matrix
 from samecluster.errors import InputError
 from samecluster.exact.sparse import unit_rows
 from samecluster.model.categories import name_of
 from samecluster.model.certainty import certainty_by
 from samecluster.model.objectives import K_MEANS
 from samecluster.model.placing import is_empty
-from samecluster.model.record import Record
 from samecluster.model.replicable import Model
 from samecluster.model.sufficing import rows_for_twin
 from samecluster.numerals import readable
 
+FAR_SHARE = 0.005  # of the fit's own rows
 _UNREACHABLE = 1e30  # keeps answers finite for an absurdly small ρ
 _REACH_SHARPNESS = 4.0  # fitted, like each `reach`, to measured confirmations
 
@@ -121,6 +121,43 @@ class Twin:
     rho: float | None
     trace: dict[str, str]
     shares: Floats  # of the rows, to three digits: rounding moves the boundaries
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSummary:
+    """By raw column. Numbers are clipped and transformed; a category's moments are zero."""
+
+    means: Floats
+    deviations: Floats
+    kurtoses: Floats
+    blank_shares: Floats
+    # By categorical column, among its known values: the share of each category that the model
+    # lists, and last of all the others.
+    category_shares: dict[int, Floats]
+
+
+@dataclass(frozen=True)
+class Explained:
+    """The share of variance that the centres explain, on rows as they are and once shuffled."""
+
+    share: float
+    shuffled: float
+    error: float  # the standard error of their difference
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What a fit notes about its rows, so that later ones can be compared."""
+
+    columns: ColumnSummary
+    far_distances: Floats  # by cluster: a row beyond this is unlike the cluster's own
+    explained: Explained
+    n_rows: float  # the independent rows behind the last two
+    widths: Floats | None = None  # by cluster: its deviation in its widest direction; from format 4
+
+    def reordered(self, order: Ints) -> "Record":
+        widths = None if self.widths is None else self.widths[order]
+        return replace(self, far_distances=self.far_distances[order], widths=widths)
 
 
 @dataclass(frozen=True, eq=False)

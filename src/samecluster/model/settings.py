@@ -11,34 +11,13 @@ import numpy as np
 from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
+from samecluster.model import column_settings
 from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
-from samecluster.model.column_settings import (
-    Numbers,
-    Side,
-    Transforms,
-    checked_bounds,
-    checked_categorical,
-    checked_column_weights,
-    checked_scale,
-    checked_transforms,
-    per_column,
-    placed_column_weights,
-    placed_transforms,
-    require_no_scale_for,
-    side_values,
-)
 from samecluster.model.columns import places_of
 from samecluster.model.encoding import Encoding
 from samecluster.model.objectives import K_MEANS, CoveringRadius, MeanPower, Objective
 from samecluster.model.parameters import one_of, probability, real_number, whole_number
-from samecluster.model.protocols import (
-    LATEST_PROTOCOL,
-    PROTOCOLS,
-    Protocol,
-    Steps,
-    default_protocol,
-    steps_of,
-)
+from samecluster.model.protocols import PROTOCOLS, Protocol, Steps, checked_protocol, steps_of
 from samecluster.model.space import Space
 
 WEIGHT_KINDS = ("auto", "counts", "importance")
@@ -49,27 +28,6 @@ COMPONENTS_PER_DOUBLING = 8
 def _unless_usual(name: str, value: Any, usual: tuple[str, ...], *others: str) -> str | None:
     chosen = None if value is None else one_of(name, value, *usual, *others)
     return None if chosen in usual else chosen
-
-
-def _checked_protocol(settings: "Settings") -> int:
-    features, protocol = settings.features, settings.protocol
-    if protocol is None:
-        return default_protocol(settings.method, features)
-    if whole_number("protocol", protocol, 1) not in PROTOCOLS:
-        raise InputError(
-            f"protocol {protocol} is newer than this samecluster, which knows up to "
-            f"{LATEST_PROTOCOL}. Upgrade samecluster."
-        )
-    if unknown := features - PROTOCOLS[protocol].features:
-        first_able = min(n for n, row in PROTOCOLS.items() if features <= row.features)
-        # Of a setting that it lacks altogether, the value adds nothing.
-        lacks = sorted(
-            each for each in unknown if not any(each.startswith(f"{name}=") for name in unknown)
-        )
-        raise InputError(
-            f"Protocol {protocol} does not have {' or '.join(lacks)}. Use protocol={first_able}."
-        )
-    return int(protocol)
 
 
 @dataclass(frozen=True)
@@ -116,13 +74,13 @@ class Settings:
     seed: int = 0
     method: str = "auto"
     n_components: int | str | None = None
-    scale: str | Numbers | None = None
-    bounds: tuple[Side, Side] | None = None
+    scale: str | column_settings.Numbers | None = None
+    bounds: tuple[column_settings.Side, column_settings.Side] | None = None
     rounding: str = "lattice"
     opt: float | None = None
     outlier_fraction: float | None = None
     protocol: int | None = None
-    transforms: Transforms | None = None
+    transforms: column_settings.Transforms | None = None
     categorical: Any = None
     missing: str | None = None
     metric: str | None = None
@@ -139,17 +97,17 @@ class Settings:
             "power": real_number("power", self.power, "of at least 1", lambda p: p >= 1),
             "epsilon": real_number("epsilon", self.epsilon, "of at least 0", lambda e: e >= 0),
             "seed": whole_number("random_state", self.seed, 0),
-            "method": one_of("method", self.method, *PROTOCOLS[LATEST_PROTOCOL].methods),
+            "method": one_of("method", self.method, *PROTOCOLS[max(PROTOCOLS)].methods),
             "rounding": one_of("rounding", self.rounding, "lattice", "grid"),
-            "scale": checked_scale(self.scale),
-            "bounds": checked_bounds(self.bounds),
-            "transforms": checked_transforms(self.transforms),
-            "categorical": checked_categorical(self.categorical),
+            "scale": column_settings.checked_scale(self.scale),
+            "bounds": column_settings.checked_bounds(self.bounds),
+            "transforms": column_settings.checked_transforms(self.transforms),
+            "categorical": column_settings.checked_categorical(self.categorical),
             "missing": _unless_usual("missing", self.missing, ("error",), "impute", "skip"),
             "metric": _unless_usual("metric", self.metric, ("euclidean",), "cosine"),
             "init": _unless_usual("init", self.init, ("k-means++", "random"), "given"),
             "missing_values": checked_missing_values(self.missing_values),
-            "column_weights": checked_column_weights(self.column_weights),
+            "column_weights": column_settings.checked_column_weights(self.column_weights),
         }
         for name in ("n_init", "max_iter"):
             is_open = (count := getattr(self, name)) is None or str(count) == "auto"
@@ -178,7 +136,8 @@ class Settings:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self._require_compatible()
-        object.__setattr__(self, "protocol", _checked_protocol(self))
+        protocol = checked_protocol(self.protocol, self.method, self.features)
+        object.__setattr__(self, "protocol", protocol)
 
     def _require_compatible(self) -> None:
         has_coreset = self.method == "coreset" or not self.goal.is_mean
@@ -284,7 +243,8 @@ class Settings:
     def box(self) -> tuple[Floats, Floats] | None:
         if self.bounds is None:
             return None
-        return side_values(self.bounds[0], -math.inf), side_values(self.bounds[1], math.inf)
+        low, high = map(column_settings.side_values, self.bounds, (-math.inf, math.inf))
+        return low, high
 
     @property
     def goal(self) -> Objective:
@@ -302,21 +262,22 @@ class Settings:
         categorical = places_of(listed, n_columns, names, "categorical")
         scale, bounds, transforms = self.scale, self.bounds, self.transforms
         if isinstance(scale, tuple):
-            require_no_scale_for(categorical, scale, n_columns, names)
-            scale = per_column("scale", scale, n_columns, categorical, 1.0)
+            column_settings.require_no_scale_for(categorical, scale, n_columns, names)
+            scale = column_settings.per_column("scale", scale, n_columns, categorical, 1.0)
         if bounds is not None:
             low, high = (
-                per_column("bounds", side, n_columns, categorical, None) for side in bounds
+                column_settings.per_column("bounds", side, n_columns, categorical, None)
+                for side in bounds
             )
             bounds = (low, high)
         codes = self.missing_values and placed_missing_values(self.missing_values, n_columns, names)
-        weights = self.column_weights and placed_column_weights(
+        weights = self.column_weights and column_settings.placed_column_weights(
             self.column_weights, n_columns, names
         )
         if transforms is not None:
             ignored = {column for column, weight in weights or () if weight == 0}
-            every = placed_transforms(transforms, n_columns, names, categorical) or ()
-            transforms = tuple(pair for pair in every if pair[0] not in ignored) or None
+            every = column_settings.placed_transforms(transforms, n_columns, names, categorical)
+            transforms = tuple(pair for pair in every or () if pair[0] not in ignored) or None
         placed = replace(
             self,
             scale=scale,

@@ -35,7 +35,7 @@ class _CategoryKernel:
         return [(np.empty(0), np.empty(0)) for _ in self.columns]
 
     def add(self, state: list[Weighed], chunk: Chunk) -> list[Weighed]:
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        weights = chunk.weights_or_ones
         kept = weights > 0
         return self.merge(state, [(chunk.rows[kept, c], weights[kept]) for c in self.columns])
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from samecluster.arrays import Floats
 from samecluster.exact.randomness import SharedRandom
-from samecluster.exact.sparse import dense
+from samecluster.exact.sparse import dense, membership
 from samecluster.passes.clusters import Split
 from samecluster.sources.base import Chunk, Source
 
@@ -57,21 +56,15 @@ class _PullKernel:
 
     def add(self, state: Floats, chunk: Chunk) -> Floats:
         assert chunk.groups is not None
-        weights, k = (
-            np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights,
-            len(self.means),
-        )
+        weights, k = chunk.weights_or_ones, len(self.means)
         kept = weights > 0
         labels, placed = self.split(chunk.rows[kept])
         noise = group_noise(chunk.groups[kept], "bucket") * self.n_buckets
         signed = np.where(noise % 1 < 0.5, 1.0, -1.0) * weights[kept]
         slots, places = np.unique(noise.astype(np.int64) * k + labels, return_inverse=True)
-        members = sparse.csr_array(
-            (signed, (places, np.arange(len(labels)))), (len(slots), len(labels))
-        )
-        state[slots] += (
-            dense(members @ placed) - members.sum(axis=1)[:, None] * self.means[slots % k]
-        )
+        members = membership(places, signed, len(slots))
+        at_means = members.sum(axis=1)[:, None] * self.means[slots % k]
+        state[slots] += dense(members @ placed) - at_means
         return state
 
     def merge(self, left: Floats, right: Floats) -> Floats:

@@ -76,7 +76,7 @@ class SubsampleKernel:
 
     def add(self, state: _Kept, chunk: Chunk) -> _Kept:
         hashes, sizes = row_hashes(canonical(chunk.rows), self.key)
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        weights = chunk.weights_or_ones
         kept = np.flatnonzero((hashes < state.limit) & (weights > 0))
         rows = chunk.rows[kept]
         if _is_mostly_zero(sizes[kept], rows.shape[1]):

@@ -202,7 +202,7 @@ def require_squarable(low: Floats, high: Floats) -> None:
 
 
 def _round_weights(exponent: int, chunk: Chunk) -> Chunk:
-    weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+    weights = chunk.weights_or_ones
     return chunk._replace(weights=np.rint(np.ldexp(weights, exponent)))
 
 

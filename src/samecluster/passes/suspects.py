@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
-from samecluster.exact.sparse import dense, with_values
+from samecluster.arrays import Floats, Ints, Labels, Matrix
+from samecluster.exact.sparse import blanks_in, dense
 from samecluster.sources.base import Chunk, Source
 
 Labeller = Callable[[Matrix], Labels]
-
-
-def _weights(chunk: Chunk) -> Floats:
-    return np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
 
 
 @dataclass
@@ -27,7 +24,9 @@ class Ranges:
 
 
 @dataclass(frozen=True)
-class _RangeKernel:
+class RangeKernel:
+    """Suspect i is any value of column `columns[i]` from `ends[0, i]` to `ends[1, i]`."""
+
     label: Labeller
     n_clusters: int
     columns: Ints
@@ -45,14 +44,12 @@ class _RangeKernel:
         is_suspect = (self.ends[0] <= values) & (values <= self.ends[1])
         others = np.where(is_suspect, np.nan, values)
         held = np.flatnonzero(is_suspect.any(axis=1))
-        found = self.start()
-        found.low = np.fmin.reduce(others, axis=0, initial=np.inf)
-        found.high = np.fmax.reduce(others, axis=0, initial=-np.inf)
-        labels = self.label(chunk.rows[held])
-        weights = _weights(chunk)[held]
-        np.add.at(found.weights, labels, is_suspect[held] * weights[:, None])
-        np.add.at(found.any_weights, labels, weights)
-        return self.merge(state, found)
+        labels, weights = self.label(chunk.rows[held]), chunk.weights_or_ones[held]
+        state.low = np.minimum(state.low, np.fmin.reduce(others, axis=0, initial=np.inf))
+        state.high = np.maximum(state.high, np.fmax.reduce(others, axis=0, initial=-np.inf))
+        np.add.at(state.weights, labels, is_suspect[held] * weights[:, None])
+        np.add.at(state.any_weights, labels, weights)
+        return state
 
     def merge(self, left: Ranges, right: Ranges) -> Ranges:
         return Ranges(
@@ -63,47 +60,20 @@ class _RangeKernel:
         )
 
 
-def ranges_beside(
-    source: Source, label: Labeller, n_clusters: int, columns: Ints, ends: Floats
-) -> Ranges:
-    """Suspect i is any value of column `columns[i]` from `ends[0, i]` to `ends[1, i]`."""
-    return source.reduce(_RangeKernel(label, n_clusters, columns, ends))
-
-
-@dataclass
-class Blanks:
-    weights: Floats  # by cluster and column
-    relabelled: float = 0.0  # the weight of the rows with blanks whose two labels differ
-
-
-@dataclass(frozen=True)
-class _BlankWeightKernel:
-    label: Labeller
-    other_label: Labeller | None
-    shape: tuple[int, int]
-    takes_sparse = True
-
-    def start(self) -> Blanks:
-        return Blanks(np.zeros(self.shape))
-
-    def add(self, state: Blanks, chunk: Chunk) -> Blanks:
-        rows = chunk.rows
-        blanks = with_values(rows, np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
-        places, columns = blanks.nonzero()
-        held, own = np.unique(places, return_inverse=True)
-        weights = _weights(chunk)[held]
-        labels = self.label(rows[held])
-        np.add.at(state.weights, (labels[own], columns), weights[own])
-        others = labels if self.other_label is None else self.other_label(rows[held])
-        state.relabelled += float(weights @ (labels != others))
-        return state
-
-    def merge(self, left: Blanks, right: Blanks) -> Blanks:
-        return Blanks(left.weights + right.weights, left.relabelled + right.relabelled)
+def _blank_weights(label: Labeller, other_label: Labeller | None, k: int, chunk: Chunk) -> Floats:
+    places, columns = blanks_in(chunk.rows).nonzero()
+    held, own = np.unique(places, return_inverse=True)
+    rows, weights = chunk.rows[held], chunk.weights_or_ones[held]
+    labels, found = label(rows), np.zeros((k, rows.shape[1] + 1))
+    np.add.at(found, (labels[own], columns), weights[own])
+    if other_label is not None:
+        found[0, -1] = weights @ (labels != other_label(rows))
+    return found
 
 
 def weigh_blanks(
     source: Source, label: Labeller, other_label: Labeller | None, n_clusters: int
-) -> Blanks:
-    """Where the blanks lie under `label`, and how often `other_label` disagrees on their rows."""
-    return source.reduce(_BlankWeightKernel(label, other_label, (n_clusters, source.n_columns)))
+) -> tuple[Floats, float]:
+    """The blanks' weight by cluster and column, and that of their rows that get another label."""
+    found = source.total(partial(_blank_weights, label, other_label, n_clusters))
+    return found[:, :-1], float(found[0, -1])

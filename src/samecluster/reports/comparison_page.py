@@ -9,8 +9,8 @@ from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import fits_picture
-from samecluster.reports.page import Gallery, figures, table
-from samecluster.reports.replication_page import model_sentences, replication_page
+from samecluster.reports.page import Gallery, figures, replication_page, table
+from samecluster.reports.replication_page import model_sentences
 
 
 def render(result: Comparison, gallery: Gallery) -> str:

@@ -4,14 +4,10 @@ from html import escape
 
 from samecluster.diagnostics.confirmation.confirm import Confirmation
 from samecluster.numerals import counted
-from samecluster.reports.page import Gallery, figures, settings_table
-from samecluster.reports.replication_page import (
-    NO_PROOF_OF_CLUSTERS,
-    model_section,
-    model_sentences,
-    replication_page,
-    sample_phrase,
-)
+from samecluster.reports.page import Gallery, figures, replication_page, settings_table
+from samecluster.reports.replication_page import model_section, model_sentences, sample_phrase
+
+_NO_PROOF_OF_CLUSTERS = "That does not show that clusters exist: featureless data can pass too."
 
 
 def _headlines(result: Confirmation) -> str:
@@ -54,7 +50,7 @@ def render(result: Confirmation, gallery: Gallery) -> str:
     fitted = result.fitted
     sentences = [escape(text.replace("`", "")) for text in (result.reason, *result.remarks)]
     if result.confirmed:
-        sentences[0] += f" {NO_PROOF_OF_CLUSTERS}"
+        sentences[0] += f" {_NO_PROOF_OF_CLUSTERS}"
     page = [
         "<h1>Does a second sample confirm these centres?</h1>",
         _headlines(result),

@@ -39,11 +39,9 @@ def draw_density(
     widths = _bin_widths(points)
     middles, bins = np.unique(np.round(points / widths) + 0.0, axis=0, return_inverse=True)
     bins, n = bins.ravel(), len(middles)
-    people = (
-        np.bincount(bins, pool.counts)
-        if pool.groups is None
-        else count_people(bins, n, pool.groups)
-    )
+    people = np.bincount(bins, pool.counts).astype(np.float64)
+    if pool.groups is not None:
+        people = count_people(bins, n, pool.groups)
     weights = cross_table(bins.astype(np.int32), labels[known], pool.weights, (n, len(colours)))
     weights = weights[people >= min_count]
     faces, totals = colours[weights.argmax(axis=1)], weights.sum(axis=1)

@@ -17,17 +17,7 @@ from samecluster.model.columns import ColumnNames
 from samecluster.model.ordering import shared_columns
 from samecluster.model.parameters import whole_number
 from samecluster.model.sample import FittedModel
-from samecluster.reports.canvas import (
-    BLUE,
-    GREY,
-    ORANGE,
-    cluster_colours,
-    name_axes,
-    new_figure,
-    percent_axis,
-    spread_skewed,
-    whole_ticks,
-)
+from samecluster.reports import canvas
 from samecluster.reports.centers import shown_centers
 from samecluster.reports.density import density_caption, draw_density
 from samecluster.reports.page import Gallery
@@ -72,7 +62,7 @@ def draw_centers(axes: "Axes", points: Floats) -> None:
     if len(points) > _MAX_NUMBERED:
         axes.scatter(xs, ys, marker="x", color="black", s=16, zorder=4)
         return
-    edges = cluster_colours(len(points)).tolist()
+    edges = canvas.cluster_colours(len(points)).tolist()
     axes.scatter(xs, ys, s=190, color="white", edgecolors=edges, linewidths=2, zorder=4)
     for j, (x, y) in enumerate(points):
         if np.isfinite(x + y):
@@ -100,16 +90,16 @@ def _draw_panel(
         points, centers = (np.pad(each, ((0, 0), (0, 1))) for each in (points, centers))
         axes.set_yticks([])
     logged = [frame.model.layout.is_logged(column) for column in shown]
-    spread_skewed(axes, points, centers, logged)
+    canvas.spread_skewed(axes, points, centers, logged)
     labels = model.label(rows.take(order, axis=1))
-    draw_density(axes, points, pool, labels, cluster_colours(len(centers)), min_count)
+    draw_density(axes, points, pool, labels, canvas.cluster_colours(len(centers)), min_count)
     draw_centers(axes, centers)
-    name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
+    canvas.name_axes(axes, (names[shown[0]], names[shown[1]] if len(shown) > 1 else ""))
 
 
 def model_picture(fitted: FittedModel, pool: Pool, gallery: Gallery) -> str:
     min_count = gallery.min_count
-    figure, (axes,) = new_figure(1, height=4.2)
+    figure, (axes,) = canvas.new_figure(1, height=4.2)
     _draw_panel(axes, fitted, fitted, pool, chosen_columns(fitted, None, min_count), min_count)
     caption = f"The rows, with the model's centres as markers. {density_caption(min_count)}"
     return gallery.add("rows", figure, "The rows by cluster", caption)
@@ -119,7 +109,7 @@ def _draw_fits(
     a: FittedModel, b: FittedModel, pool: Pool, min_count: int, columns: Columns = None
 ) -> "Figure":
     shown = chosen_columns(a, columns, min_count)
-    figure, panels = new_figure(2, height=4.2, sharex=True, sharey=True)
+    figure, panels = canvas.new_figure(2, height=4.2, sharex=True, sharey=True)
     for axes, name, fitted in zip(panels, "AB", (a, b), strict=True):
         _draw_panel(axes, a, fitted, pool, shown, min_count)
         axes.set_title(f"{name}: {fitted.model.fingerprint[:12]}")
@@ -204,11 +194,11 @@ def plot_audit(audit: Audit) -> "Figure":
     >>> len(sc.plots.plot_audit(sc.audit(rows, 2, n_trials=2)).axes)
     2
     """
-    figure, (pairs, clusters) = new_figure(2)
+    figure, (pairs, clusters) = canvas.new_figure(2)
     by_ids = not audit.is_rounded
     for match, name, colour, marker in (
-        (True, "identical", BLUE, "o"),
-        (False, "pairs" if by_ids else "different", ORANGE, "x"),
+        (True, "identical", canvas.BLUE, "o"),
+        (False, "pairs" if by_ids else "different", canvas.ORANGE, "x"),
     ):
         if trials := [trial for trial in audit.trials if trial.match == match]:
             costs = [(trial.gain_kept or 0.0) if by_ids else trial.cost for trial in trials]
@@ -216,15 +206,15 @@ def plot_audit(audit: Audit) -> "Figure":
             pairs.plot(
                 costs, shares, marker, color=colour, alpha=0.7, label=f"{name} ({len(trials)})"
             )
-    pairs.axvline(1, color=GREY, linestyle=":")
+    pairs.axvline(1, color=canvas.GREY, linestyle=":")
     if audit.estimated_same_id is not None:
-        pairs.axhline(audit.estimated_same_id, color=BLUE, label="the fit's own estimate")
+        pairs.axhline(audit.estimated_same_id, color=canvas.BLUE, label="the fit's own estimate")
     xlabel = "gain × an ordinary fit's" if by_ids else "cost × an ordinary fit's"
     pairs.set(xlabel=xlabel, title=f"{audit.n_trials} pairs of fits")
-    percent_axis(pairs, "rows with the same id")
+    canvas.percent_axis(pairs, "rows with the same id")
     pairs.legend(fontsize="small")
     k = len(audit.jaccard)
-    clusters.bar(range(k), audit.jaccard, color=cluster_colours(k))
+    clusters.bar(range(k), audit.jaccard, color=canvas.cluster_colours(k))
     clusters.set(ylim=(0, 1), ylabel="mean Jaccard index", title="How well each cluster recurs")
-    whole_ticks(clusters, "cluster")
+    canvas.whole_ticks(clusters, "cluster")
     return figure

@@ -106,3 +106,9 @@ def whole_page(title: str, sections: Iterable[str], note: str = "") -> str:
 </body>
 </html>
 """
+
+
+def replication_page(sections: list[str]) -> str:
+    caveat = "Intervals are conditional on the rows seen, and cannot allow for a rare far cluster."
+    has_intervals = any("95%" in section for section in sections)
+    return whole_page("Replication report", sections, caveat if has_intervals else "")

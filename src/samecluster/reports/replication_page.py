@@ -10,11 +10,8 @@ from samecluster.model.settings import Settings
 from samecluster.numerals import listing
 from samecluster.reports.centers import centers_table
 from samecluster.reports.fit_plots import model_picture
-from samecluster.reports.page import Gallery, whole_page
+from samecluster.reports.page import Gallery
 from samecluster.version import __version__
-
-NO_PROOF_OF_CLUSTERS = "That does not show that clusters exist: featureless data can pass too."
-
 
 _listed = partial(listing, show=escape)
 
@@ -76,9 +73,3 @@ def sample_phrase(n_rows: float, n_groups: int | None) -> str:
 def model_section(fitted: FittedModel, preview: Pool, gallery: Gallery) -> str:
     drawn = model_picture(fitted, preview, gallery)
     return f"<h2>The model</h2>\n{drawn}\n{centers_table(fitted, gallery.min_count)}"
-
-
-def replication_page(sections: list[str]) -> str:
-    caveat = "Intervals are conditional on the rows seen, and cannot allow for a rare far cluster."
-    has_intervals = any("95%" in section for section in sections)
-    return whole_page("Replication report", sections, caveat if has_intervals else "")

@@ -5,25 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samecluster.diagnostics.verification.answers import (
-    NOT_CONFIRMED,
-    answers_of,
-    caveat_of,
-    may_go_unconfirmed,
-)
+from samecluster.diagnostics.verification import answers
 from samecluster.diagnostics.verification.columns import ColumnChange
 from samecluster.diagnostics.verification.verify import Verification
 from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short, yes_or_no
 from samecluster.reports.canvas import GREY, ORANGE, new_figure, plain_label
 from samecluster.reports.centers import cluster_shares, people_in
-from samecluster.reports.page import SEPARATED, Gallery, figures, table
-from samecluster.reports.replication_page import (
-    model_section,
-    model_sentences,
-    replication_page,
-    sample_phrase,
-)
+from samecluster.reports.page import SEPARATED, Gallery, figures, replication_page, table
+from samecluster.reports.replication_page import model_section, model_sentences, sample_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,7 +46,7 @@ def _answers(result: Verification, gallery: Gallery) -> list[str]:
     sections = [
         f"<h2>{each.question} {each.answer.capitalize()}.</h2>\n"
         + "\n".join(f"<p>{escape(line)}</p>" for line in each.details)
-        for each in answers_of(result)
+        for each in answers.answers_of(result)
     ]
     if changed := [each for each in result.columns if each.changed][:_MOST_DRAWN]:
         caption = (
@@ -111,10 +101,10 @@ peak; that comparison does not enter the verdict.</p>"""
 
 def render(result: Verification, gallery: Gallery) -> str:
     sample = sample_phrase(result.n_rows, result.n_groups)
-    both = f" {NOT_CONFIRMED}" if may_go_unconfirmed(result) else ""
+    both = f" {answers.NOT_CONFIRMED}" if answers.may_go_unconfirmed(result) else ""
     page = [
         "<h1>Does this clustering hold on new rows?</h1>",
-        figures((result.verdict.capitalize(), f"on {sample}{caveat_of(result)}")),
+        figures((result.verdict.capitalize(), f"on {sample}{answers.caveat_of(result)}")),
         f"<p>{escape(result.reason)}</p>",
         *_answers(result, gallery),
         _clusters(result, gallery),

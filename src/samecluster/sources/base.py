@@ -40,6 +40,10 @@ class Chunk(NamedTuple):
     def n_rows(self) -> int:
         return int(self.rows.shape[0])
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     def take(self, kept: Ints) -> "Chunk":
         return Chunk(*(None if part is None else part[kept] for part in self))
 

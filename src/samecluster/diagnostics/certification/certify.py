@@ -9,9 +9,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from samecluster.arrays import Floats, Matrix
-from samecluster.diagnostics.arguments import Progress, open_like, options_of
+from samecluster.diagnostics.arguments import Progress, any_model, open_like, options_of
 from samecluster.diagnostics.certification.relaxation import Relaxation
-from samecluster.diagnostics.foreign import any_model
 from samecluster.diagnostics.measures.costs import kmeans_centers
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
@@ -116,7 +115,7 @@ class _DrawKernel:
 
     def add(self, state: _Drawn, chunk: Chunk) -> _Drawn:
         chunk = chunk.present()
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        weights = chunk.weights_or_ones
         points = _points_of(self.space, chunk.rows)
         labels = self.cells.nearest(points)[0]
         for cell in np.unique(labels):
@@ -138,8 +137,7 @@ class _DrawKernel:
 
 def _anchors(pool: Pool, space: Space, count: int) -> Floats:
     """Any cells give a true bound. Tight ones give a close bound."""
-    if len(pool) > _ANCHOR_ROWS:
-        pool = pool.take(np.random.default_rng(0).choice(len(pool), _ANCHOR_ROWS, replace=False))
+    pool = pool.at_most(_ANCHOR_ROWS)
     points = _points_of(space, pool.rows)
     if len(pool) <= count:
         return dense(points)

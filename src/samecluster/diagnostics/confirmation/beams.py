@@ -78,10 +78,8 @@ def _mode_beams(mode: list[RoundingTarget], paths: float) -> Iterator[Beam]:
     middle = total(values * weights[:, None]) / count
     offsets = (values - middle) * np.sqrt(weights / count)[:, None]
     scatter = matmul(offsets.T, offsets)
-    heaviest = sorted(mode, key=lambda target: -target.weight)
-    roundings = [
-        target.rounding() for target in heaviest[: min(_SHAPES_PER_MODE, math.ceil(count))]
-    ]
+    heaviest = sorted(mode, key=lambda target: -target.weight)[:_SHAPES_PER_MODE]
+    roundings = [target.rounding() for target in heaviest[: math.ceil(count)]]
     shape = mean(np.array([matmul(each.factor, each.factor.T) for each in roundings]))
     rungs: dict[bytes, float] = defaultdict(float)
     for rounding in roundings:
@@ -116,6 +114,5 @@ def pooled_beams(targets: list[RoundingTarget], paths: float, radius: float) -> 
     portions = np.sqrt([sum(target.weight for target in mode) for mode in modes])
     order = np.argsort(-portions, kind="stable")[: max(1, int(paths / _LEAST_MODE_PATHS))]
     for place in order:
-        yield from _mode_beams(
-            modes[place], paths * portions[place] / float(total(portions[order]))
-        )
+        own_paths = paths * portions[place] / float(total(portions[order]))
+        yield from _mode_beams(modes[place], own_paths)

@@ -9,21 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from samecluster.diagnostics.arguments import ModelLike, fitted_model
-from samecluster.diagnostics.confirmation import remarks
+from samecluster.diagnostics.confirmation import remarks, search
 from samecluster.diagnostics.confirmation.population import population_changes
-from samecluster.diagnostics.confirmation.search import (
-    LEAST_ROWS_PER_CLUSTER,
-    Judgement,
-    Verdict,
-    adopt_quietly,
-    confirm_source,
-)
-from samecluster.diagnostics.measures import forecasts
-from samecluster.diagnostics.measures.agreement import (
-    adjusted_rand,
-    have_same_sample,
-    migration_table,
-)
+from samecluster.diagnostics.measures import agreement, forecasts
 from samecluster.diagnostics.measures.costs import ordinary_fits
 from samecluster.diagnostics.resampling.gathering import gather_pool, preview_rows
 from samecluster.diagnostics.resampling.pool import Pool
@@ -31,7 +19,7 @@ from samecluster.diagnostics.results import Reportable
 from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
-from samecluster.fitting.fit import fit_quietly
+from samecluster.fitting.fit import fit_quietly, quietly, report_on
 from samecluster.fitting.from_rows import with_names, with_record
 from samecluster.fitting.report.advice import two_digits_up
 from samecluster.inputs.opening import open_rows
@@ -113,7 +101,7 @@ class Confirmation(Reportable):
 
     _page = "confirmation_page"
 
-    verdict: Verdict
+    verdict: search.Verdict
     confirmed: bool
     reason: str
     rank: int | None
@@ -141,13 +129,13 @@ class Confirmation(Reportable):
         return None if self.fitted is None else estimator_for(self.fitted)
 
 
-def _rows_needed(claim: Claim, judged: Judgement) -> int | None:
+def _rows_needed(claim: Claim, judged: search.Judgement) -> int | None:
     """What `plan` says of these rows, unless that is no more than the size that has just failed."""
     settings = claim.settings
     options = replace(judged.candidates.options, estimate_rho=True)
-    pilot = gather_pool(
-        judged.candidates.source, options, settings.allows_blanks, forecasts.PILOT_ROWS
-    ).source(options.n_jobs)
+    source = judged.candidates.source
+    pool = gather_pool(source, options, settings.allows_blanks, forecasts.PILOT_ROWS)
+    pilot = pool.source(options.n_jobs)
     seeds = range(settings.seed, settings.seed + forecasts.N_SEEDS)
     fits = (fit_quietly(pilot, replace(settings, seed=seed), options) for seed in seeds)
     risks = [fit.risk for fit in fits if fit.risk is not None]
@@ -156,28 +144,25 @@ def _rows_needed(claim: Claim, judged: Judgement) -> int | None:
         return None
     if rows <= (failed := min(judged.n_rows, claim.n_rows)):
         rows = int(two_digits_up(2 * failed))
-    return max(rows, LEAST_ROWS_PER_CLUSTER * settings.n_clusters)
-
-
-def _some_rows(model: Model, source: Source, n_jobs: int | None) -> Source:
-    """Enough rows for an ordinary fit, and the same ones in any order or container."""
-    most_rows = max(_ORDINARY_ROWS, LEAST_ROWS_PER_CLUSTER * len(model.centers))
-    most_values = max(_ORDINARY_VALUES, LEAST_ROWS_PER_CLUSTER * model.centers.size)
-    kept = subsample(readable(source, model.space), most_rows, most_values, 0)
-    return ArraySource(kept.rows, kept.weights, n_jobs)
+    return max(rows, search.LEAST_ROWS_PER_CLUSTER * settings.n_clusters)
 
 
 def _ordinary_ari(model: Model, source: Source, options: Options) -> float:
     """The search's own unrounded fit will not do: its shared seed steers it to the same cut."""
+    # Enough rows for an ordinary fit, and the same ones in any order or container.
+    most_rows = max(_ORDINARY_ROWS, search.LEAST_ROWS_PER_CLUSTER * len(model.centers))
+    most_values = max(_ORDINARY_VALUES, search.LEAST_ROWS_PER_CLUSTER * model.centers.size)
+    kept = subsample(readable(source, model.space), most_rows, most_values, 0)
+    source = ArraySource(kept.rows, kept.weights, options.n_jobs)
     options = replace(options, weight_kind="importance", grouped=False)
     pool = gather_pool(source, options, model.settings.allows_blanks)
     if len(pool) <= len(model.centers):  # any fit gives each distinct row a cluster
         return 1.0
     ordinary = ordinary_fits(pool, model.settings, options).candidates[0]
-    return adjusted_rand(migration_table(source, model, ordinary))
+    return agreement.adjusted_rand(agreement.migration_table(source, model, ordinary))
 
 
-def _findings(claim: Claim, judged: Judgement, effort: float) -> Confirmation:
+def _findings(claim: Claim, judged: search.Judgement, effort: float) -> Confirmation:
     """What holds whatever the verdict."""
     listed = judged.listed
     changes = None
@@ -197,7 +182,7 @@ def _findings(claim: Claim, judged: Judgement, effort: float) -> Confirmation:
         cost=math.nan if listed is None else listed.sample.rounding_cost,
         n_listed=judged.n_listed,
         n_refits=judged.candidates.n_refits,
-        coverage=judged.coverage,
+        coverage=judged.candidates.coverage if listed is None else math.nan,
         rows_needed=_rows_needed(claim, judged) if judged.needs_rows else None,
         n_rows=judged.n_rows,
         n_groups=judged.n_groups,
@@ -212,23 +197,23 @@ def _findings(claim: Claim, judged: Judgement, effort: float) -> Confirmation:
 
 
 def _with_model(
-    found: Confirmation, judged: Judgement, rows: Rows, first: FittedModel | None
+    found: Confirmation, judged: search.Judgement, rows: Rows, first: FittedModel | None
 ) -> Confirmation:
     """Add what only a confirmed model has. `first` is the first site's, if it was at hand."""
     listed = judged.listed
     assert listed is not None
     options, here = judged.candidates.options, listed
     if first and first.twin and first.sample.n_rows == listed.sample.n_rows:
-        here = FittedModel(*adopt_quietly(rows.source, first.model, options))
-    if first is not None and have_same_sample(first, here):
+        with quietly():
+            here = FittedModel(*report_on(rows.source, first.model, options))
+    if first is not None and agreement.have_same_sample(first, here):
         warnings.warn(
             "These are the very rows that the model was fitted to, so the confirmation "
             "replicates nothing. Use an independent sample.",
             DataWarning,
             stacklevel=3,
         )
-    source = _some_rows(listed.model, rows.source, options.n_jobs)
-    ari = _ordinary_ari(listed.model, source, options)
+    ari = _ordinary_ari(listed.model, rows.source, options)
     is_low = ari < _LOW_ARI
     return replace(
         found,
@@ -316,6 +301,8 @@ def confirm(
                 DataWarning,
                 stacklevel=2,
             )
-        judged = confirm_source(asserted, rows.source, rows.options(options), effort, progress)
+        judged = search.confirm_source(
+            asserted, rows.source, rows.options(options), effort, progress
+        )
         found = _findings(asserted, judged, effort)
         return _with_model(found, judged, rows, first) if judged.confirmed else found

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from samecluster.diagnostics.confirmation.search import Judgement, adopt_quietly
+from samecluster.diagnostics.confirmation.search import Judgement
 from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
+from samecluster.fitting.fit import quietly, report_on
 from samecluster.fitting.report.outliers import tiny_clusters
 from samecluster.model.claim import Claim, ClaimSummary
 from samecluster.model.sample import FittedModel
@@ -77,7 +78,8 @@ def on_cause(claim: Claim, judged: Judgement, changes: list[str] | None) -> str:
             f"may well be {_OUTLIERS}. Fit it again with a transform or `bounds`."
         )
     here = judged.candidates
-    sizes = adopt_quietly(here.source, here.own.model, here.options)[1].cluster_sizes
+    with quietly():
+        sizes = report_on(here.source, here.own.model, here.options)[1].cluster_sizes
     if tiny_clusters(sizes / sizes.sum(), judged.n_rows):
         return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
     if changes:

@@ -1,7 +1,6 @@
 """Seek a claim's fingerprint among the candidates, and reach a verdict."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from samecluster.diagnostics.confirmation.candidates import Candidates
-from samecluster.errors import DataWarning
 from samecluster.fitting.fit import report_on
 from samecluster.fitting.report.grouping import LEAST_GROUPS_TO_CONFIRM
 from samecluster.model.claim import Claim
@@ -45,10 +43,6 @@ class Judgement:
     def confirmed(self) -> bool:
         return self.verdict == "confirmed"
 
-    @property
-    def coverage(self) -> float:
-        return self.candidates.coverage if self.listed is None else math.nan
-
 
 def _seek(candidates: Candidates, fingerprint: str) -> tuple[Model | None, int]:
     """The model with this fingerprint, if listed, and how many were looked at."""
@@ -60,13 +54,6 @@ def _seek(candidates: Candidates, fingerprint: str) -> tuple[Model | None, int]:
             return shortlist[place], n_listed + place + 1
         n_listed += len(digests)
     return None, n_listed
-
-
-def adopt_quietly(source: Source, model: Model, options: Options) -> tuple[Model, SampleReport]:
-    """Report on a model that the user never sees, so that a warning would only confuse."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
-        return report_on(source, model, options)
 
 
 def report_here(candidates: Candidates, model: Model) -> tuple[Model, SampleReport]:
@@ -125,10 +112,10 @@ def confirm_source(
     fewest_groups = min(filter(None, (n_groups, claim.n_groups)), default=math.inf)
     has_few_groups = fewest_groups < LEAST_GROUPS_TO_CONFIRM
     is_hopeless = has_few_groups or settings.epsilon == 0  # so no long search would help
+    effort = 0.0 if is_hopeless else effort
     candidates = Candidates(
-        source, settings, options, claim.n_rows, 0.0 if is_hopeless else effort, progress,
-        claim.n_groups,
-    )  # fmt: skip
+        source, settings, options, claim.n_rows, effort, progress, claim.n_groups
+    )
     model, n_listed = _seek(candidates, claim.fingerprint)
     listed = None
     if model is None:

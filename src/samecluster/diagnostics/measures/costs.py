@@ -31,9 +31,8 @@ def recorded_distance(fitted: FittedModel) -> float:
 
 def squared_to_the_mean(model: Model, pool: Pool) -> Floats:
     """Each row's squared distance to the centre of a single cluster, in the model's space."""
-    space, points = model.space, model.space.apply(pool.rows)
-    mean = Distance(space, model.points[:1]).means(points, pool.weights, np.zeros(len(pool), "i4"))
-    return Distance(space, unit_rows(mean) if space.is_spherical else mean).nearest(points)[1]
+    points, single = model.space.apply(pool.rows), Distance(model.space, model.points[:1])
+    return single.to_means(points, pool.weights, np.zeros(len(pool), "i4")).nearest(points)[1]
 
 
 def mean_if_known(values: Iterable[float | None]) -> float | None:
@@ -70,8 +69,8 @@ class OrdinaryFits:
 
 def kmeans_centers(points: Matrix, weights: Floats | None, k: int, **parameters: int) -> Floats:
     """Those of scikit-learn."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # few distinct rows
+    # There may be few distinct rows.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         found = KMeans(k, random_state=0, **parameters).fit(points, sample_weight=weights)
     return np.asarray(found.cluster_centers_, np.float64)
 

@@ -89,8 +89,8 @@ def by_components(rows: Floats, rng: np.random.Generator) -> Iterator[Floats]:
     middle = rows.mean(axis=0)
     axes, sizes, _ = np.linalg.svd(rows - middle, full_matrices=False)
     white = axes[:, sizes > 1e-6 * sizes[0]] * np.sqrt(len(rows))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Gaussian rows have no best axes
+    # Gaussian rows have no best axes.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         components = FastICA(whiten=False, max_iter=50, random_state=0).fit_transform(white)
     mixing = np.linalg.lstsq(components, rows - middle, rcond=None)[0]
     for sample in by_columns(components, rng):

@@ -158,17 +158,10 @@ def separation(model: Model, means: Floats, pool: Pool) -> list[bool | None]:
     """
     k = len(means)
     pool = _with_known_values(pool, model)
-    if (
-        k == 1
-        or not len(pool)
-        or (pool.groups is not None and pool.n_units < _LEAST_GROUPS_TO_TEST)
-    ):
+    has_few_groups = len(pool) and pool.groups is not None and pool.n_units < _LEAST_GROUPS_TO_TEST
+    if k == 1 or not len(pool) or has_few_groups:
         return [None] * k
-    pool = _dithered(pool, model)
-    if len(pool) * k > _MOST_VALUES:
-        pool = pool.take(
-            np.random.default_rng(0).choice(len(pool), _MOST_VALUES // k, replace=False)
-        )
+    pool = _dithered(pool, model).at_most(_MOST_VALUES // k)
     points: Matrix = model.space.apply(pool.rows)
     if not is_sparse(points):  # large offsets would cancel below
         points = points - means[0]

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from samecluster.arrays import Floats, Ints, Mask, Matrix, is_sparse
 from samecluster.diagnostics.profiling.clusters import ClusterProfile, Trait
-from samecluster.diagnostics.profiling.sums import ClusterSums, SumsKernel, blanks_in, codes_in
+from samecluster.diagnostics.profiling.sums import ClusterSums, SumsKernel, codes_in
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.disclosure import count_people, is_small, with_total, withheld_cells
+from samecluster.exact.sparse import blanks_in, membership
 from samecluster.model.categories import BLANK, OTHER, name_of, names_by_code
 
 FEWEST_FOR_QUARTILES = 11
@@ -131,8 +131,7 @@ class Describer:
             amounts[place] += self.sums.categories[column, code]
         amounts = with_total(amounts, axis=2)
         seen = places[codes.searchsorted(codes_in(self.people.pool.rows, column))]
-        n = len(seen)
-        flags = sparse.csr_array((np.ones(n), (np.arange(n), seen)), (n, len(shown)))
+        flags = membership(seen, np.ones(len(seen)), len(shown)).T.tocsr()
         return shown, amounts, self.people.behind(amounts[:, self.counted].T, flags)
 
     def _categories(self, column: int) -> dict[str, Floats] | None:

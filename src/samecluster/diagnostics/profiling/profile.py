@@ -8,17 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix, is_sparse
-from samecluster.diagnostics.arguments import options_of
-from samecluster.diagnostics.foreign import any_model
-from samecluster.diagnostics.profiling import table_one
+from samecluster.diagnostics.arguments import any_model, options_of
+from samecluster.diagnostics.profiling import describing, table_one
 from samecluster.diagnostics.profiling.clusters import ClusterProfile
-from samecluster.diagnostics.profiling.describing import (
-    FEWEST_FOR_QUARTILES,
-    Describer,
-    Headcount,
-    Scales,
-    distinctive,
-)
 from samecluster.diagnostics.profiling.differences import standardised_differences
 from samecluster.diagnostics.profiling.sums import ClusterSums, Reading, SumsKernel
 from samecluster.diagnostics.resampling.gathering import gather_pool
@@ -108,7 +100,7 @@ class Profile(Reportable):
     file_column: str | None
     file_shares: dict[str, list[float]]
     estimated: bool
-    scales: Scales = field(repr=False)
+    scales: describing.Scales = field(repr=False)
     fitted: FittedModel = field(repr=False)
     preview: Pool = field(repr=False)  # a few rows of the clustered columns
 
@@ -127,8 +119,8 @@ class Profile(Reportable):
                 self.estimated
             ),
             f"A value is withheld if fewer than {self.min_count} rows or subjects are behind it "
-            f"({max(self.min_count, FEWEST_FOR_QUARTILES)} for quartiles), or if it would give "
-            "such a one away.": WITHHELD in cells,
+            f"({max(self.min_count, describing.FEWEST_FOR_QUARTILES)} for quartiles), or if it "
+            "would give such a one away.": WITHHELD in cells,
             "Overall leaves out the rows of a withheld cluster.": (
                 any(math.isnan(each.n) for each in self.clusters)
             ),
@@ -270,7 +262,7 @@ def _withheld(empty: ClusterProfile) -> ClusterProfile:
     return replace(empty, size=math.nan, share=math.nan, n=math.nan, blanks=blanks)
 
 
-def _mean_certainties(fitted: FittedModel, shown: Headcount) -> list[float]:
+def _mean_certainties(fitted: FittedModel, shown: describing.Headcount) -> list[float]:
     """Of each cluster, and last of all rows. A withheld cluster has no rows here."""
     pool, k = shown.pool, len(fitted.model.centers)
     if fitted.sample.certainty is None:
@@ -380,12 +372,12 @@ def profile(
         texts = rows.texts()
     weight_kind = None if estimated else _weight_kind(sums, options.weight_kind)
     counted = 1 if weight_kind == "importance" else 0
-    sizes = Headcount(pool, labels).in_clusters(with_total(sums.sizes[counted]))[:-1]
+    sizes = describing.Headcount(pool, labels).in_clusters(with_total(sums.sizes[counted]))[:-1]
     is_shown = ~is_small(sizes, min_count)
     kept = np.flatnonzero(is_shown[labels])
-    people = Headcount(pool.take(kept), labels[kept])
+    people = describing.Headcount(pool.take(kept), labels[kept])
     names, sums = rows.columns or (), sums.of_clusters(is_shown)
-    describer = Describer(names, texts, kernel, sums, people, counted, min_count)
+    describer = describing.Describer(names, texts, kernel, sums, people, counted, min_count)
     with np.errstate(all="ignore"):  # NaN stands for what no row tells
         of_all = _quartiles(people.pool.rows, people.pool.weights)
         quartiles = np.where(estimated, math.nan, np.vstack([quartiles, [of_all]]))
@@ -398,7 +390,7 @@ def profile(
         replace(
             part if is_shown[j] else _withheld(part),
             name=fitted.names[j] if fitted.names else None,
-            distinctive=distinctive(part, overall, scales, clustered),
+            distinctive=describing.distinctive(part, overall, scales, clustered),
             certainty=certainties[j],
         )
         for j, part in enumerate(parts)

@@ -3,19 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from samecluster.arrays import Floats, Ints, Labels, Mask, Matrix, is_sparse
-from samecluster.exact.sparse import dense, with_values
+from samecluster.exact.sparse import blanks_in, dense, membership, with_values
 from samecluster.model.categories import BLANK
 from samecluster.model.placing import is_empty
 from samecluster.model.replicable import Model
 from samecluster.passes.survey import MAX_MAGNITUDE
 from samecluster.sources.base import Chunk
-
-
-def blanks_in(rows: Matrix) -> Matrix:
-    return with_values(rows, 1.0 * np.isnan(rows.data)) if is_sparse(rows) else np.isnan(rows)
 
 
 def codes_in(rows: Matrix, column: int) -> Floats:
@@ -112,14 +107,12 @@ class SumsKernel:
         columns = given.rows.indices[unusable] if is_sparse(given.rows) else unusable.nonzero()[1]
         np.add.at(state.n_unusable, columns, 1)
         state.n_left_out += given.n_rows - chunk.n_rows
-        ones = np.ones(chunk.n_rows)
-        weights = ones if chunk.weights is None else chunk.weights
+        weights, ones = chunk.weights_or_ones, np.ones(chunk.n_rows)
         state.n_fractional += int(np.count_nonzero(weights % 1))
         rows = chunk.rows
         k = len(self.origins)
         labels = self.reading.labels(rows)
-        places = labels, np.arange(len(labels))
-        members = [sparse.csr_array((each, places), (k, len(labels))) for each in (weights, ones)]
+        members = [membership(labels, each, k) for each in (weights, ones)]
         blanks, offsets = blanks_in(rows), self.offsets(rows, labels)
         is_odd, is_one = offsets != 0, rows == 1
         state.n_not_binary += ones @ (rows != 0) - ones @ blanks - ones @ is_one
@@ -134,9 +127,8 @@ class SumsKernel:
         for column in self.reading.categorical:
             codes, levels = np.unique(codes_in(rows, column), return_inverse=True)
             cells = [np.bincount(levels * k + labels, x, len(codes) * k) for x in (weights, ones)]
-            for code, own in zip(
-                codes, np.array(cells, float).reshape(2, -1, k).swapaxes(0, 1), strict=True
-            ):
+            by_code = np.array(cells, float).reshape(2, -1, k).swapaxes(0, 1)
+            for code, own in zip(codes, by_code, strict=True):
                 state.categories[column, code] = state.categories.get((column, code), 0.0) + own
         return state
 

@@ -23,7 +23,6 @@ from samecluster.fitting.fit import fit_quietly, fit_source
 from samecluster.fitting.from_rows import with_names
 from samecluster.fitting.report.grouping import FEW_GROUPS
 from samecluster.inputs.opening import open_rows
-from samecluster.inputs.rows import Rows
 from samecluster.model.parameters import one_of, real_number, whole_number
 from samecluster.model.placing import readable
 from samecluster.model.sample import FittedModel
@@ -152,83 +151,6 @@ def _interval_of_mean(shares: list[float]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _audit_rows(
-    rows: Rows,
-    settings: Settings,
-    options: Options,
-    n_trials: int,
-    scheme: str,
-    effort: float,
-    progress: Progress | None = None,
-) -> Audit:
-    n_trials = whole_number("n_trials", n_trials, 1)
-    effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
-    scheme = one_of("scheme", scheme, "bootstrap", "halves")
-    source = rows.source
-    overall = fit_source(source, settings, options)
-    settings, options = overall.model.settings, replace(options, estimate_rho=False)
-    source = readable(source, settings.raw_space(source.n_columns))
-    pool = gather_pool(source, options, settings.allows_blanks)
-    parts = 2 if scheme == "halves" else 1
-    if pool.source_draws < parts * settings.n_clusters:
-        raise InputError(
-            f"n_clusters={settings.n_clusters} is more than the "
-            f"{pool.source_draws // parts} rows that each sample would have."
-        )
-    if pool.n_units < 2:
-        raise InputError("There is only one group, which is too few to resample.")
-    ordinary, audited = ordinary_fits(pool, settings, options), overall.model.label(pool.rows)
-    trials: list[Trial] = []
-    # One seed may sit near a rounding boundary or far from any, so every trial has its own.
-    for seed in range(settings.seed, settings.seed + n_trials):
-        samples = draw_samples(source, pool, scheme, options, seed)
-        a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in samples.pair)
-        confirmed = a.model.fingerprint == b.model.fingerprint
-        if not confirmed and (claim := claim_of(with_names(a, rows, warn=False))):
-            confirmed = confirm_source(claim, samples.pair[1], options, effort).confirmed
-        if not trials:
-            example = with_names(a, rows, warn=False), with_names(b, rows, warn=False)
-        trials.append(judge_pair(a, b, confirmed, ordinary, audited, samples.unseen))
-        if progress is not None:
-            progress(len(trials))
-    n_matches = sum(trial.match for trial in trials)
-    n_confirmed = sum(trial.confirmed for trial in trials)
-    risks = [overall.risk] if overall.risk else []
-    return Audit(
-        is_rounded=all(each.model.is_rounded for each in example),
-        is_claimable=claim_of(example[0]) is not None,
-        match_rate=n_matches / n_trials,
-        interval=wilson(n_matches / n_trials, n_trials),
-        confirmation_rate=n_confirmed / n_trials,
-        confirmation_interval=wilson(n_confirmed / n_trials, n_trials),
-        n_confirmed=n_confirmed,
-        effort=effort,
-        rows_to_confirm=forecasts.rows_to_confirm(risks, Options.rho, settings.n_clusters),
-        n_matches=n_matches,
-        n_trials=n_trials,
-        cost=float(np.mean([trial.cost for trial in trials])),
-        same_id=float(np.mean([trial.same_id for trial in trials])),
-        gain_kept=mean_if_known(trial.gain_kept for trial in trials),
-        same_id_interval=_interval_of_mean([trial.same_id for trial in trials]),
-        estimated_same_id=overall.sample.same_id,
-        ari=float(np.mean([trial.ari for trial in trials])),
-        jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
-        separated=held_out_separation(pool, audited, settings, options),
-        n_groups=pool.source_groups,
-        stages=dict(Counter(trial.stage for trial in trials if trial.stage).most_common()),
-        scheme=scheme,
-        n_rows=pool.source_rows / parts,
-        note=_note(pool, scheme),
-        fingerprint=overall.model.fingerprint,
-        rho=overall.sample.rho,
-        settings=settings,
-        trials=tuple(trials),
-        fitted=with_names(overall, rows),
-        example=example,
-        preview=pool.preview(),
-    )
-
-
 def audit(
     X: Any,
     estimator: Any = None,
@@ -279,7 +201,71 @@ def audit(
     True
     """
     X, settings, options, wanted = data_and_settings(X, estimator, parameters)
+    n_trials = whole_number("n_trials", n_trials, 1)
+    effort = real_number("effort", effort, "of at least 0", lambda value: value >= 0)
+    scheme = one_of("scheme", scheme, "bootstrap", "halves")
     with open_rows(X, sample_weight, options.n_jobs, wanted, groups=groups) as rows:
-        return _audit_rows(
-            rows, rows.settle(settings), rows.options(options), n_trials, scheme, effort, progress
-        )
+        options = rows.options(options)
+        overall = fit_source(rows.source, rows.settle(settings), options)
+        settings, options = overall.model.settings, replace(options, estimate_rho=False)
+        source = readable(rows.source, settings.raw_space(rows.source.n_columns))
+        pool = gather_pool(source, options, settings.allows_blanks)
+        parts = 2 if scheme == "halves" else 1
+        if pool.source_draws < parts * settings.n_clusters:
+            raise InputError(
+                f"n_clusters={settings.n_clusters} is more than the "
+                f"{pool.source_draws // parts} rows that each sample would have."
+            )
+        if pool.n_units < 2:
+            raise InputError("There is only one group, which is too few to resample.")
+        ordinary, audited = ordinary_fits(pool, settings, options), overall.model.label(pool.rows)
+        trials: list[Trial] = []
+        # One seed may sit near a rounding boundary or far from any, so every trial has its own.
+        for seed in range(settings.seed, settings.seed + n_trials):
+            pair, unseen = draw_samples(source, pool, scheme, options, seed)
+            a, b = (fit_quietly(one, replace(settings, seed=seed), options) for one in pair)
+            confirmed = a.model.fingerprint == b.model.fingerprint
+            if not confirmed and (claim := claim_of(with_names(a, rows, warn=False))):
+                confirmed = confirm_source(claim, pair[1], options, effort).confirmed
+            if not trials:
+                example = with_names(a, rows, warn=False), with_names(b, rows, warn=False)
+            trials.append(judge_pair(a, b, confirmed, ordinary, audited, unseen))
+            if progress is not None:
+                progress(len(trials))
+        fitted = with_names(overall, rows)
+    n_matches = sum(trial.match for trial in trials)
+    n_confirmed = sum(trial.confirmed for trial in trials)
+    risks = [overall.risk] if overall.risk else []
+    return Audit(
+        is_rounded=all(each.model.is_rounded for each in example),
+        is_claimable=claim_of(example[0]) is not None,
+        match_rate=n_matches / n_trials,
+        interval=wilson(n_matches / n_trials, n_trials),
+        confirmation_rate=n_confirmed / n_trials,
+        confirmation_interval=wilson(n_confirmed / n_trials, n_trials),
+        n_confirmed=n_confirmed,
+        effort=effort,
+        rows_to_confirm=forecasts.rows_to_confirm(risks, Options.rho, settings.n_clusters),
+        n_matches=n_matches,
+        n_trials=n_trials,
+        cost=float(np.mean([trial.cost for trial in trials])),
+        same_id=float(np.mean([trial.same_id for trial in trials])),
+        gain_kept=mean_if_known(trial.gain_kept for trial in trials),
+        same_id_interval=_interval_of_mean([trial.same_id for trial in trials]),
+        estimated_same_id=overall.sample.same_id,
+        ari=float(np.mean([trial.ari for trial in trials])),
+        jaccard=np.mean([trial.jaccard for trial in trials], axis=0),
+        separated=held_out_separation(pool, audited, settings, options),
+        n_groups=pool.source_groups,
+        stages=dict(Counter(trial.stage for trial in trials if trial.stage).most_common()),
+        scheme=scheme,
+        n_rows=pool.source_rows / parts,
+        note=_note(pool, scheme),
+        fingerprint=overall.model.fingerprint,
+        rho=overall.sample.rho,
+        settings=settings,
+        trials=tuple(trials),
+        fitted=fitted,
+        example=example,
+        preview=pool.preview(),
+    )

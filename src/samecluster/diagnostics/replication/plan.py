@@ -1,7 +1,7 @@
 """From a pilot sample: the rows or the ε that replication needs, and how k changes them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from itertools import count
 from typing import Any
@@ -188,18 +188,12 @@ def plan(
         if each != settings:
             found = forecaster.forecast(each, ordinary_fits(pool, each, options))
         swept.append(with_structure(found, pool, each, options, test().gap(each.n_clusters)))
+    # A plan repeats the main figures of its forecast.
+    headlines = {part.name for part in fields(Plan)} & vars(given).keys()
     return Plan(
-        rows_needed=given.rows_needed,
+        **{name: getattr(given, name) for name in headlines},
         smallest_epsilon=None if alternative is None else alternative.epsilon,
-        match_rate=given.match_rate,
-        rows_to_confirm=given.rows_to_confirm,
-        confirmation_rate=given.confirmation_rate,
-        same_id=given.same_id,
-        rows_for_same_id=given.rows_for_same_id,
-        cost=given.cost,
-        gain_kept=given.gain_kept,
         rho=options.rho,
-        n_rows=forecaster.n_rows,
         pilot_rows=pool.source_rows if pool.is_complete else pool.draws,
         n_seeds=n_seeds,
         settings=settings,

@@ -24,24 +24,21 @@ def parting_stage(a: Fit, b: Fit) -> str | None:
     if a.model.fingerprint == b.model.fingerprint or not a.model.is_rounded:
         return None
     ours, theirs, settings = a.sample.trace, b.sample.trace, a.model.settings
-    for stage in _SPACE_STAGES:
-        if ours.get(stage) != theirs.get(stage):
-            return stage
+    parted = [each for each in _SPACE_STAGES + _SEARCH_STAGES if ours.get(each) != theirs.get(each)]
+    if parted and parted[0] in _SPACE_STAGES:
+        return parted[0]
     if "path" not in ours or "path" not in theirs:
         return first_different_stage(ours, theirs) or "rounding"
-    other = (
-        b.unrounded
-        if same_space(a.unrounded, b.unrounded)
-        else a.unrounded.with_centers_of(b.unrounded)
-    )
+    other = b.unrounded
+    if not same_space(a.unrounded, other):
+        other = a.unrounded.with_centers_of(other)
     _, partners = match_centers(a.unrounded.points, other.points)
     squared = np.square(a.unrounded.points - other.points[partners]).sum(axis=1)
     moved = np.average(squared, weights=a.sample.cluster_sizes)
     unit = recorded_distance(FittedModel(a.model, a.sample)) ** 2
     if moved > unit * _NOISE_PER_CLUSTER * settings.n_clusters / a.sample.effective_rows:
-        for stage in _SEARCH_STAGES:
-            if ours.get(stage) != theirs.get(stage):
-                return stage
+        if parted:
+            return parted[0]
         if moved > unit * settings.epsilon:  # farther than rounding itself moves them
             return "drift"
     if (partners != np.arange(len(partners))).any():

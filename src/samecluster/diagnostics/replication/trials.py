@@ -5,12 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samecluster.arrays import Floats, Labels
-from samecluster.diagnostics.measures.agreement import (
-    adjusted_rand,
-    cross_table,
-    jaccard_table,
-    same_id_share,
-)
+from samecluster.diagnostics.measures import agreement
 from samecluster.diagnostics.measures.costs import OrdinaryFits, mean_if_known
 from samecluster.diagnostics.replication.stages import parting_stage
 from samecluster.diagnostics.resampling.gathering import streamed_halves
@@ -58,15 +53,12 @@ class Trial:
     gain_kept: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    pair: list[Source]
-    unseen: Pool | None = None  # rows that neither holds, if there are enough
-
-
-def draw_samples(source: Source, pool: Pool, scheme: str, options: Options, seed: int) -> Samples:
+def draw_samples(
+    source: Source, pool: Pool, scheme: str, options: Options, seed: int
+) -> tuple[list[Source], Pool | None]:
+    """Two samples, and the rows that neither holds, if there are enough."""
     if scheme == "halves" and not pool.is_complete and pool.groups is None:
-        return Samples(streamed_halves(source, pool.are_counts, seed + 1))
+        return streamed_halves(source, pool.are_counts, seed + 1), None
     rng = np.random.default_rng(seed)
     if scheme == "halves":
         counts = pool.split(2, rng)
@@ -76,8 +68,8 @@ def draw_samples(source: Source, pool: Pool, scheme: str, options: Options, seed
     is_unseen = counts[0] + counts[1] == 0
     # Where rows have copies, the common ones are never left out, so the rest would mislead.
     if is_unseen.sum() < _LEAST_UNSEEN or pool.draws > _MOST_COPIES * len(pool):
-        return Samples(pair)
-    return Samples(pair, pool.with_counts(pool.counts * is_unseen))
+        return pair, None
+    return pair, pool.with_counts(pool.counts * is_unseen)
 
 
 def judge_pair(
@@ -87,15 +79,17 @@ def judge_pair(
     shape = (settings.n_clusters,) * 2
     match = a.model.fingerprint == b.model.fingerprint
     labels = a.model.label(pool.rows)
-    table = cross_table(labels, labels if match else b.model.label(pool.rows), pool.weights, shape)
+    table = agreement.cross_table(
+        labels, labels if match else b.model.label(pool.rows), pool.weights, shape
+    )
     # Ids mean nothing across seeds, so each row carries its cluster's score to the audited model.
-    members = cross_table(audited, labels, pool.weights, shape)
+    members = agreement.cross_table(audited, labels, pool.weights, shape)
     with np.errstate(invalid="ignore"):  # an empty cluster has no score
-        jaccard = members @ jaccard_table(table).max(axis=1) / members.sum(axis=1)
+        jaccard = members @ agreement.jaccard_table(table).max(axis=1) / members.sum(axis=1)
     if unseen is not None and not a.model.is_rounded:
         # In many columns, a row that both samples hold pulls both centres towards itself.
         both = (fit.model.label(unseen.rows) for fit in (a, b))
-        table = cross_table(next(both), next(both), unseen.weights, shape)
+        table = agreement.cross_table(next(both), next(both), unseen.weights, shape)
     _, costs, gains_kept = zip(*map(ordinary.score, (a, b)[match:]), strict=True)
     return Trial(
         seed=settings.seed,
@@ -103,8 +97,8 @@ def judge_pair(
         confirmed=confirmed,
         stage=parting_stage(a, b),
         cost=float(np.mean(costs)),
-        same_id=same_id_share(table),
-        ari=adjusted_rand(table),
+        same_id=agreement.same_id_share(table),
+        ari=agreement.adjusted_rand(table),
         jaccard=jaccard,
         gain_kept=mean_if_known(gains_kept),
     )

@@ -36,8 +36,7 @@ def _draws(are_counts: bool, key: int, chunk: Chunk) -> tuple[Ints, Floats, np.r
     """
     content = hashlib.blake2b(flat(chunk.rows)[0].data, digest_size=8).digest()
     rng = np.random.default_rng([key, int.from_bytes(content, "little")])
-    ones = np.ones(chunk.n_rows)
-    weights = ones if chunk.weights is None else chunk.weights
+    weights, ones = chunk.weights_or_ones, np.ones(chunk.n_rows)
     if not are_counts:
         return (weights > 0).astype(np.int64), weights, rng
     whole = np.floor(weights)

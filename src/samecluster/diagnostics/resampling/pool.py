@@ -56,6 +56,11 @@ class Pool:
         parts = self.rows[kept], self.counts[kept], self.importance[kept], groups
         return Pool(*parts, *(getattr(self, part.name) for part in fields(self)[4:]))
 
+    def at_most(self, count: int) -> "Pool":
+        if len(self) <= count:
+            return self
+        return self.take(np.random.default_rng(0).choice(len(self), count, replace=False))
+
     def with_counts(self, counts: Ints) -> "Pool":
         return replace(self, counts=counts).take(np.flatnonzero(counts))
 
@@ -90,11 +95,8 @@ class Pool:
         if self.groups is None:
             return float(np.sqrt(self.counts @ np.square(influence * self.importance)))
         totals, n = np.bincount(self._members, self.weights * influence), self.n_units
-        return (
-            float(np.sqrt(np.square(totals - totals.mean()).sum() * n / (n - 1)))
-            if n > 1
-            else np.inf
-        )
+        squares = np.square(totals - totals.mean()).sum()
+        return float(np.sqrt(squares * n / (n - 1))) if n > 1 else np.inf
 
     def reweighted(self, rng: np.random.Generator) -> Floats:
         """The weights of a bootstrap sample."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from samecluster.diagnostics.arguments import claim_of
 from samecluster.diagnostics.verification.verify import Verification
-from samecluster.model.record import FAR_SHARE
+from samecluster.model.sample import FAR_SHARE
 
 _MOST_COLUMNS = 8
 NOT_CONFIRMED = (

@@ -13,8 +13,7 @@ from samecluster.diagnostics.verification.drift import SIGNIFICANCE, independent
 from samecluster.fitting.report.recording.columns import listed_categories, summarise_columns
 from samecluster.limits import MIN_COUNT
 from samecluster.model.categories import name_of
-from samecluster.model.record import ColumnSummary
-from samecluster.model.sample import FittedModel
+from samecluster.model.sample import ColumnSummary, FittedModel
 from samecluster.model.space import Space
 from samecluster.numerals import readable
 

@@ -45,12 +45,11 @@ class CostRatio:
 
         A sample could miss the few far rows that dominate a mean. A covering radius ignores them.
         """
-        pool = self.pool
-        settings = self.settings
-        if pool.is_complete or not settings.goal.is_mean:
+        pool, goal = self.pool, self.settings.goal
+        if pool.is_complete or not goal.is_mean:
             labels, squared = self._nearest(pool, points)
             sizes = np.bincount(labels, pool.weights, len(points)).astype(np.float64)
-            return settings.goal.typical_distance(squared, pool.weights), sizes
+            return goal.typical_distance(squared, pool.weights), sizes
         found = self._everything.tally(points)
         return float(np.sqrt(found.typical_square)), found.weights
 
@@ -80,14 +79,10 @@ class CostRatio:
 
     def _against(self, pool: Pool, rivals: list[Floats]) -> list[tuple[float, float]]:
         """The ratio to each rival, given by its rows' squared distances, and its log's error."""
-        settings = self.settings
-        own = self._squared(pool, self.model.points)
-        distance = partial(settings.goal.typical_distance, weights=pool.weights)
+        own, goal = self._squared(pool, self.model.points), self.settings.goal
+        distance = partial(goal.typical_distance, weights=pool.weights)
         return [
-            (
-                settings.goal.cost_over(distance(own), distance(rival)),
-                settings.goal.log_cost_error(pool, own, rival),
-            )
+            (goal.cost_over(distance(own), distance(rival)), goal.log_cost_error(pool, own, rival))
             for rival in rivals
         ]
 

@@ -13,8 +13,7 @@ from scipy.stats import chi2, norm
 from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.model.record import FAR_SHARE
-from samecluster.model.sample import FittedModel
+from samecluster.model.sample import FAR_SHARE, FittedModel
 
 # A change must be both beyond doubt and large enough to matter.
 SIGNIFICANCE = 0.001

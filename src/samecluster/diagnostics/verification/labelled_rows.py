@@ -8,7 +8,6 @@ import numpy as np
 from samecluster.arrays import Floats, Ints, Mask
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.distances import pairwise
-from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.report.recording.columns import rounded
 from samecluster.fitting.report.recording.widths import along_widest
 from samecluster.model.distance import Distance
@@ -77,9 +76,8 @@ class LabelledRows:
     def center_of(self, rows: Ints) -> Floats:
         """Their mean, rounded so that the last bits of a sum never reach a fingerprint."""
         near = self.distance(self.points[self.labels[rows[:1]]])  # fills a column of blanks
-        mean = near.means(self.placed[rows], self.pool.weights[rows], np.zeros(len(rows), np.int32))
-        mean = unit_rows(mean) if near.space.is_spherical else mean
-        return rounded(mean[0], float(np.sqrt(self.squared.mean())))
+        own = self.placed[rows], self.pool.weights[rows], np.zeros(len(rows), np.int32)
+        return rounded(near.to_means(*own).points[0], float(np.sqrt(self.squared.mean())))
 
     def settled(self, point: Floats) -> Floats:
         """Lloyd steps for one more centre, while the others stay."""
@@ -117,10 +115,8 @@ class LabelledRows:
         added = [self.center_of(pieces[j]) for j in (*cut, *range(len(self.ids), len(pieces)))]
         for i, j in enumerate(cut):
             # A centre that moves trades rows with its neighbours, so for little it goes part way.
-            if (
-                np.square(added[i] - self.points[j]).sum()
-                < _SLIGHT * self.squared[pieces[j]].mean()
-            ):
+            move = np.square(added[i] - self.points[j]).sum()
+            if move < _SLIGHT * self.squared[pieces[j]].mean():
                 added[i] = self.center_of(np.append(pieces[j], self.members[j]))
         return self.changed(cut, added)
 

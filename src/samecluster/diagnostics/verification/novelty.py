@@ -7,7 +7,7 @@ from samecluster.diagnostics.verification.labelled_rows import NEW, LabelledRows
 from samecluster.diagnostics.verification.recurrence import ABSENT
 from samecluster.fitting.report.recording import tempered
 from samecluster.fitting.report.recording.widths import along_widest
-from samecluster.model.record import FAR_SHARE
+from samecluster.model.sample import FAR_SHARE
 
 _LEAST_ROWS = 10
 _LEAST_UNITS = 5  # groups, or else rows
@@ -126,10 +126,8 @@ class Arrival:
         rows = self._rows
         if self._empties_donor:
             return rows.changed([self._donor], [self.point])
-        if (
-            self._left @ (self._offsets + _LEANING * np.average(self._offsets, weights=self._taken))
-            > 0
-        ):
+        leaning = _LEANING * np.average(self._offsets, weights=self._taken)
+        if self._left @ (self._offsets + leaning) > 0:
             return rows.changed([], [self.point])
         return rows.changed([self._donor], [rows.center_of(np.flatnonzero(self._left)), self.point])
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.diagnostics.measures.agreement import cross_table, jaccard_table
@@ -12,7 +11,7 @@ from samecluster.diagnostics.measures.intervals import wilson
 from samecluster.diagnostics.measures.separation import separation
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.screening import squared_lengths
-from samecluster.exact.sparse import dense
+from samecluster.exact.sparse import dense, membership
 from samecluster.fitting.fit import fit_quietly
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
@@ -77,13 +76,8 @@ class ClusterVerdict:
         )
 
 
-def mean_points(fitted: FittedModel) -> Floats:
-    """The clusters' recorded means, in the model's space."""
-    return fitted.model.space.place(fitted.sample.cluster_means)
-
-
 def means_by(rows: Matrix, labels: Labels, weights: Floats, k: int) -> Floats:
-    members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), (k, len(labels)))
+    members = membership(labels, weights, k)
     return np.asarray(dense(members @ rows) / np.maximum(members.sum(axis=1), 1e-300)[:, None])
 
 
@@ -147,7 +141,7 @@ def cluster_verdicts(
     z = pool.critical(0.025)
     labels, squared = model.nearest(pool.rows)
     placed = model.space.apply(pool.rows)
-    then = mean_points(fitted)
+    then = model.space.place(sample.cluster_means)
     means = model.distance.means(placed, pool.weights, labels)
     placed = model.distance.completed(placed, labels)
     moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
@@ -199,7 +193,7 @@ def held_out_separation(
     if min(seen.draws, unseen.draws) < k:
         return (None,) * k
     fit = fit_quietly(seen.source(options.n_jobs), settings, options)
-    found = separation(fit.model, mean_points(FittedModel(fit.model, fit.sample)), unseen)
+    found = separation(fit.model, fit.model.space.place(fit.sample.cluster_means), unseen)
     overlap = jaccard_table(cross_table(audited, fit.model.label(pool.rows), pool.weights, (k, k)))
     return tuple(
         found[row.argmax()] if row.max() > 0.5 else found[row.argmax()] and None for row in overlap

@@ -18,13 +18,9 @@ from samecluster.errors import DataWarning
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
 from samecluster.fitting.preparation.prepare import require_enough_rows
-from samecluster.inputs.rows import Rows
 from samecluster.model.parameters import one_of, whole_number
-from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel
-from samecluster.model.settings import Options
 from samecluster.passes.extents import survey_any
-from samecluster.sources.base import Source
 
 _UNSAVED_PARAMETERS = ("oracle", "rho", "weight_kind", "n_jobs", "verbose")
 
@@ -122,46 +118,6 @@ def _estimator_like(model: ModelLike, new: FittedModel) -> ReplicableEstimator:
     return successor
 
 
-def _require_possible(model: Model, n_clusters: int, source: Source) -> None:
-    replace(model.settings, n_clusters=n_clusters).components(model.centers.shape[1])
-    require_enough_rows(survey_any(source, allow_blanks=model.space.allows_blanks), n_clusters)
-
-
-def _refresh_rows(
-    model: ModelLike,
-    old: FittedModel,
-    rows: Rows,
-    tolerance: float,
-    options: Options,
-    asked: Request,
-) -> Refresh:
-    """`old` is what `model` holds, and `rows` have its columns."""
-    is_file = isinstance(model, str | os.PathLike) and Path(model).is_file()
-    content = Path(str(model)).read_bytes() if is_file else None
-    found, evidence = verify_source(old, rows.source, tolerance, options)
-    previous = old.model.fingerprint
-    refitting = Refitting(rows, options, found, evidence, asked)
-    if (new := refitting.successor()) is None:
-        same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
-        return Refresh(True, previous, previous, 1.0, found, same, content)
-    migration = migration_table(rows.source, old.model, new.model)
-    added = tuple(range(*migration.shape))
-    return Refresh(
-        kept=False,
-        fingerprint=new.model.fingerprint,
-        previous_fingerprint=previous,
-        same_id=same_id_share(migration),
-        verification=found,
-        model=_estimator_like(model, new),
-        added=added,
-        retired=tuple(j for j in new.retired if j not in old.retired),
-        went_to={j: int(own.argmax()) for j, own in enumerate(migration) if own.any()},
-        came_from={j: int(migration[:, j].argmax()) for j in added},
-        moved=refitting.moved(new),
-        migration=migration,
-    )
-
-
 def refresh(
     model: ModelLike,
     X: Any,
@@ -233,6 +189,32 @@ def refresh(
     options = options_of(model, old, weight_kind, n_jobs)
     with open_like(old, X, sample_weight, options.n_jobs, groups) as rows:
         if isinstance(count, int):
-            _require_possible(old.model, count, rows.source)
-        asked = Request(count, bool(force))
-        return _refresh_rows(model, old, rows, tolerance, rows.options(options), asked)
+            replace(old.model.settings, n_clusters=count).components(old.model.centers.shape[1])
+            blanks = old.model.space.allows_blanks
+            require_enough_rows(survey_any(rows.source, allow_blanks=blanks), count)
+        options = rows.options(options)
+        is_file = isinstance(model, str | os.PathLike) and Path(model).is_file()
+        content = Path(str(model)).read_bytes() if is_file else None
+        found, evidence = verify_source(old, rows.source, tolerance, options)
+        previous = old.model.fingerprint
+        refitting = Refitting(rows, options, found, evidence, Request(count, bool(force)))
+        if (new := refitting.successor()) is None:
+            same = model if isinstance(model, ReplicableEstimator) else estimator_for(old)
+            return Refresh(True, previous, previous, 1.0, found, same, content)
+        migration = migration_table(rows.source, old.model, new.model)
+        moved = refitting.moved(new)
+    added = tuple(range(*migration.shape))
+    return Refresh(
+        kept=False,
+        fingerprint=new.model.fingerprint,
+        previous_fingerprint=previous,
+        same_id=same_id_share(migration),
+        verification=found,
+        model=_estimator_like(model, new),
+        added=added,
+        retired=tuple(j for j in new.retired if j not in old.retired),
+        went_to={j: int(own.argmax()) for j, own in enumerate(migration) if own.any()},
+        came_from={j: int(migration[:, j].argmax()) for j in added},
+        moved=moved,
+        migration=migration,
+    )

@@ -10,8 +10,7 @@ from samecluster.arrays import Floats
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.verification.drift import SIGNIFICANCE
 from samecluster.fitting.report.recording.shuffling import explained_by
-from samecluster.model.record import Explained
-from samecluster.model.sample import FittedModel
+from samecluster.model.sample import Explained, FittedModel
 
 _NOTABLE_LEAD = 0.01  # of what the model leaves unexplained on shuffled rows
 _LOST = 0.5  # of the lead at the fit
@@ -79,6 +78,5 @@ def measure_structure(
     if beats:
         return Structure(now, recorded, True, "kept")
     most = now.share - now.shuffled + pool.critical(0.025) * now.error
-    if most < _LOST * (then.share - then.shuffled):
-        return Structure(now, recorded, False, "lost")
-    return Structure(now, recorded, False, "in doubt")
+    is_lost = most < _LOST * (then.share - then.shuffled)
+    return Structure(now, recorded, False, "lost" if is_lost else "in doubt")

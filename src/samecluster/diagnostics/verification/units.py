@@ -7,16 +7,10 @@ import numpy as np
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.resampling.pool import Pool
-from samecluster.diagnostics.verification.columns import (
-    ColumnChange,
-    typical_ranges,
-    unit_factor,
-    usual_rows,
-)
+from samecluster.diagnostics.verification import columns
 from samecluster.exact.sparse import with_values
 from samecluster.model.encoding import Encoding
-from samecluster.model.record import ColumnSummary
-from samecluster.model.sample import FittedModel
+from samecluster.model.sample import ColumnSummary, FittedModel
 
 _LEAST_MISFIT = 0.1  # below it, there is nothing to explain
 _BETTER = 0.5  # a conversion must leave at most this share of the misfit,
@@ -56,17 +50,20 @@ def _misfit(fitted: FittedModel, pool: Pool) -> float:
 
 
 def _suggested(
-    fitted: FittedModel, now: ColumnSummary, changes: tuple[ColumnChange, ...], keeps_zeros: bool
+    fitted: FittedModel,
+    now: ColumnSummary,
+    changes: tuple[columns.ColumnChange, ...],
+    keeps_zeros: bool,
 ) -> Conversion:
     found = Conversion.none(fitted.n_columns)
-    before = typical_ranges(fitted, fitted.required_record().columns)
-    after = typical_ranges(fitted, now)
+    before = columns.typical_ranges(fitted, fitted.required_record().columns)
+    after = columns.typical_ranges(fitted, now)
     kinds = {each.name: each.kind for each in changes}
     transformed = dict(fitted.model.layout.transforms)
     for column, name in enumerate(fitted.column_names):
         old, new = before[:, column], after[:, column]
         if kinds[name] == "unit":
-            found.factors[column] = unit_factor(old, new)
+            found.factors[column] = columns.unit_factor(old, new)
         elif kinds[name] in ("shift", "spread") and not (keeps_zeros or column in transformed):
             if np.ptp(old) > 0 and np.ptp(new) > 0:
                 found.factors[column] = np.ptp(new) / np.ptp(old)
@@ -75,7 +72,10 @@ def _suggested(
 
 
 def in_units_of_the_fit(
-    fitted: FittedModel, pool: Pool, now: ColumnSummary | None, changes: tuple[ColumnChange, ...]
+    fitted: FittedModel,
+    pool: Pool,
+    now: ColumnSummary | None,
+    changes: tuple[columns.ColumnChange, ...],
 ) -> tuple[Pool, Conversion]:
     """The rows with their columns' changes undone, if the model then suits them as it used to."""
     if now is None or not changes[0].changed:
@@ -83,8 +83,7 @@ def in_units_of_the_fit(
     conversion = _suggested(fitted, now, changes, is_sparse(pool.rows))
     converted = replace(pool, rows=conversion.undone(pool.rows))
     # A new cluster moves a column's mean and spread too, but leaves the other rows as they were.
-    plain = _misfit(fitted, usual_rows(fitted, pool) or pool)
-    suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < min(
-        _BETTER * plain, _MOST_MISFIT
-    )
+    plain = _misfit(fitted, columns.usual_rows(fitted, pool) or pool)
+    allowed = min(_BETTER * plain, _MOST_MISFIT)
+    suits = plain > _LEAST_MISFIT and _misfit(fitted, converted) < allowed
     return (converted, conversion) if suits else (pool, Conversion.none(fitted.n_columns))

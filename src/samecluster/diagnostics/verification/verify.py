@@ -4,32 +4,26 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from samecluster.diagnostics.arguments import open_like, options_of
+from samecluster.diagnostics.arguments import any_model, open_like, options_of
 from samecluster.diagnostics.comparison import same_space
-from samecluster.diagnostics.foreign import any_model
 from samecluster.diagnostics.measures.agreement import have_same_sample
 from samecluster.diagnostics.measures.costs import recorded_distance
 from samecluster.diagnostics.measures.gap import GapTest
 from samecluster.diagnostics.resampling.gathering import gather_pool
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
+from samecluster.diagnostics.verification import recurrence
 from samecluster.diagnostics.verification.columns import ColumnChange, column_changes
 from samecluster.diagnostics.verification.cost_ratio import CostRatio
 from samecluster.diagnostics.verification.drift import Drift, far_rows, measure_drift
-from samecluster.diagnostics.verification.recurrence import (
-    ClusterVerdict,
-    cluster_verdicts,
-    still_retired,
-)
 from samecluster.diagnostics.verification.structure import Structure, measure_structure
 from samecluster.errors import ColumnError
 from samecluster.fitting.fit import fit_quietly
 from samecluster.fitting.report.recording.columns import summarise_columns
 from samecluster.fitting.results import Fit
 from samecluster.model.parameters import real_number
-from samecluster.model.record import ColumnSummary
 from samecluster.model.replicable import Model
-from samecluster.model.sample import FittedModel
+from samecluster.model.sample import ColumnSummary, FittedModel
 from samecluster.model.settings import Options, Settings
 from samecluster.sources.base import Source
 
@@ -116,7 +110,7 @@ class Verification(Reportable):
     fingerprint: str
     refit_fingerprint: str | None
     ancestors: tuple[str, ...]
-    clusters: tuple[ClusterVerdict, ...]
+    clusters: tuple[recurrence.ClusterVerdict, ...]
     n_groups: int | None
     reason: str
     far_share: float | None
@@ -157,7 +151,7 @@ def _judge(
     identical: bool,
     interval: tuple[float, float],
     limit: float,
-    clusters: tuple[ClusterVerdict, ...],
+    clusters: tuple[recurrence.ClusterVerdict, ...],
     structure: Structure,
     n_groups: int | None,
 ) -> tuple[Verdict, str]:
@@ -204,7 +198,7 @@ def verify_source(
     quick = replace(options, estimate_rho=False, grouped=False)
     pool = gather_pool(source, options, model.space.allows_blanks)
     labels, squared = model.nearest(pool.rows)
-    n_live = len(model.centers) - len(still_retired(fitted, labels, pool.weights))
+    n_live = len(model.centers) - len(recurrence.still_retired(fitted, labels, pool.weights))
     settings = _afresh(model, max(n_live, 1))
     costs = CostRatio(model, settings, source, pool, quick)
     distance, sizes = costs.on_all_rows(model.points)
@@ -238,7 +232,7 @@ def verify_source(
 
     # Are the clusters more than a cut?
     structure = measure_structure(fitted, pool, squared, drift.cost_change, is_enough)
-    clusters = cluster_verdicts(
+    clusters = recurrence.cluster_verdicts(
         fitted, pool, sizes, is_new=not _are_its_own(fitted, pool, distance, again)
     )
 

@@ -58,9 +58,8 @@ class Cover:
                 best = float(squared[needed[0]]), centers
             owners, centers = labels[needed].astype(np.int64), centers.copy()
             if step < _MEAN_STEPS:
-                terms = np.column_stack(
-                    [self.points[needed] - centers[owners], np.ones(len(owners))]
-                )
+                offsets = self.points[needed] - centers[owners]
+                terms = np.column_stack([offsets, np.ones(len(owners))])
                 sums = group_sums(owners, terms * self.masses[needed, None], len(centers))
                 centers += sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
             else:

@@ -3,7 +3,6 @@
 import math
 import warnings
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,18 +13,12 @@ from samecluster.exact.distances import nearest
 from samecluster.exact.elementary import exp2, log2
 from samecluster.exact.rounding.ladder import round_to_ladder
 from samecluster.fitting.constants.coreset import CORESET
+from samecluster.fitting.coreset import snapping
 from samecluster.fitting.coreset.cover import Cover
 from samecluster.fitting.coreset.oracle import in_shared_order
 from samecluster.fitting.coreset.pooling import merge_minor
 from samecluster.fitting.coreset.practical import shared_tree
-from samecluster.fitting.coreset.refining import Attempt, refine
-from samecluster.fitting.coreset.result import Draft
-from samecluster.fitting.coreset.snapping import (
-    Snapper,
-    column_factors,
-    threshold_misses,
-    tree_misses,
-)
+from samecluster.fitting.coreset.refining import Attempt, Draft, refine
 from samecluster.fitting.coreset.tree import CellTree, cell_limit
 from samecluster.fitting.problem import Problem, digest
 from samecluster.fitting.search.restarts.optimum import moments_and_deviations
@@ -66,64 +59,6 @@ def _ordinary_centers(problem: Problem, tree: CellTree) -> Floats:
     return cover.solve(problem.settings)
 
 
-@dataclass(frozen=True)
-class _CoverBuilder:
-    problem: Problem
-    tree: CellTree
-    ordinary: float  # the radius of an ordinary fit
-    radius: float  # the same, rounded
-    error: float  # a point's RMS move in one column
-    factors: Floats
-
-    def attempt(self, turn: int) -> Attempt:
-        problem, tree, settings = self.problem, self.tree, self.problem.settings
-        constants, rows = CORESET.kcenters, problem.effective_rows
-        random, finer = problem.random.at("attempt", turn), float(exp2(-turn / 2))
-        spare, root = _spare(problem), math.sqrt(min(settings.epsilon, 1.0))
-        size = self.radius * random.at("size").between(*constants.cell_radius) * finer
-        light = spare / settings.n_clusters * random.at("light").between(*constants.light_share)
-        light *= finer
-
-        def width(squared: Floats, length: float) -> Floats:
-            return log2(squared) - 2 * log2(length)
-
-        pruning = tree.prune(
-            lambda _, masses, variances: np.minimum(log2(masses / light), width(variances, size)),
-            _limit(problem),
-        )
-        kept, cells, worth = merge_minor(
-            tree.clumps.take(pruning.leaves),
-            lambda _, gaps: width(gaps, constants.merge_share * size),
-        )
-        masses = cells.weights / cells.weights.sum()
-        heavy = np.flatnonzero(masses >= min(light, masses.max()))
-
-        snapper = Snapper(problem, random)
-        weight_error = constants.weight_error * root * finer / math.sqrt(settings.n_clusters)
-        weights, weight_misses = snapper.weights(masses[heavy], weight_error)
-        errors = np.tile(self.error * finer * self.factors, (len(heavy), 1))
-        coreset, misses = snapper.coreset(cells.take(heavy), masses[heavy], weights, errors)
-
-        cover = Cover(coreset.points, weights, np.zeros(len(heavy)), constants.oracle_share * spare)
-        centers = cover.solve(settings)
-        noise = _RADIUS_NOISE / math.sqrt(spare * rows)
-        leaf_masses = tree.masses[pruning.leaves]
-        other = tree_misses(tree, pruning, rows) + noise
-        other += threshold_misses(np.where(leaf_masses > light, worth, np.inf), leaf_masses, rows)
-        other += threshold_misses(log2(masses / light), masses, rows)
-        trace = {
-            "opt": digest(self.radius),
-            "columns": digest(self.factors),
-            "tree": digest(tree.cuts.axes[tree.depths[pruning.leaves[kept[heavy]]] - 1]),
-            "weights": digest(weights),
-            "points": digest(coreset.points),
-        }
-        risk = Risk(rows, weight_misses + misses, other)
-        draft = Draft(coreset, centers, self.radius * self.factors, trace, risk)
-        excess = (_radius(problem, centers) / self.ordinary - 1) / math.sqrt(settings.epsilon)
-        return Attempt(draft, excess, noise / root, len(pruning.leaves) >= _limit(problem))
-
-
 def _atoms(problem: Problem, centers: Floats) -> Floats:
     """At radius zero the centres are repeated rows. Only as many as it takes are kept."""
     weights = tally(problem.data, centers).weights
@@ -154,7 +89,57 @@ def covering_coreset(problem: Problem, tree: CellTree, ordinary: float) -> Draft
     settings, constants = problem.settings, CORESET.kcenters
     squared = round_to_ladder(ordinary * ordinary, constants.radius_ratio, problem.random.at("opt"))
     radius, span = math.sqrt(squared), problem.data.high - problem.data.low
+    # A point's RMS move in one column.
     error = constants.point_error * radius * math.sqrt(min(settings.epsilon, 1.0) / len(span))
-    factors = column_factors(problem, moments_and_deviations(problem.data)[1], error)
-    builder = _CoverBuilder(problem, tree, ordinary, radius, error, factors)
-    return refine(problem, builder.attempt, constants.accepted_excess)
+    factors = snapping.column_factors(problem, moments_and_deviations(problem.data)[1], error)
+    spare, root = _spare(problem), math.sqrt(min(settings.epsilon, 1.0))
+    rows, limit = problem.effective_rows, _limit(problem)
+
+    def width(squared: Floats, length: float) -> Floats:
+        return log2(squared) - 2 * log2(length)
+
+    def attempt(turn: int) -> Attempt:
+        random, finer = problem.random.at("attempt", turn), float(exp2(-turn / 2))
+        size = radius * random.at("size").between(*constants.cell_radius) * finer
+        light = spare / settings.n_clusters * random.at("light").between(*constants.light_share)
+        light *= finer
+
+        pruning = tree.prune(
+            lambda _, masses, variances: np.minimum(log2(masses / light), width(variances, size)),
+            limit,
+        )
+        kept, cells, worth = merge_minor(
+            tree.clumps.take(pruning.leaves),
+            lambda _, gaps: width(gaps, constants.merge_share * size),
+        )
+        masses = cells.weights / cells.weights.sum()
+        heavy = np.flatnonzero(masses >= min(light, masses.max()))
+
+        snapper = snapping.Snapper(problem, random)
+        weight_error = constants.weight_error * root * finer / math.sqrt(settings.n_clusters)
+        weights, weight_misses = snapper.weights(masses[heavy], weight_error)
+        errors = np.tile(error * finer * factors, (len(heavy), 1))
+        coreset, misses = snapper.coreset(cells.take(heavy), masses[heavy], weights, errors)
+
+        cover = Cover(coreset.points, weights, np.zeros(len(heavy)), constants.oracle_share * spare)
+        centers = cover.solve(settings)
+        noise = _RADIUS_NOISE / math.sqrt(spare * rows)
+        leaf_masses = tree.masses[pruning.leaves]
+        other = snapping.tree_misses(tree, pruning, rows) + noise
+        other += snapping.threshold_misses(
+            np.where(leaf_masses > light, worth, np.inf), leaf_masses, rows
+        )
+        other += snapping.threshold_misses(log2(masses / light), masses, rows)
+        trace = {
+            "opt": digest(radius),
+            "columns": digest(factors),
+            "tree": digest(tree.cuts.axes[tree.depths[pruning.leaves[kept[heavy]]] - 1]),
+            "weights": digest(weights),
+            "points": digest(coreset.points),
+        }
+        risk = Risk(rows, weight_misses + misses, other)
+        draft = Draft(coreset, centers, radius * factors, trace, risk)
+        excess = (_radius(problem, centers) / ordinary - 1) / math.sqrt(settings.epsilon)
+        return Attempt(draft, excess, noise / root, len(pruning.leaves) >= limit)
+
+    return refine(problem, attempt, constants.accepted_excess)

@@ -11,7 +11,7 @@ from samecluster.errors import DataWarning, InputError
 from samecluster.exact.rounding.grid import round_to_grid
 from samecluster.fitting.constants.coreset import CORESET
 from samecluster.fitting.coreset.pooling import group_sums
-from samecluster.fitting.coreset.result import Draft
+from samecluster.fitting.coreset.refining import Draft
 from samecluster.fitting.problem import Problem
 from samecluster.fitting.search.ordering import canonical_order
 from samecluster.model.coreset import Coreset

@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.exact.linalg import total
 from samecluster.fitting.coreset.bound import Schedule
 from samecluster.fitting.coreset.cuts import cell_middles, slice_indices
-from samecluster.fitting.coreset.result import Draft
+from samecluster.fitting.coreset.refining import Draft
 from samecluster.fitting.coreset.snapping import MEAN_GAP
 from samecluster.fitting.coreset.solver import solve_weighted
 from samecluster.fitting.coreset.tree import CellTree
@@ -18,11 +18,8 @@ from samecluster.passes.tally import cost_ratio, tally
 
 
 def _draft(problem: Problem, schedule: Schedule, tree: CellTree, rung: int) -> Draft:
-    typical_square, cuts, random = (
-        schedule.typical_squares[rung],
-        schedule.cuts,
-        problem.random.at("rung", rung),
-    )
+    typical_square, cuts = schedule.typical_squares[rung], schedule.cuts
+    random = problem.random.at("rung", rung)
     lowest = schedule.thresholds(typical_square)
     thresholds = lowest * (1 + random.at("split").uniform(len(lowest)))
     pruning = tree.prune(
@@ -63,9 +60,7 @@ def proved_coreset(problem: Problem, schedule: Schedule) -> Draft:
     exponent, last = problem.settings.power, len(schedule.typical_squares) - 1
     for rung, guess in enumerate(schedule.typical_squares[:last]):
         draft = _draft(problem, schedule, tree, rung)
-        ratio = cost_ratio(
-            tally(problem.data, draft.centers, exponent).typical_square, guess, exponent
-        )
-        if ratio > problem.random.at("opt", rung).between(1, 2):
+        reached = tally(problem.data, draft.centers, exponent).typical_square
+        if cost_ratio(reached, guess, exponent) > problem.random.at("opt", rung).between(1, 2):
             return draft
     return _draft(problem, schedule, tree, last)

@@ -3,13 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from samecluster.arrays import Floats
 from samecluster.fitting.constants.coreset import CORESET
-from samecluster.fitting.coreset.result import Draft
 from samecluster.fitting.coreset.snapping import MEAN_GAP
 from samecluster.fitting.problem import Problem, digest
+from samecluster.model.coreset import Coreset
+from samecluster.model.sample import Risk
 
 # An attempt that two runs round differently matters only if one of them then accepts it.
 _REJECTED_MISSES = 0.15
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A coreset in the problem's space, with the built-in oracle's centres for it."""
+
+    coreset: Coreset
+    centers: Floats
+    units: Floats  # a replicable length for each column, against which float noise is small
+    trace: dict[str, str]
+    risk: Risk
 
 
 @dataclass(frozen=True)

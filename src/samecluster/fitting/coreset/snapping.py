@@ -27,22 +27,8 @@ _NEAR = 0.75  # scores within this many bits of zero show how many lie at the th
 
 def column_factors(problem: Problem, deviations: Floats, error: float) -> Floats:
     """How much finer to round each column, so that an RMS `error` leaves narrow ones readable."""
-    constants = CORESET
-    logs = np.minimum(log2(constants.max_move * deviations / error), 0.0)
-    return exp2(round_outlying_logs(logs, *constants.column_ladder, problem.random.at("columns")))
-
-
-def _snap(
-    values: Floats, errors: Floats, noise: Floats, on_grid: bool, random: SharedRandom
-) -> tuple[Floats, float]:
-    """Round with RMS `errors`. Also returns the misses expected from sampling `noise`."""
-    moves = np.minimum(noise / errors, 1e6)
-    if on_grid:
-        snapped = round_to_grid(values, errors * _GRID_STEP, random)
-        return snapped, MEAN_GAP * float(moves.sum()) / _GRID_STEP
-    snapped = round_to_trellis(values.ravel(), errors.ravel() / RMS_ERROR, random)
-    rate = 0.32 * values.size**0.172  # fitted to the lattice's measured misses per RMS error moved
-    return snapped.reshape(values.shape), rate * math.sqrt(2 * np.square(moves).sum())
+    logs = np.minimum(log2(CORESET.max_move * deviations / error), 0.0)
+    return exp2(round_outlying_logs(logs, *CORESET.column_ladder, problem.random.at("columns")))
 
 
 @dataclass(frozen=True)
@@ -52,20 +38,29 @@ class Snapper:
     problem: Problem
     random: SharedRandom
 
-    @property
-    def _on_grid(self) -> bool:
-        return self.problem.settings.rounding == "grid"
+    def _snap(
+        self, values: Floats, errors: Floats, noise: Floats, part: str
+    ) -> tuple[Floats, float]:
+        """Round with RMS `errors`. Also returns the misses expected from sampling `noise`."""
+        moves = np.minimum(noise / errors, 1e6)
+        random = self.random.at(part)
+        if self.problem.settings.rounding == "grid":
+            snapped = round_to_grid(values, errors * _GRID_STEP, random)
+            return snapped, MEAN_GAP * float(moves.sum()) / _GRID_STEP
+        snapped = round_to_trellis(values.ravel(), errors.ravel() / RMS_ERROR, random)
+        # Fitted to the lattice's measured misses per RMS error moved.
+        rate = 0.32 * values.size**0.172
+        return snapped.reshape(values.shape), rate * math.sqrt(2 * np.square(moves).sum())
 
     def weights(self, masses: Floats, error: float) -> tuple[Floats, float]:
         """Round roots of masses, whose sampling noise does not depend on the mass."""
         knee = CORESET.weight_knee * error
         roots = np.sqrt(masses)
         values = np.where(roots > knee, roots, knee * (1 + log(roots / knee)))
-        noise = (
-            np.maximum(1, knee / roots) * np.sqrt((1 - masses) / self.problem.effective_rows) / 2
-        )
+        rows = self.problem.effective_rows
+        noise = np.maximum(1, knee / roots) * np.sqrt((1 - masses) / rows) / 2
         errors = np.full(len(masses), error)
-        values, misses = _snap(values, errors, noise, self._on_grid, self.random.at("weights"))
+        values, misses = self._snap(values, errors, noise, "weights")
         roots = np.where(values > knee, values, knee * exp2(np.minimum(values / knee - 1, 0) / LN2))
         return roots * roots / total(roots * roots), misses
 
@@ -77,7 +72,7 @@ class Snapper:
         shares = extents / np.maximum(extents.sum(axis=1, keepdims=True), 1e-300)
         rows = masses * self.problem.effective_rows
         noise = np.sqrt(shares * (cells.variances / rows)[:, None])
-        points, misses = _snap(cells.means, errors, noise, self._on_grid, self.random.at("points"))
+        points, misses = self._snap(cells.means, errors, noise, "points")
         # A cell of a few rows may be missing from another sample, however tight it is.
         return Coreset(points, weights), misses + 2 * float(np.exp(-rows).sum())
 

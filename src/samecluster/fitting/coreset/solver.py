@@ -62,13 +62,13 @@ def _descend(
 
 def solve_weighted(coreset: Coreset, settings: Settings) -> Floats:
     """The best centres of several starts. With at most k points, those points, repeated."""
-    k, constants = settings.n_clusters, CORESET
+    k = settings.n_clusters
     if len(coreset) <= k:
         return coreset.points[np.arange(k) % len(coreset)]
     random = SharedRandom(settings.seed, "solver")
-    steps = round(constants.steps * min(max(1.0, settings.power - 1), constants.max_step_factor))
+    steps = round(CORESET.steps * min(max(1.0, settings.power - 1), CORESET.max_step_factor))
     found = [
         _descend(coreset, _seeds(coreset, settings.power, draws), settings.power, steps)
-        for draws in random.uniform((constants.starts, k, constants.seed_trials))
+        for draws in random.uniform((CORESET.starts, k, CORESET.seed_trials))
     ]
     return min(found, key=lambda result: result[0])[1]

@@ -11,7 +11,7 @@ from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.constants.direct import DIRECT
 from samecluster.fitting.preparation.blanks import count_empty_rows, rows_that_count, survey_known
-from samecluster.fitting.preparation.learning import KnownMoments, Moments, learn_encoding
+from samecluster.fitting.preparation.learning import Moments, learn_encoding
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.preparation.scales import rounded_early, standard_scales
 from samecluster.model.placing import measured_in, seen_in
@@ -93,7 +93,7 @@ def _scaled(prepared: Prepared) -> Prepared:
         scales, risk = standard_scales(prepared.data, SharedRandom(settings.seed).at("scale"))
         risk /= float(np.sqrt(prepared.effective_rows))
         return replace(prepared, space=replace(space, scales=scales), scale_risk=risk)
-    moments = (KnownMoments if settings.skips_blanks else Moments).of(prepared.data)
+    moments = Moments.of(prepared.data, settings.skips_blanks)
     if settings.scale == "std":
         space = replace(space, scales=np.where(layout.is_numeric, moments.deviations, 1.0))
     prepared = replace(prepared, space=space)

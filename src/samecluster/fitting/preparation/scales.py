@@ -52,8 +52,7 @@ def standard_scales(data: Data, random: SharedRandom) -> tuple[Floats, float]:
     variance = np.maximum((found.centers + found.offsets)[0], 1e-6)
     scales = np.where(varies, round_to_ladder(np.sqrt(variance) * rough, ratio, random), 1.0)
     log_errors = np.sqrt(found.variances[0][varies]) / variance[varies] / 2
-    mean_gap = 2 / np.sqrt(np.pi)  # between two standard normal draws
-    return scales, float(mean_gap * log_errors.sum() / log(ratio))
+    return scales, float(MEAN_GAP * log_errors.sum() / log(ratio))
 
 
 def rounding_units(moments: Moments, seed: int) -> Floats:

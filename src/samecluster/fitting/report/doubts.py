@@ -18,7 +18,7 @@ from samecluster.model.placing import is_empty, readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.numerals import counted
-from samecluster.passes.suspects import ranges_beside, weigh_blanks
+from samecluster.passes.suspects import RangeKernel, weigh_blanks
 
 _ALONE = 0.99  # of the variance between clusters, in one column
 _DROWNS = 10  # times the variance of the most varied categorical column
@@ -55,7 +55,7 @@ def _coded_blank(fitted: FittedModel, rows: Rows, extents: Floats) -> str | None
     inner = codes - np.sign(codes) * np.where(np.abs(codes) > 9, _SIBLINGS, 0)
     source = readable(rows.source, model.space)
     ends = np.sort([codes, inner], axis=0)
-    found = ranges_beside(source, model.label_unchecked, len(sizes), columns, ends)
+    found = source.reduce(RangeKernel(model.label_unchecked, len(sizes), columns, ends))
     span = found.high - found.low
     gap = np.where(codes < 0, found.low - inner, inner - found.high)
     is_apart = (span > 0) & (gap >= np.maximum(_LEAST_GAP, _LEAST_GAP_SHARE * span))
@@ -133,25 +133,23 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
     source = readable(rows.source, model.space)
     can_skip = not model.space.is_spherical and model.projection is None
     by_known = partial(_label_by_known, model) if can_skip else None
-    blanks = weigh_blanks(source, model.label_unchecked, by_known, len(sizes))
+    blanks, relabelled = weigh_blanks(source, model.label_unchecked, by_known, len(sizes))
     shares = sizes[sizes > 0] / sizes.sum()
-    rates = blanks.weights[sizes > 0] / sizes[sizes > 0, None]
+    rates = blanks[sizes > 0] / sizes[sizes > 0, None]
     overall = shares @ rates
     is_counted = (overall > _FEW_BLANKS) & (overall < 1 - _FEW_BLANKS)
     is_counted[model.space.ignored_columns] = False
     if not is_counted.any():
         return None
     between = shares @ np.square(rates - overall)
-    explained = np.where(
-        is_counted, between / np.where(is_counted, overall * (1 - overall), 1.0), 0.0
-    )
+    explained = is_counted * between / np.where(is_counted, overall * (1 - overall), 1.0)
     column = int(explained.argmax())
     if explained[column] >= _EXPLAINED:
         evidence = (
             f"column {rows.shown(column)} is blank in {rates[:, column].max():.0%} of one "
             f"cluster's rows, and in {rates[:, column].min():.0%} of another's"
         )
-    elif (share := blanks.relabelled / sizes.sum()) >= _MISLABELLED:
+    elif (share := relabelled / sizes.sum()) >= _MISLABELLED:
         evidence = f"by their known values alone, {share:.0%} of the rows are nearer another centre"
     else:
         return None

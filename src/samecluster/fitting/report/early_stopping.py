@@ -29,10 +29,7 @@ def excess_cost(prepared: Prepared, kept: Subsample, points: Floats) -> float:
     distance = Distance(prepared.space, points)
     labels, first = distance.roughly_nearest(rows)
     for _ in range(_FURTHER_STEPS):
-        means = distance.means(rows, weights, labels)
-        distance = Distance(
-            prepared.space, unit_rows(means) if prepared.space.is_spherical else means
-        )
+        distance = distance.to_means(rows, weights, labels)
         labels, last = distance.roughly_nearest(rows)
     if not weights @ last > 0:
         return 1.0

@@ -2,14 +2,14 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.errors import DataWarning
-from samecluster.exact.sparse import dense
+from samecluster.exact.sparse import dense, membership
 from samecluster.fitting.results import Fit
 from samecluster.model.replicable import Model
 from samecluster.passes.groups import count_groups, squared_pulls
@@ -20,39 +20,32 @@ LEAST_GROUPS_TO_CONFIRM = 10
 _UNKNOWN = 1e12  # the design effect of a single group
 
 
-@dataclass(frozen=True)
-class _Labelling:
-    model: Model
-    takes_sparse = True
+def _labelled(model: Model, rows: Matrix) -> tuple[Labels, Matrix]:
+    placed = model.space.apply(rows)
+    labels = model.distance.roughly_nearest(placed)[0]
+    return labels, model.distance.completed(placed, labels)
 
-    def __call__(self, rows: Matrix) -> tuple[Labels, Matrix]:
-        placed = self.model.space.apply(rows)
-        labels = self.model.distance.roughly_nearest(placed)[0]
-        return labels, self.model.distance.completed(placed, labels)
 
-    def sums(self, chunk: Chunk) -> Floats:
-        """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
-        chunk = chunk.present()
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
-        placed = self.model.space.apply(chunk.rows)
-        labels, squared = self.model.distance.nearest(placed)
-        shape = len(self.model.points), len(labels)
-        members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), shape)
-        totals = dense(members @ self.model.distance.completed(placed, labels))
-        return np.column_stack([totals, members @ squared, members @ np.ones(len(labels))])
+def _sums(model: Model, chunk: Chunk) -> Floats:
+    """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
+    chunk = chunk.present()
+    placed = model.space.apply(chunk.rows)
+    labels, squared = model.distance.nearest(placed)
+    members = membership(labels, chunk.weights_or_ones, len(model.points))
+    totals = dense(members @ model.distance.completed(placed, labels))
+    return np.column_stack([totals, members @ squared, members @ np.ones(len(labels))])
 
 
 def design_effect(source: Source, model: Model, n_rows: float, n_groups: int) -> float:
     """How many times noisier the centres are than they would be on `n_rows` independent rows."""
     if n_groups < 2:
         return _UNKNOWN
-    placed = _Labelling(model)
-    sums = source.total(placed.sums)
+    sums, split = source.total(partial(_sums, model)), partial(_labelled, model)
     weights = np.maximum(sums[:, -1], 1e-300)
     means = sums[:, :-2] / weights[:, None]
     variances = sums[:, -2] / weights - np.square(means - model.points).sum(axis=1)
     independent = float(variances[sums[:, -1] > 0].clip(0).sum()) / n_rows
-    grouped = float((squared_pulls(source, placed, means) / weights).sum() / weights.sum())
+    grouped = float((squared_pulls(source, split, means) / weights).sum() / weights.sum())
     ratio = grouped / independent * n_groups / (n_groups - 1) if independent > 0 else 1.0
     return float(f"{max(ratio, 1.0):.3g}")  # so that the order of adding never shows in a file
 

@@ -51,7 +51,7 @@ class OutlierRisk(Risk):
 def _spreads(model: Model, chunk: Chunk) -> Floats:
     """By cluster: the sums of the weights, of their squares, and of weighted squared distances."""
     chunk = chunk.present()
-    weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+    weights = chunk.weights_or_ones
     labels, squared = model.nearest(chunk.rows)
     terms = weights, weights * weights, weights * squared
     return np.array([np.bincount(labels, term, len(model.centers)) for term in terms])

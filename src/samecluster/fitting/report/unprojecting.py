@@ -1,7 +1,8 @@
 """The paper's last step after a projection: a centre for each label, in the original columns."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,13 +19,8 @@ from samecluster.model.space import Space
 from samecluster.passes.clusters import sums_by
 
 
-@dataclass(frozen=True)
-class _ByProjection:
-    model: Model
-
-    def __call__(self, rows: Matrix) -> tuple[Labels, Matrix]:
-        projected = Space(projection=self.model.projection).apply(rows)
-        return nearest(projected, self.model.points)[0], rows
+def _by_projection(model: Model, rows: Matrix) -> tuple[Labels, Matrix]:
+    return nearest(Space(projection=model.projection).apply(rows), model.points)[0], rows
 
 
 def unprojected(prepared: Prepared, model: Model) -> tuple[Model, float]:
@@ -34,7 +30,8 @@ def unprojected(prepared: Prepared, model: Model) -> tuple[Model, float]:
     """
     data, settings, scaling = prepared.unprojected, prepared.settings, model.space.scaling
     fallback = Space(projection=model.projection).lift(model.points)
-    parts = ordinary = Parts.of(sums_by(data, _ByProjection(model), len(fallback)), fallback)
+    split = partial(_by_projection, model)
+    parts = ordinary = Parts.of(sums_by(data, split, len(fallback)), fallback)
     means = parts.means
     if model.is_rounded and parts.cost > 0:
         means = round_means(parts, settings, SharedRandom(settings.seed).at("lifting"))[0]

@@ -14,9 +14,8 @@ from samecluster.errors import DataWarning
 from samecluster.model.categories import BLANK
 from samecluster.model.formats.envelope import FileKind
 from samecluster.model.formats.reading import COLUMN_FIELDS, SHARED_WITH_TWIN, read
-from samecluster.model.record import Record
 from samecluster.model.replicable import ARRAY_FIELDS
-from samecluster.model.sample import FittedModel, Twin
+from samecluster.model.sample import FittedModel, Record, Twin
 
 MODEL_FILE = FileKind("model", 4, read, ("model", "settings"))
 

@@ -11,9 +11,15 @@ from samecluster.model.categories import BLANK, code_of
 from samecluster.model.certainty import MARGINS
 from samecluster.model.formats.checks import finite_array, optional, places, text, texts
 from samecluster.model.parameters import one_of, real_number, whole_number
-from samecluster.model.record import ColumnSummary, Explained, Record
 from samecluster.model.replicable import Model
-from samecluster.model.sample import FittedModel, SampleReport, Twin
+from samecluster.model.sample import (
+    ColumnSummary,
+    Explained,
+    FittedModel,
+    Record,
+    SampleReport,
+    Twin,
+)
 from samecluster.model.settings import WEIGHT_KINDS, Settings
 
 COLUMN_FIELDS = ("means", "deviations", "kurtoses", "blank_shares")

@@ -14,9 +14,8 @@ from samecluster.fitting.report.recording.columns import ColumnKernel, rounded
 from samecluster.fitting.report.recording.shuffling import explained_by
 from samecluster.fitting.report.recording.widths import cluster_widths
 from samecluster.model.placing import readable
-from samecluster.model.record import FAR_SHARE, ColumnSummary, Explained, Record
 from samecluster.model.replicable import Model
-from samecluster.model.sample import SampleReport
+from samecluster.model.sample import FAR_SHARE, ColumnSummary, Explained, Record, SampleReport
 from samecluster.passes.subsample import SubsampleKernel
 from samecluster.sources.base import Chunk, Kernel, Source
 from samecluster.sources.blas import one_blas_thread

@@ -9,9 +9,8 @@ from samecluster.arrays import Floats, Ints, Labels, Matrix, is_sparse
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.sparse import dense, flat, with_values
 from samecluster.model.categories import BLANK
-from samecluster.model.record import ColumnSummary
 from samecluster.model.replicable import Model
-from samecluster.model.sample import SampleReport
+from samecluster.model.sample import ColumnSummary, SampleReport
 from samecluster.sources.base import Chunk, Source
 
 _KEPT_BITS = 14
@@ -121,7 +120,7 @@ class ColumnKernel:
         return ColumnSums(0.0, np.zeros((5, width)), np.zeros((width, 5)), 0.0, counts)
 
     def add(self, state: ColumnSums, chunk: Chunk) -> ColumnSums:
-        weights = np.ones(chunk.n_rows) if chunk.weights is None else chunk.weights
+        weights = chunk.weights_or_ones
         rows = as_modelled(self.model, chunk.rows if weights.all() else chunk.rows[weights > 0])
         weights = frozen(weights[weights > 0])
         state.weight += weights.sum()

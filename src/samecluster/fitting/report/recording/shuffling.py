@@ -7,10 +7,9 @@ from scipy import sparse
 
 from samecluster.arrays import Floats, Matrix, is_sparse
 from samecluster.exact.randomness import SharedRandom
-from samecluster.exact.sparse import unit_rows
 from samecluster.model.distance import Distance
-from samecluster.model.record import Explained
 from samecluster.model.replicable import Model
+from samecluster.model.sample import Explained
 
 _MOST_COPIES = 2_000  # of few distinct rows with large weights
 
@@ -36,9 +35,7 @@ def _share(model: Model, rows: Matrix, weights: Floats, squared: Floats) -> tupl
     shares = weights / weights.sum()
     placed = model.space.apply(rows)
     origin = Distance(model.space, np.zeros((1, placed.shape[1])))
-    mean = origin.means(placed, shares, np.zeros(len(shares), np.int32))
-    mean = unit_rows(mean) if model.space.is_spherical else mean  # as any centre there is
-    total = Distance(model.space, mean).nearest(placed)[1]
+    total = origin.to_means(placed, shares, np.zeros(len(shares), np.int32)).nearest(placed)[1]
     variance = float(shares @ total)
     if variance <= 0:
         return 0.0, 0.0
@@ -54,6 +51,5 @@ def explained_by(
     mixed = _shuffled(rows, weights, count)
     share, noise = _share(model, rows, weights, squared)
     shuffled, shuffled_noise = _share(model, mixed, np.ones(count), model.nearest(mixed)[1])
-    return Explained(
-        share, shuffled, math.sqrt(noise / n_rows + shuffled_noise / min(count, n_rows))
-    )
+    error = math.sqrt(noise / n_rows + shuffled_noise / min(count, n_rows))
+    return Explained(share, shuffled, error)
