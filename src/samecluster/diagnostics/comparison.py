@@ -133,22 +133,12 @@ def same_space(a: Model, b: Model, arrays: tuple[str, ...] = _SPACE_ARRAYS) -> b
     return all(np.array_equal(getattr(a, name), getattr(b, name)) for name in arrays)
 
 
-def comparable_centers(
-    a: FittedModel, b: FittedModel, order: Ints | None = None
-) -> tuple[Floats, Floats]:
-    """Both models' centres in the columns of `a`.
-
-    A projected centre says nothing outside its own subspace, so cluster means stand in for it.
-    """
+def _matches(a: FittedModel, b: FittedModel, order: Ints) -> tuple[ClusterMatch, ...]:
+    # A projected centre says nothing outside its own subspace, so cluster means stand in for it.
+    ours, theirs = a.sample.cluster_means, b.sample.cluster_means
     if same_space(a.model, b.model, ("projection",)):
         ours, theirs = a.model.centers, b.model.centers
-    else:
-        ours, theirs = a.sample.cluster_means, b.sample.cluster_means
-    return ours, a.model.in_layout(b.model, theirs, order)
-
-
-def _matches(a: FittedModel, b: FittedModel, order: Ints) -> tuple[ClusterMatch, ...]:
-    ours, theirs = comparable_centers(a, b, order)
+    theirs = a.model.in_layout(b.model, theirs, order)
     space = replace(a.model.space.unprojected, box=None)
     try:
         our_points, their_points = space.place(ours), space.place(theirs)

@@ -39,10 +39,9 @@ class ClaimSummary:
 
     @classmethod
     def of(cls, fitted: FittedModel) -> Self:
-        sizes = fitted.sample.cluster_sizes
         explained = fitted.explained
         return cls(
-            tuple(float(f"{share:.2g}") for share in sizes / sizes.sum()),
+            tuple(float(f"{share:.2g}") for share in fitted.sample.shares),
             None if explained is None else _rounded_explained(explained),
         )
 

@@ -61,10 +61,9 @@ class Risk:
         growth = min((self.rounding + self.other) / -math.log1p(-rho), _UNREACHABLE)
         return max(1, math.ceil(min(self.rows * growth**2, _UNREACHABLE)))
 
-    def epsilon_factor_for(self, rho: float, rows: float | None = None) -> float | None:
+    def epsilon_factor_for(self, rho: float) -> float | None:
         """What to multiply ε by to reach `rho`; None if no ε would."""
-        shrink = 1.0 if rows is None else math.sqrt(rows / self.rows)
-        room = -math.log1p(-rho) * shrink - self.other
+        room = -math.log1p(-rho) - self.other
         if room <= self.rounding / _UNREACHABLE:
             return None
         return float((self.rounding / room) ** (1 / self.epsilon_exponent))
@@ -102,6 +101,10 @@ class SampleReport:
         curves = self.certainty
         if curves is not None and (self.same_id is None or len(curves) != len(self.cluster_sizes)):
             object.__setattr__(self, "certainty", None)
+
+    @property
+    def shares(self) -> Floats:
+        return self.cluster_sizes / (self.cluster_sizes.sum() or 1)
 
     @property
     def independent_rows(self) -> float:

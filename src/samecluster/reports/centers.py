@@ -17,13 +17,9 @@ def people_in(fitted: FittedModel, shares: Floats) -> Floats:
     return np.nan_to_num(np.ceil(shares * fitted.sample.independent_rows - 1e-6))
 
 
-def cluster_shares(fitted: FittedModel) -> Floats:
-    return fitted.sample.cluster_sizes / (fitted.sample.cluster_sizes.sum() or 1)
-
-
 def shown_centers(fitted: FittedModel, min_count: int) -> Floats:
     """The centres and the means, with NaN where withheld. Rare categories go to "(other)"."""
-    layout, shares = fitted.model.layout, cluster_shares(fitted)
+    layout, shares = fitted.model.layout, fitted.sample.shares
     both = np.array([fitted.model.centers, fitted.sample.cluster_means])
     for column in layout.categorical:
         places = np.flatnonzero(layout.sources == column)
@@ -42,7 +38,7 @@ def centers_table(
     fitted: FittedModel, min_count: int, extra: Mapping[str, Sequence[str]] | None = None
 ) -> str:
     """One column for each cluster. Rounded centres have the true means beside them."""
-    names, shares, settings = fitted.center_names, cluster_shares(fitted), fitted.model.settings
+    names, shares, settings = fitted.center_names, fitted.sample.shares, fitted.model.settings
     has_sample = shares.sum() > 0  # another tool's centres have none
     with_means = has_sample and fitted.model.is_rounded
     hidden = withheld_counts(people_in(fitted, shares), min_count)

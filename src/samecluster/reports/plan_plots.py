@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MATCH = "estimated match rate"
-_SAME_ID = "estimated share with the same id"
-
 
 def _forecasts(plan: Plan) -> list[tuple[Forecast, str]]:
     other = plan.alternative
@@ -66,7 +63,8 @@ def _draw_sweep(panels: list["Axes"], plan: Plan) -> None:
     matches, gaps = panels
     rates = [f.match_rate if f.same_id is None else f.same_id for f in sweep]
     matches.plot(ks, rates, "o-", color=BLUE)
-    percent_axis(matches, _MATCH if plan.same_id is None else _SAME_ID)
+    measure = "match rate" if plan.same_id is None else "share with the same id"
+    percent_axis(matches, f"estimated {measure}")
     matches.set_title(f"{plan.n_rows:,.0f} rows, mean of {plan.n_seeds} seeds")
     sizes, bands = np.array([(f.gap, f.null_band) for f in sweep], float).T
     gaps.bar(ks, 2 * bands, 1, -bands, color=GREY, alpha=0.3, label="a null with one peak")

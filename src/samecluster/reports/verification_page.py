@@ -11,7 +11,7 @@ from samecluster.diagnostics.verification.verify import Verification
 from samecluster.disclosure import WITHHELD, withheld_counts
 from samecluster.numerals import short, yes_or_no
 from samecluster.reports.canvas import GREY, ORANGE, new_figure, plain_label
-from samecluster.reports.centers import cluster_shares, people_in
+from samecluster.reports.centers import people_in
 from samecluster.reports.page import SEPARATED, Gallery, figures, replication_page, table
 from samecluster.reports.replication_page import model_section, model_sentences, sample_phrase
 
@@ -65,7 +65,7 @@ def _clusters(result: Verification, gallery: Gallery) -> str:
     )
     shares = np.array([each.share for each in result.clusters])
     now = np.ceil(shares * (result.n_groups or result.n_rows) - 1e-6)
-    for column, people in (2, people_in(result.fitted, cluster_shares(result.fitted))), (3, now):
+    for column, people in (2, people_in(result.fitted, result.fitted.sample.shares)), (3, now):
         cells[withheld_counts(people, gallery.min_count), column] = WITHHELD
     headers = ["Cluster", "Status", "Share then", "Share now (95%)", "Moved (95%)", "Separated"]
     return f"""<h2>Each cluster</h2>

@@ -122,7 +122,8 @@ class Candidates:
         if not self._is_pooled:
             return streamed_resample(self.source, pool.are_counts, self.resample_share, key)
         draws = max(round(self.resample_share * pool.source_draws), self.settings.n_clusters)
-        return pool.resample(draws, np.random.default_rng(key)).source(self.options.n_jobs)
+        counts = pool.resampled_counts(draws, np.random.default_rng(key))
+        return pool.with_counts(counts).source(self.options.n_jobs)
 
     def _hashed(self, shortlist: Shortlist) -> tuple[Shortlist, list[bytes]]:
         digests = shortlist.first.digests(shortlist.variants, len(shortlist))

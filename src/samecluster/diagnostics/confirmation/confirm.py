@@ -229,14 +229,6 @@ def _with_model(
     )
 
 
-def _claim_and_model(given: Claim | ModelLike) -> tuple[Claim, FittedModel | None]:
-    found = read_claim_or_model(given) if isinstance(given, str | os.PathLike) else given
-    if isinstance(found, Claim):
-        return found, None
-    fitted = fitted_model(found)
-    return Claim.of(fitted), fitted
-
-
 def confirm(
     claim: Claim | ModelLike,
     X: Any,
@@ -288,7 +280,9 @@ def confirm(
     >>> confirm(model.claim(), second).model.fingerprint_ == model.fingerprint_
     True
     """
-    asserted, first = _claim_and_model(claim)
+    given = read_claim_or_model(claim) if isinstance(claim, str | os.PathLike) else claim
+    first = None
+    asserted: Claim = given if isinstance(given, Claim) else Claim.of(first := fitted_model(given))
     options = Options(
         1.0, weight_kind or "auto", n_jobs, oracle, estimate_rho=False, always_round=True
     )

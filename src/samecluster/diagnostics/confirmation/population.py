@@ -20,10 +20,9 @@ _NEARLY_ALL = 1 - 1e-9
 
 def population_changes(then: ClaimSummary, here: FittedModel, candidates: Candidates) -> list[str]:
     """Each clear change, in words. `here` is the claimed model with its report on these rows."""
-    pool, sizes = candidates.pool, here.sample.cluster_sizes
+    pool, shares = candidates.pool, here.sample.shares
     n_then = pool.source_rows * candidates.resample_share / (1 - candidates.resample_share)
     labels, within = here.model.nearest(pool.rows)
-    shares = sizes / sizes.sum()
     changes = [
         f"cluster {j} went from {100 * then.shares[j]:g}% to {shares[j]:.1%} of the rows"
         for j in changed_shares(np.array(then.shares), n_then, shares, pool, labels, _LEVEL)
@@ -38,7 +37,7 @@ def population_changes(then: ClaimSummary, here: FittedModel, candidates: Candid
     error *= math.sqrt(pool.draws / pool.source_draws)
     margin = error * max(pool.critical(_LEVEL / 2), t.isf(_LEVEL / 2, freedom))
     if abs(logit(new) - logit(old)) > math.log(_NOTABLE_ODDS_FACTOR) and is_clear_rise_or_fall(
-        math.log((1 - new) / (1 - old)), margin, n_then, len(sizes), pool, within
+        math.log((1 - new) / (1 - old)), margin, n_then, len(shares), pool, within
     ):
         changes.insert(0, f"the variance explained went from {old:.1%} to {new:.1%}")
     return changes

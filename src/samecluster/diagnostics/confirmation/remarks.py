@@ -79,8 +79,8 @@ def on_cause(claim: Claim, judged: Judgement, changes: list[str] | None) -> str:
         )
     here = judged.candidates
     with quietly():
-        sizes = report_on(here.source, here.own.model, here.options)[1].cluster_sizes
-    if tiny_clusters(sizes / sizes.sum(), judged.n_rows):
+        sample = report_on(here.source, here.own.model, here.options)[1]
+    if tiny_clusters(sample.shares, judged.n_rows):
         return f"The cause may be another population, or that a fit to these rows has {_OUTLIERS}."
     if changes:
         return on_population(changes)

@@ -64,11 +64,8 @@ class Pool:
     def with_counts(self, counts: Ints) -> "Pool":
         return replace(self, counts=counts).take(np.flatnonzero(counts))
 
-    def resample(self, draws: int, rng: np.random.Generator) -> "Pool":
-        """A sample with replacement, of any size; with groups, of about that size."""
-        return self.with_counts(self.resampled_counts(draws, rng))
-
     def resampled_counts(self, draws: int, rng: np.random.Generator) -> Ints:
+        """A sample with replacement, of any size; with groups, of about that size."""
         if self.source_groups is None:
             return rng.multinomial(draws, self.counts / self.draws)
         # The difference from the pool then has the variance of an unbiased estimate.

@@ -94,10 +94,6 @@ def unit_factor(
     return float(factor) if left < allowed else None
 
 
-def _share_size(then: Floats, now: Floats) -> Floats:
-    return np.asarray(2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then))))
-
-
 def _error(variances: Floats, counts: Floats) -> Floats:
     """Of a difference of two means. Either usual estimate alone is fooled by one far row."""
     apart = (variances / counts).sum(axis=0)
@@ -156,7 +152,8 @@ class _Tests:
 
     def _shares(self, then: Floats, now: Floats, n_rows: Floats) -> tuple[Floats, Mask]:
         is_clear = np.abs(share_gap(then, now, n_rows[0], n_rows[1])) > self._critical
-        return _share_size(then, now), is_clear & (np.abs(now - then) > _NOTABLE_SHARE)
+        size = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
+        return size, is_clear & (np.abs(now - then) > _NOTABLE_SHARE)
 
     def _category(self, column: int) -> tuple[int, float, bool]:
         """The place of the category that changed most, new ones first, and its result."""

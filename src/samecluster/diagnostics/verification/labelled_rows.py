@@ -32,8 +32,7 @@ class LabelledRows:
         self.placed = fitted.model.space.apply(pool.rows)
         self.labels, self.squared = self.distance(self.points).nearest(self.placed)
         self.whole = self.distance(self.points).completed(self.placed, self.labels)  # no blanks
-        sizes = fitted.sample.cluster_sizes
-        self.recorded_shares = np.where(ids == NEW, 0.0, sizes[ids] / sizes.sum())
+        self.recorded_shares = np.where(ids == NEW, 0.0, fitted.sample.shares[ids])
         self.n_recorded = fitted.sample.independent_rows
 
     def of(self, pool: Pool) -> "LabelledRows":

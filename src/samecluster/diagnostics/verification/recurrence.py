@@ -124,7 +124,7 @@ def _share_kept(fitted: FittedModel, cluster: int, most: float, effect: float, z
     """
     sample = fitted.sample
     points = fitted.model.points
-    recorded = float(sample.cluster_sizes[cluster] / sample.cluster_sizes.sum())
+    recorded = float(sample.shares[cluster])
     if np.isnan(recorded):
         is_copy = (points[:cluster] == points[cluster]).all(axis=1).any()
         return float(is_copy or most >= _ABSENT_UNRECORDED / len(points))

@@ -19,8 +19,7 @@ def two_digits_up(value: float) -> float:
 
 
 def _evident_cause(fit: Fit) -> str:
-    shares = fit.sample.cluster_sizes / fit.sample.cluster_sizes.sum()
-    if tiny_clusters(shares, fit.sample.effective_rows):
+    if tiny_clusters(fit.sample.shares, fit.sample.effective_rows):
         return ""  # a DataWarning has named them, and they are no near tie
     is_direct = fit.model.settings.steps.rounding == "centers"
     if is_direct and fit.risk is not None and fit.risk.other > 2 * fit.risk.rounding > 0:

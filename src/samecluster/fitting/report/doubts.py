@@ -160,11 +160,10 @@ def _deciding_blanks(fitted: FittedModel, rows: Rows) -> str | None:
 
 
 def _outlying_clusters(model: Model, sample: SampleReport) -> str | None:
-    shares = sample.cluster_sizes / sample.cluster_sizes.sum()
-    tiny = tiny_clusters(shares, sample.effective_rows)
+    tiny = tiny_clusters(sample.shares, sample.effective_rows)
     if not (model.settings.goal.is_mean and tiny):
         return None
-    count = max(1, round(shares[tiny[0]] * sample.effective_rows))
+    count = max(1, round(sample.shares[tiny[0]] * sample.effective_rows))
     more = (
         f", and {len(tiny) - 1} more {'is' if len(tiny) == 2 else 'are'} tiny" if tiny[1:] else ""
     )

@@ -61,14 +61,13 @@ def with_outlier_risk(source: Source, fit: Fit) -> Fit:
     """It takes a pass over the rows only if some cluster is tiny."""
     model = fit.model
     sample = fit.sample
-    shares = sample.cluster_sizes / sample.cluster_sizes.sum()
-    tiny = tiny_clusters(shares, sample.effective_rows)
+    tiny = tiny_clusters(sample.shares, sample.effective_rows)
     if fit.risk is None or not tiny or sample.inertia == 0:
         return fit
     with np.errstate(all="ignore"):  # extreme weights may overflow, and then give no error below
         weights, squared_weights, costs = source.total(partial(_spreads, model))
         # Many light rows are no outliers, though their share is small.
-        counts = np.fmax(shares * sample.effective_rows, weights**2 / squared_weights)
+        counts = np.fmax(sample.shares * sample.effective_rows, weights**2 / squared_weights)
         offsets = squared_lengths(model.space.place(sample.cluster_means) - model.points)
         spreads = (costs / weights - offsets) / (costs.sum() / weights.sum())
         errors = np.where(counts < 1.5, _LONE_ROW_ERROR, spreads / (counts - 1))

@@ -55,7 +55,7 @@ def _warn_of_single_rows(fitted: FittedModel) -> None:
     model, sample = fitted.model, fitted.sample
     if model.settings.terms.hides_rows or sample.effective_rows < limits.LEAST_ROWS_TO_HIDE:
         return
-    rows = sample.cluster_sizes / sample.cluster_sizes.sum() * sample.effective_rows
+    rows = sample.shares * sample.effective_rows
     is_named = ~model.layout.is_numeric & (model.layout.outputs[:, 1] < BLANK)
     for what, counts in ("cluster", rows), ("category", rows @ sample.cluster_means[:, is_named]):
         if ((counts > 0) & (counts < 1.5)).any():

@@ -60,7 +60,7 @@ def _far_distances(
 ) -> Floats:
     """One multiple of every cluster's radius: that which all but `FAR_SHARE` of rows lie within."""
     # A centre lies nearer to its own rows than to new ones, by what leaving a row out would undo.
-    sizes = sample.cluster_sizes / sample.cluster_sizes.sum() * sample.independent_rows
+    sizes = sample.shares * sample.independent_rows
     distances = np.sqrt(squared) * (1 + 1 / np.maximum(sizes - 1, 1))[labels]
     radii = _radii(labels, distances, len(sizes))
     if not radii.any():
