@@ -83,7 +83,7 @@ def kcenters_table(seeds: range) -> None:
 def masses_at_thresholds(estimator: ReplicableKMeans) -> tuple[Floats, Floats]:
     """Atoms on a line, so that at each depth one cell's mass is mid-way through its window."""
     schedule = required_schedule(estimator.settings(), 1)
-    masses = 1.5 * schedule.thresholds(schedule.typical_squares[-1])[1:]
+    masses = 1.5 * schedule.thresholds(schedule.mean_squares[-1])[1:]
     masses = masses[np.cumsum(masses) < 1]
     atoms = 0.7 * 0.5 ** np.arange(len(masses) + 1)
     return atoms[:, None], np.append(masses, 1 - masses.sum())

@@ -54,9 +54,9 @@ def dealt(points: Any, k: int, rng: np.random.Generator) -> list[Any]:
 def gain_kept(model: Any, whole: Any, others: Any) -> float:
     """In the space of the fit to all rows, with each cluster's centre as `model` has it."""
     ours, theirs = (each.fitted_model_.model for each in (model, whole))
-    placed = theirs.space.apply(others)
-    costs = [min_squared(placed, theirs.space.place(each.centers)) for each in (ours, theirs)]
-    variance = np.nansum(np.square(placed - np.nanmean(placed, axis=0)))
+    in_space = theirs.space.apply(others)
+    costs = [min_squared(in_space, theirs.space.place(each.centers)) for each in (ours, theirs)]
+    variance = np.nansum(np.square(in_space - np.nanmean(in_space, axis=0)))
     return float((variance - costs[0]) / (variance - costs[1]))
 
 

@@ -65,8 +65,10 @@ def mixed(seeds: range) -> None:
         shuffled = table.sample(frac=1, random_state=seed)
         model = direct(5, random_state=seed, **MIXED).fit(shuffled[::2])
         own = pd.DataFrame(model.cluster_centers_, columns=model.center_names_)
-        placed = pipeline.transform(own[numbers].assign(cut="Ideal", color="G"))[:, :4]
-        costs.append(cost_of(exact, np.hstack([placed, own[shares]]), model.predict(table)) / best)
+        in_space = pipeline.transform(own[numbers].assign(cut="Ideal", color="G"))[:, :4]
+        costs.append(
+            cost_of(exact, np.hstack([in_space, own[shares]]), model.predict(table)) / best
+        )
         outcomes.append(confirm(model.claim(), shuffled[1::2]))
     print_header("Pairs", "Cost", "Plain match", "Confirmed", "Not confirmed")
     counts = (

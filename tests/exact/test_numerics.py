@@ -9,7 +9,7 @@ from samecluster.exact import elementary, linalg
 from samecluster.exact.distances import nearest, pairwise
 from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.shares import SharedSums, Shares
-from samecluster.exact.sums import UNIT, ExactSums, gains_for
+from samecluster.exact.sums import UNIT, ExactSums, scaling_for
 
 
 def test_elementary_functions_agree_with_libm():
@@ -65,12 +65,14 @@ def test_exact_sums_survive_overflow_of_64_bits():
     rng = np.random.default_rng(0)
     values = rng.integers(-(2**40), 2**40, (300, 1)).astype(float)
     weights = np.where(rng.random(300) < 0.5, rng.integers(2**44, size=300), 2**19).astype(float)
-    gains = gains_for(np.full((1, 1), 2.0**40))
+    scaling = scaling_for(np.full((1, 1), 2.0**40))
     halves = [ExactSums(1, 1, squares=False) for _ in range(2)]
     for i in range(300):
         one = slice(i, i + 1)
-        halves[i % 2].add(values[one], weights[one], np.zeros(1, np.int32), np.zeros((1, 1)), gains)
-    weight, mean, _ = halves[0].merge(halves[1]).averages(gains)
+        halves[i % 2].add(
+            values[one], weights[one], np.zeros(1, np.int32), np.zeros((1, 1)), scaling
+        )
+    weight, mean, _ = halves[0].merge(halves[1]).averages(scaling)
     exact = sum(
         int(value) * int(copies) for value, copies in zip(values[:, 0], weights, strict=True)
     )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from samecluster import InputError, ReplicableKMeans, load
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.fitting.fit import fit_source
 from samecluster.model.settings import Options, Settings
 from samecluster.sources.base import Chunk, PartSource
@@ -82,7 +82,7 @@ def test_weights_are_copies_and_zero_is_absence(problem, factor):
 def test_products_of_whole_rows_are_exact(is_fine):
     """Equal values round the same way, which lengthens a row the most."""
     rows = np.vstack([np.ones(262_144), np.random.default_rng(0).random((2, 262_144))])
-    whole = Whole.of(rows, np.zeros(rows.shape[1]), is_fine)
+    whole = WholeVectors.of(rows, np.zeros(rows.shape[1]), is_fine)
     exact = whole.values.astype(np.int64)
     np.testing.assert_array_equal(whole.whole_products(whole), exact @ exact.T)
     np.testing.assert_allclose(whole.products(whole), rows @ rows.T, rtol=1e-5 if is_fine else 0.2)

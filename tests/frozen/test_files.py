@@ -85,7 +85,7 @@ def test_a_claim_opens_whole_and_is_confirmed(tmp_path):
     assert found.model.fingerprint_ == load(FIXTURES / "format-2.json").fingerprint_
 
 
-ANSWERS = pinned("answers-1.1.0") | pinned("answers-1.2.0")
+ANSWERS = pinned("answers-1.1.0") | pinned("answers-1.2.0") | pinned("answers-2.0.0")
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -111,3 +111,19 @@ def test_a_claim_with_a_summary_opens_whole_and_is_confirmed(tmp_path):
     assert content(tmp_path / "again.json") == content(FIXTURES / "claim-2.json")
     found = confirm(claim, site(2), "copies", groups="person")
     assert (found.verdict, found.population_changed) == ("confirmed", False)
+
+
+def test_a_format_4_file_refits_to_its_fingerprint_and_keeps_its_twin_and_certainty():
+    model, rows = load(FIXTURES / "format-4.json"), site(1)
+    again = clone(model).fit(rows, sample_weight="copies", groups="person")
+    assert again.fingerprint_ == model.fingerprint_
+    assert model.rounded().fingerprint_ == load(FIXTURES / "format-4-rounded.json").fingerprint_
+    np.testing.assert_allclose(model.certainty(rows), again.certainty(rows), atol=0.05)
+
+
+def test_the_claim_of_a_twin_opens_whole_and_is_confirmed(tmp_path):
+    claim = Claim.load(FIXTURES / "claim-3.json")
+    claim.save(tmp_path / "again.json")
+    assert content(tmp_path / "again.json") == content(FIXTURES / "claim-3.json")
+    found = confirm(claim, site(2), "copies", groups="person")
+    assert found.model.fingerprint_ == load(FIXTURES / "format-4-rounded.json").fingerprint_

@@ -13,9 +13,9 @@ from samecluster.exact.rounding import grid, ladder, tree, trellis
 from samecluster.exact.screening import Screen
 from samecluster.exact.shares import Planes
 from samecluster.exact.sparse import dense, unit_rows
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.exact.transforms import TRANSFORMS, transform_named
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.fitting.coreset.cuts import shared_cuts
 from samecluster.fitting.search.breathing import WholePoints, breathe, seeds
 from samecluster.fitting.search.ordering import canonical_order
@@ -46,9 +46,9 @@ AXES = np.tile(linalg.orthonormal_rows(RANDOM.normal((4, 9))), (5, 1, 1))
 
 
 def exact_sums(weights):
-    sums, gains = ExactSums(5, 9, squares=True), gains_for(np.full((5, 9), 100.0))
-    sums.add(ROWS, weights, np.arange(700, dtype=np.int32) % 5, CENTERS, gains)
-    return sums.averages(gains)
+    sums, scaling = ExactSums(5, 9, squares=True), scaling_for(np.full((5, 9), 100.0))
+    sums.add(ROWS, weights, np.arange(700, dtype=np.int32) % 5, CENTERS, scaling)
+    return sums.averages(scaling)
 
 
 def surveyed():
@@ -154,13 +154,13 @@ KERNELS |= {
 
 
 def as_whole(rows):
-    found = [Whole.of(rows, np.zeros(40), is_fine) for is_fine in (False, True)]
+    found = [WholeVectors.of(rows, np.zeros(40), is_fine) for is_fine in (False, True)]
     return [(dense(each.values), each.units) for each in found]
 
 
 def shared(rows):
     data = Data(ArraySource(rows, COUNTS[:300]), WIDE.min(axis=0), WIDE.max(axis=0))
-    vectors = Whole.of(WIDE[:6], np.zeros(40), is_fine=False)
+    vectors = WholeVectors.of(WIDE[:6], np.zeros(40), is_fine=False)
     planes = Planes(np.rint(9 * WIDE[6:12]).astype(np.int32), np.ones(6))
     scoring = Scoring(vectors, vectors.squares / 2, 1 + WIDE[:6, 0], 0.7)
     return share_rows(data, scoring, planes, WIDE[:6])

@@ -14,7 +14,7 @@ from samecluster import ReplicableKMeans
 from samecluster.cli import app
 from tests.frozen.recording import pinned
 
-RELEASES = ["1.0.0", "1.1.0", "1.2.0"]
+RELEASES = ["1.0.0", "1.1.0", "1.2.0", "2.0.0"]
 MODULES = ["", ".stats", ".coreset", ".plots", ".tables"]
 RUNS = [
     "fit same.csv -k 3 -o model.json",
@@ -49,6 +49,10 @@ RUNS = [
     "refresh steady.json moved.csv -k auto --force -o grown.json",
     "claim model.json --summary -o summary.json",
     "confirm summary.json same.csv",
+    "summarize same.csv -o same.json",
+    "summarize moved.csv -o moved.json",
+    "fit same.json moved.json -k 3 -o pooled.json",
+    "profile pooled.json same.json moved.json",
     "demo -k 1",
     "selftest",
     "fit absent.csv -k 3",

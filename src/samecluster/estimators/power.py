@@ -118,7 +118,7 @@ class ReplicableKMeans(PowerEstimator):
     fingerprint_ : str
         SHA-256 of the replicable state: the settings, `scale_`, `components_` and the centres.
     centers_fingerprint_ : str
-        The same, extended to centres that were lifted from a projection.
+        The same, extended to centres that were unprojected.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         In the units of the data, with a share for each category.
     center_names_ : tuple of str

@@ -13,7 +13,7 @@ from samecluster.arrays import Floats, Ints, Labels, Matrix, Words
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.sparse import flat
 from samecluster.exact.sums import NO_WEIGHTS, UNIT, ExactSums
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 
 # Floats around this one lie 1 apart, so a sum with it holds the rounded term in its lowest bits.
 _ROUNDER = np.float64(3 << 51)
@@ -22,7 +22,7 @@ _ROUNDER_BITS = _ROUNDER.view(np.uint64)
 
 @compiled
 def _share(
-    products: NDArray[Any], units: Floats, gains: Floats, biases: Floats, gaps: Floats,
+    products: NDArray[Any], units: Floats, scaling: Floats, biases: Floats, gaps: Floats,
     softness: float, firsts: Ints, clusters: Labels, shares: Floats, overlaps: Floats,
 ) -> None:  # fmt: skip
     k = len(biases)
@@ -30,7 +30,7 @@ def _share(
     count = np.uint64(0)
     for i in range(len(products)):
         for j in range(k):
-            scores[j] = products[i, j] * units[i] * gains[j] - biases[j]
+            scores[j] = products[i, j] * units[i] * scaling[j] - biases[j]
         best, second, label = -np.inf, -np.inf, 0
         for j in range(k):
             label = j if scores[j] > best else label
@@ -94,10 +94,10 @@ class Shares:
 
     @classmethod
     def of(
-        cls, products: NDArray[Any], units: Floats, gains: Floats, biases: Floats, gaps: Floats,
+        cls, products: NDArray[Any], units: Floats, scaling: Floats, biases: Floats, gaps: Floats,
         softness: float,
     ) -> "Shares":  # fmt: skip
-        """Scores are product × the row's unit × the cluster's gain − the cluster's bias.
+        """Scores are product × the row's unit × the cluster's scaling − the cluster's bias.
 
         A share falls as a square, and ends `softness` times the best cluster's gap below the best.
         """
@@ -105,12 +105,12 @@ class Shares:
         firsts = np.zeros(len(products) + 1, np.int64)
         found = cls(firsts, np.empty(room, np.int32), np.empty(room), np.empty(len(products)))
         _share(
-            frozen(products), frozen(units), frozen(gains), frozen(biases), frozen(gaps), softness,
-            firsts, found.slots, found.shares, found.overlaps,
+            frozen(products), frozen(units), frozen(scaling), frozen(biases), frozen(gaps),
+            softness, firsts, found.slots, found.shares, found.overlaps,
         )  # fmt: skip
         return found
 
-    def split(self, rows: Whole, planes: Planes) -> None:
+    def split(self, rows: WholeVectors, planes: Planes) -> None:
         """Turn cluster j into slot 2j, or 2j + 1 for a row above its plane."""
         _choose_sides(
             *flat(rows.values), frozen(rows.units), frozen(planes.normals),
@@ -126,7 +126,7 @@ def _fixed(value: float) -> np.uint64:
 
 @compiled
 def _add_shares(
-    values: Floats, columns: Labels, starts: Ints, weights: Floats, origin: Floats, gains: Floats,
+    values: Floats, columns: Labels, starts: Ints, weights: Floats, origin: Floats, scaling: Floats,
     firsts: Ints, slots: Labels, shares: Floats, overlaps: Floats, wide: bool, wrapped: Words,
     rough: Floats,
 ) -> None:  # fmt: skip
@@ -139,10 +139,10 @@ def _add_shares(
         if len(columns):
             for c in range(size):
                 column = np.uint64(columns[first + c])
-                scaled[c] = (values[first + c] - origin[column]) * gains[column]
+                scaled[c] = (values[first + c] - origin[column]) * scaling[column]
         else:
             for c in range(size):
-                scaled[c] = (values[first + c] - origin[c]) * gains[c]
+                scaled[c] = (values[first + c] - origin[c]) * scaling[c]
         for place in range(np.uint64(firsts[i]), np.uint64(firsts[i + 1])):
             slot, share = np.uint64(slots[place]), shares[place]
             wrapped[slot, width] += _fixed(share * UNIT) * copies
@@ -172,19 +172,19 @@ class SharedSums(ExactSums):
         super().__init__(n_slots, width + 1, squares=False)
 
     def add_shares(
-        self, rows: Matrix, weights: Floats | None, found: Shares, origin: Floats, gains: Floats
+        self, rows: Matrix, weights: Floats | None, found: Shares, origin: Floats, scaling: Floats
     ) -> None:
         """`origin` must be zero in any column that a sparse row leaves out."""
         wide = self._make_room(rows.shape[0], weights)
         _add_shares(
             *flat(rows), NO_WEIGHTS if weights is None else frozen(weights), frozen(origin),
-            frozen(gains), found.firsts, found.slots, found.shares, found.overlaps, wide,
+            frozen(scaling), found.firsts, found.slots, found.shares, found.overlaps, wide,
             self._wrapped, self._rough,
         )  # fmt: skip
         if wide:
             self._settle()
 
     def totals(self) -> tuple[Floats, Floats, Floats]:
-        """The three sums, in fixed point: shares times `UNIT`, and offsets times their gains."""
+        """The three sums, in fixed point: shares times `UNIT`, and offsets times their scaling."""
         sums = self._settle()
         return sums[:, :-2], sums[:, -2], sums[:, -1]

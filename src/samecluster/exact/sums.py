@@ -21,7 +21,7 @@ NO_WEIGHTS = frozen(np.empty(0))
 @compiled
 def _add(
     values: Floats, weights: Floats, groups: Labels, slots: Labels, origins: Floats,
-    gains: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
+    scaling: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
 ) -> None:  # fmt: skip
     width = values.shape[1]
     last = wrapped.shape[1] - 1
@@ -32,16 +32,16 @@ def _add(
         copies, group, slot = np.uint64(weight), np.uint64(groups[i]), np.uint64(slots[i])
         wrapped[slot, last] += copies
         for c in range(width):
-            scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+            scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
             wrapped[slot, c] += np.uint64(np.int64(np.rint(scaled))) * copies
         if squares:
             for c in range(width):
-                scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+                scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
                 square = np.rint(scaled * scaled * (1 / UNIT))
                 wrapped[slot, np.uint64(width + c)] += np.uint64(np.int64(square)) * copies
         if wide:
             for c in range(width):
-                scaled = (values[i, c] - origins[group, c]) * gains[group, c]
+                scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
                 rough[slot, c] += scaled * weight
                 if squares:
                     rough[slot, width + c] += scaled * scaled * (1 / UNIT) * weight
@@ -50,7 +50,7 @@ def _add(
 @compiled
 def _add_sparse(
     values: Floats, columns: Labels, starts: Ints, weights: Floats, slots: Labels, origin: Floats,
-    gains: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
+    scaling: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
 ) -> None:  # fmt: skip
     for i in range(len(slots)):
         weight, slot = weights[i] if len(weights) else 1.0, slots[i]
@@ -60,7 +60,7 @@ def _add_sparse(
         wrapped[slot, -1] += copies
         for entry in range(starts[i], starts[i + 1]):
             c = columns[entry]
-            term = (values[entry] - origin[c]) * gains[c]
+            term = (values[entry] - origin[c]) * scaling[c]
             for place in range(c, c + len(origin) * (1 + squares), len(origin)):
                 wrapped[slot, place] += np.uint64(np.int64(np.rint(term))) * copies
                 if wide:
@@ -68,7 +68,7 @@ def _add_sparse(
                 term = term * term * (1 / UNIT)
 
 
-def gains_for(reach: Floats) -> Floats:
+def scaling_for(reach: Floats) -> Floats:
     """The factors that turn offsets of at most `reach` into fixed point."""
     return np.asarray(UNIT / np.maximum(reach, 1e-280))
 
@@ -91,30 +91,30 @@ class ExactSums:
         weights: Floats | None,
         groups: Labels,
         origins: Floats,
-        gains: Floats,
+        scaling: Floats,
         slots: Labels | None = None,
     ) -> None:
         """Add each row's offset from `origins[group]` to its slot, which is its group by default.
 
-        Weights must be whole numbers, and offsets within the reach that `gains` was made for.
+        Weights must be whole numbers, and offsets within the reach that `scaling` was made for.
         """
         wide = self._make_room(len(values), weights)
         _add(
             frozen(values), NO_WEIGHTS if weights is None else frozen(weights), frozen(groups),
-            frozen(groups if slots is None else slots), frozen(origins), frozen(gains),
+            frozen(groups if slots is None else slots), frozen(origins), frozen(scaling),
             self.squares, wide, self._wrapped, self._rough,
         )  # fmt: skip
         if wide:
             self._settle()
 
     def add_sparse(
-        self, rows: Matrix, weights: Floats | None, slots: Labels, origin: Floats, gains: Floats
+        self, rows: Matrix, weights: Floats | None, slots: Labels, origin: Floats, scaling: Floats
     ) -> None:
         """Like `add` with one group. `origin` must be zero in any column that a row leaves out."""
         wide = self._make_room(rows.shape[0], weights)
         _add_sparse(
             *flat(rows), NO_WEIGHTS if weights is None else frozen(weights), frozen(slots),
-            frozen(origin), frozen(gains), self.squares, wide, self._wrapped, self._rough,
+            frozen(origin), frozen(scaling), self.squares, wide, self._wrapped, self._rough,
         )  # fmt: skip
         if wide:
             self._settle()
@@ -167,12 +167,12 @@ class ExactSums:
         self._wrapped[target] += other._wrapped[:count]
         return self
 
-    def averages(self, gains: Floats) -> tuple[Floats, Floats, Floats]:
+    def averages(self, scaling: Floats) -> tuple[Floats, Floats, Floats]:
         """Each slot's weight, mean offset and mean squared offset. Empty slots give zeros."""
         sums = self._settle()
         weights = sums[:, -1].copy()
         means = sums[:, :-1] / np.maximum(weights, 1)[:, None]
         squares = means[:, self.width :]
         if self.squares:
-            squares = squares * UNIT / gains / gains
-        return weights, means[:, : self.width] / gains, squares
+            squares = squares * UNIT / scaling / scaling
+        return weights, means[:, : self.width] / scaling, squares

@@ -55,10 +55,10 @@ def _dense_to_whole(
     lanes = np.empty(8)
     for i in range(len(rows)):
         _dense_square(rows[i], origin, lanes)
-        gain = length / _length(lanes)
-        units[i] = 1 / gain
+        factor = length / _length(lanes)
+        units[i] = 1 / factor
         for c in range(rows.shape[1]):
-            out[i, c] = np.rint((rows[i, c] - origin[c]) * gain)
+            out[i, c] = np.rint((rows[i, c] - origin[c]) * factor)
 
 
 @compiled
@@ -74,10 +74,10 @@ def _sparse_to_whole(
         for entry in range(first, last):
             column = np.uint64(columns[entry])
             lanes[column & np.uint64(7)] += (values[entry] - origin[column]) ** 2
-        gain = length / _length(lanes)
-        units[i] = 1 / gain
+        factor = length / _length(lanes)
+        units[i] = 1 / factor
         for entry in range(first, last):
-            out[entry] = np.rint((values[entry] - origin[np.uint64(columns[entry])]) * gain)
+            out[entry] = np.rint((values[entry] - origin[np.uint64(columns[entry])]) * factor)
 
 
 @compiled
@@ -102,14 +102,14 @@ def _product(left: Matrix, right: NDArray[Any]) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
+class WholeVectors:
     """Row i stands for `values[i] * units[i]`."""
 
     values: Matrix
     units: Floats
 
     @classmethod
-    def of(cls, rows: Matrix, origin: Floats, is_fine: bool) -> "Whole":
+    def of(cls, rows: Matrix, origin: Floats, is_fine: bool) -> "WholeVectors":
         """The rows less `origin`, which must be zero in any column that a sparse row leaves out.
 
         Coarse rows are float32, and right to about one part in 10⁴ along any direction. Fine ones
@@ -139,11 +139,11 @@ class Whole:
         whole = _product(self.values[:, None, :], self.values[:, :, None]).ravel()
         return np.asarray(whole * self.units * self.units)
 
-    def whole_products(self, other: "Whole") -> NDArray[Any]:
+    def whole_products(self, other: "WholeVectors") -> NDArray[Any]:
         """Each of these rows times each of the dense `other`, before either's unit."""
         return _product(self.values, other._transposed)
 
-    def products(self, other: "Whole") -> Floats:
+    def products(self, other: "WholeVectors") -> Floats:
         return np.asarray(self.whole_products(other) * self.units[:, None] * other.units)
 
     def dots(self, rows: Floats) -> Floats:

@@ -56,7 +56,7 @@ def _counted(chunks: Iterable[Chunk], schedule: Schedule, space: Space) -> tuple
         np.add.at(table, keys, 1.0 if counts is None else counts)
     keys = np.flatnonzero(table)
     indices = (keys[:, None] // strides % sizes).astype(np.float64)
-    return space.lift(cell_middles(cuts, slices, indices)), table[keys]
+    return space.undo(cell_middles(cuts, slices, indices)), table[keys]
 
 
 @contextmanager

@@ -87,8 +87,8 @@ def _with_preparation(asked: Settings, fitted: FittedModel) -> Settings:
         value = getattr(asked, name)
         if value is None or (name == "categorical" and value == "auto"):
             continue
-        placed = replace(merged, **{name: value}).for_columns(fitted.n_columns, fitted.columns)
-        if getattr(placed, name) != brought[name]:
+        indexed = replace(merged, **{name: value}).for_columns(fitted.n_columns, fitted.columns)
+        if getattr(indexed, name) != brought[name]:
             raise InputError(
                 f"The model in init brings its preparation, with {name}={brought[name]!r}, which "
                 f"{name}={value!r} contradicts. Leave `{name}` out, or give only the centres."

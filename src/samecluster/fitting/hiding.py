@@ -47,7 +47,7 @@ def blurred(prepared: Prepared, model: Model, lone: Mask) -> Model:
     space, random = model.space, SharedRandom(model.settings.seed).at("blur")
     points = _on_grids(space.unprojected.place(model.centers), lone, random)
     centers = np.where(
-        lone[:, None], prepared.in_user_units(space.scaling.lift(points)), model.centers
+        lone[:, None], prepared.in_user_units(space.scaling.undo(points)), model.centers
     )
     projected = None if space.projection is None else _on_grids(model.points, lone, random)
     blurry = replace(model, centers=centers, projected_centers=projected)

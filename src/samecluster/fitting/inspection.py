@@ -19,14 +19,14 @@ from samecluster.sources.base import Source
 
 
 @dataclass(frozen=True)
-class PlacedRows:
+class RowsInSpace:
     """All the rows of a source in a model's space, to measure any centres of that space on."""
 
     model: Model
     data: Data
 
     @classmethod
-    def of(cls, model: Model, source: Source) -> "PlacedRows":
+    def of(cls, model: Model, source: Source) -> "RowsInSpace":
         space = model.space
         rows, width = readable(source, space), model.points.shape[1]
         _, data = measured_in(

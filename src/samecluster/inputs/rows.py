@@ -11,7 +11,7 @@ from samecluster import limits
 from samecluster.arrays import Floats, Matrix
 from samecluster.errors import InputError
 from samecluster.exact.sparse import dense
-from samecluster.model.blank_codes import BlankCodes, MissingValues, placed_missing_values
+from samecluster.model.blank_codes import BlankCodes, MissingValues, indexed_missing_values
 from samecluster.model.categories import code_of, names_by_code
 from samecluster.model.coding import Coding, Tally
 from samecluster.model.columns import Column, ColumnNames, shared_labels
@@ -87,7 +87,7 @@ class ColumnRequest:
         """By column, the codes for a blank that are text. The model's space sees to the rest."""
         if self.missing_values is None:
             return {}
-        codes = BlankCodes(placed_missing_values(self.missing_values, width, names))
+        codes = BlankCodes(indexed_missing_values(self.missing_values, width, names))
         found = {c: {x for x in codes.of_column(c) if isinstance(x, str)} for c in range(width)}
         return {column: texts for column, texts in found.items() if texts}
 

@@ -55,7 +55,7 @@ def checked_missing_values(given: Any) -> MissingValues | None:
     return tuple(pair for pair in pairs if pair[1]) or None
 
 
-def placed_missing_values(
+def indexed_missing_values(
     given: MissingValues, n_columns: int, names: Sequence[str] | None
 ) -> MissingValues:
     """By index. The codes of every column come first, under None, and then each one's others."""

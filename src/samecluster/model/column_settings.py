@@ -146,18 +146,18 @@ def checked_column_weights(given: Any) -> ColumnWeights | None:
     return tuple(_checked_weight(*pair) for pair in pairs) or None
 
 
-def placed_column_weights(
+def indexed_column_weights(
     given: ColumnWeights, n_columns: int, names: Sequence[str] | None
 ) -> ColumnWeights | None:
     """By index, without the weights of 1."""
-    placed: dict[int, float] = {}
+    indexed: dict[int, float] = {}
     for key, weight in given:
         column = place_of(key, n_columns, names, "column_weights")
-        if placed.setdefault(column, weight) != weight:
+        if indexed.setdefault(column, weight) != weight:
             raise InputError(f"column_weights gives the column {key!r} two weights.")
-    if len(placed) == n_columns and not any(placed.values()):
+    if len(indexed) == n_columns and not any(indexed.values()):
         raise InputError("column_weights gives every column a weight of 0, which leaves none.")
-    return tuple(sorted(pair for pair in placed.items() if pair[1] != 1)) or None
+    return tuple(sorted(pair for pair in indexed.items() if pair[1] != 1)) or None
 
 
 def require_no_scale_for(
@@ -188,12 +188,12 @@ def per_column(
     return tuple(given.get(column, neutral) for column in range(n_columns))
 
 
-def placed_transforms(
+def indexed_transforms(
     given: Transforms, n_columns: int, names: Sequence[str] | None, categorical: Sequence[int]
 ) -> Transforms | None:
     """By index. A column's own transform overrides one that is given for all."""
-    placed = {c: name for key, name in given if key is None for c in range(n_columns)}
-    placed = {column: name for column, name in placed.items() if column not in categorical}
+    indexed = {c: name for key, name in given if key is None for c in range(n_columns)}
+    indexed = {column: name for column, name in indexed.items() if column not in categorical}
     own = [
         (place_of(c, n_columns, names, "transforms"), name) for c, name in given if c is not None
     ]
@@ -203,4 +203,4 @@ def placed_transforms(
             raise InputError(f"Column {shown} is categorical, so it cannot take a transform.")
         if dict(own)[column] != name:
             raise InputError(f"Column {shown} is given two transforms.")
-    return tuple(sorted((placed | dict(own)).items())) or None
+    return tuple(sorted((indexed | dict(own)).items())) or None

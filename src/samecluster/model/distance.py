@@ -30,58 +30,58 @@ class Distance:
     def _screen(self) -> Screen:
         return Screen(self.points)
 
-    def roughly_nearest(self, placed: Matrix) -> tuple[Labels, Floats]:
+    def roughly_nearest(self, in_space: Matrix) -> tuple[Labels, Floats]:
         """Exact labels, and squared distances that are approximate on wide rows."""
         if self.space.skips_blanks:
-            return nearest_known(placed, self.points)
-        labels, squared = self._screen.nearest(placed)
+            return nearest_known(in_space, self.points)
+        labels, squared = self._screen.nearest(in_space)
         if self.space.is_spherical:
-            labels[squared_lengths(placed) == 0] = 0
+            labels[squared_lengths(in_space) == 0] = 0
         return labels, squared
 
-    def nearest(self, placed: Matrix) -> tuple[Labels, Floats]:
+    def nearest(self, in_space: Matrix) -> tuple[Labels, Floats]:
         """Each row's cluster, and its squared distance to that cluster's centre."""
-        labels, squared = self.roughly_nearest(placed)
-        is_rough = not is_sparse(placed) and placed.shape[1] >= LEAST_COLUMNS
+        labels, squared = self.roughly_nearest(in_space)
+        is_rough = not is_sparse(in_space) and in_space.shape[1] >= LEAST_COLUMNS
         if is_rough and not self.space.skips_blanks:
             with np.errstate(all="ignore"):  # callers check that what they use is finite
-                squared = squared_lengths(placed - self.points[labels])
+                squared = squared_lengths(in_space - self.points[labels])
         return labels, squared
 
-    def to_all(self, placed: Matrix) -> Floats:
+    def to_all(self, in_space: Matrix) -> Floats:
         """Squared distances of shape (rows, clusters)."""
         if self.space.skips_blanks:
-            return pairwise_known(placed, self.points)
-        if not is_sparse(placed):
-            return pairwise(placed, self.points)
-        squared = squared_lengths(placed)[:, None] - 2 * (placed @ self.points.T)
+            return pairwise_known(in_space, self.points)
+        if not is_sparse(in_space):
+            return pairwise(in_space, self.points)
+        squared = squared_lengths(in_space)[:, None] - 2 * (in_space @ self.points.T)
         return np.asarray(np.maximum(squared + squared_lengths(self.points), 0.0))
 
-    def completed(self, placed: Matrix, labels: Labels | None = None) -> Matrix:
+    def completed(self, in_space: Matrix, labels: Labels | None = None) -> Matrix:
         """The rows with each blank taken from their own centre, for code that takes no NaN.
 
         They keep their labels and distances, and look tighter around the centres than they are.
         """
         if not self.space.skips_blanks:
-            return placed
-        own = self.roughly_nearest(placed)[0] if labels is None else labels
-        if not is_sparse(placed):
-            return np.where(np.isnan(placed), self.points[own], placed)
-        fills = self.points[np.repeat(own, np.diff(placed.indptr)), placed.indices]
-        return with_values(placed, np.where(np.isnan(placed.data), fills, placed.data))
+            return in_space
+        own = self.roughly_nearest(in_space)[0] if labels is None else labels
+        if not is_sparse(in_space):
+            return np.where(np.isnan(in_space), self.points[own], in_space)
+        fills = self.points[np.repeat(own, np.diff(in_space.indptr)), in_space.indices]
+        return with_values(in_space, np.where(np.isnan(in_space.data), fills, in_space.data))
 
-    def means(self, placed: Matrix, weights: Floats, labels: Labels) -> Floats:
+    def means(self, in_space: Matrix, weights: Floats, labels: Labels) -> Floats:
         """By cluster, the weighted mean of each column's known values, or else the centre's."""
         members = membership(labels, weights, len(self.points))
         known = np.bincount(labels, weights, len(self.points))[:, None]
         if self.space.skips_blanks:
-            placed = dense(placed)
-            known = members @ (~np.isnan(placed)).astype(np.float64)
-            placed = np.where(np.isnan(placed), 0.0, placed)
-        sums = dense(members @ placed)
+            in_space = dense(in_space)
+            known = members @ (~np.isnan(in_space)).astype(np.float64)
+            in_space = np.where(np.isnan(in_space), 0.0, in_space)
+        sums = dense(members @ in_space)
         return np.asarray(np.where(known > 0, sums / np.where(known > 0, known, 1.0), self.points))
 
-    def to_means(self, placed: Matrix, weights: Floats, labels: Labels) -> "Distance":
+    def to_means(self, in_space: Matrix, weights: Floats, labels: Labels) -> "Distance":
         """After one Lloyd step."""
-        means = self.means(placed, weights, labels)
+        means = self.means(in_space, weights, labels)
         return Distance(self.space, unit_rows(means) if self.space.is_spherical else means)

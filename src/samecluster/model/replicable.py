@@ -77,7 +77,7 @@ class Model:
 
     @cached_property
     def centers_fingerprint(self) -> str:
-        """The fingerprint, extended to any lifted centres."""
+        """The fingerprint, extended to any unprojected centres."""
         if not self.has_unprojected_centers:
             return self.fingerprint
         centers = np.ascontiguousarray(self.centers, "<f8").tobytes()
@@ -125,10 +125,10 @@ class Model:
 
     @cached_property
     def distance(self) -> Distance:
-        """Measures rows that are already placed. The methods below take raw ones."""
+        """Measures rows that are already in the space. The methods below take raw ones."""
         return Distance(self.space, self.points)
 
-    def placed(self, rows: Matrix) -> Matrix:
+    def in_space(self, rows: Matrix) -> Matrix:
         """Raw rows in the model's space, with any bad value refused that the space could hide."""
         if self.space.hides_bad_values:
             require_finite(rows, self.space.allows_blanks)
@@ -136,12 +136,12 @@ class Model:
 
     def nearest(self, rows: Matrix) -> tuple[Labels, Floats]:
         """Each row's cluster, and its squared distance to that cluster's centre."""
-        labels, squared = self.distance.nearest(self.placed(canonical(rows)))
+        labels, squared = self.distance.nearest(self.in_space(canonical(rows)))
         self._require_measurable(rows, squared)
         return labels, squared
 
     def label(self, rows: Matrix) -> Labels:
-        labels, squared = self.distance.roughly_nearest(self.placed(rows))
+        labels, squared = self.distance.roughly_nearest(self.in_space(rows))
         self._require_measurable(rows, squared)
         return labels
 
@@ -151,7 +151,7 @@ class Model:
 
     def distances(self, rows: Matrix) -> Floats:
         """Distances of shape (rows, clusters)."""
-        squared = self.distance.to_all(self.placed(canonical(rows)))
+        squared = self.distance.to_all(self.in_space(canonical(rows)))
         self._require_measurable(rows, squared)
         return np.asarray(np.sqrt(squared))
 

@@ -12,7 +12,7 @@ from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.model import column_settings
-from samecluster.model.blank_codes import BlankCodes, checked_missing_values, placed_missing_values
+from samecluster.model.blank_codes import BlankCodes, checked_missing_values, indexed_missing_values
 from samecluster.model.columns import places_of
 from samecluster.model.encoding import Encoding
 from samecluster.model.objectives import K_MEANS, CoveringRadius, MeanPower, Objective
@@ -270,15 +270,17 @@ class Settings:
                 for side in bounds
             )
             bounds = (low, high)
-        codes = self.missing_values and placed_missing_values(self.missing_values, n_columns, names)
-        weights = self.column_weights and column_settings.placed_column_weights(
+        codes = self.missing_values and indexed_missing_values(
+            self.missing_values, n_columns, names
+        )
+        weights = self.column_weights and column_settings.indexed_column_weights(
             self.column_weights, n_columns, names
         )
         if transforms is not None:
             ignored = {column for column, weight in weights or () if weight == 0}
-            every = column_settings.placed_transforms(transforms, n_columns, names, categorical)
+            every = column_settings.indexed_transforms(transforms, n_columns, names, categorical)
             transforms = tuple(pair for pair in every or () if pair[0] not in ignored) or None
-        placed = replace(
+        indexed = replace(
             self,
             scale=scale,
             bounds=bounds,
@@ -288,7 +290,7 @@ class Settings:
             column_weights=weights,
         )
         # How wide the categories make a row is known only from the data.
-        return placed if categorical else replace(placed, n_components=self.components(n_columns))
+        return indexed if categorical else replace(indexed, n_components=self.components(n_columns))
 
     def components(self, width: int) -> int | None:
         """How many dimensions to project rows of this width to. It refuses too large a model."""

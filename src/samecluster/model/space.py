@@ -107,7 +107,7 @@ class Space:
             centers = self.clip(centers)
         return np.asarray(self._projected(self._scaled(centers)))
 
-    def lift(self, points: Floats) -> Floats:
+    def undo(self, points: Floats) -> Floats:
         """Points of this space in the user's units: the shortest rows that map to them, clipped."""
         if self.projection is not None:
             components, columns = self.projection.shape

@@ -9,7 +9,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels, Matrix, is_sparse
 from samecluster.exact.blanks import nearest_known
 from samecluster.exact.sparse import with_values
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.passes.clusters import Split
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Chunk
@@ -37,7 +37,7 @@ class _KnownKernel:
     n_clusters: int
     low: Floats
     origin: Floats
-    gains: Floats
+    scaling: Floats
     squares: bool
     takes_sparse = True
 
@@ -53,13 +53,13 @@ class _KnownKernel:
             rows = np.searchsorted(values.indptr, np.flatnonzero(is_blank), side="right") - 1
             columns = values.indices[is_blank]
             filled = with_values(values, np.where(is_blank, self.low[values.indices], values.data))
-            state.values.add_sparse(filled, chunk.weights, labels, self.origin, self.gains)
+            state.values.add_sparse(filled, chunk.weights, labels, self.origin, self.scaling)
         else:
             is_blank = np.isnan(values)
             rows, columns = np.nonzero(is_blank)
             filled = np.where(is_blank, self.low, values)
             one_group = np.zeros(len(labels), np.int32)
-            frame = self.origin[None], self.gains[None]
+            frame = self.origin[None], self.scaling[None]
             state.values.add(filled, chunk.weights, one_group, *frame, labels)
         places = labels[rows].astype(np.int64) * len(self.low) + columns
         weights = 1.0 if chunk.weights is None else chunk.weights[rows]
@@ -74,9 +74,9 @@ def known_sums(data: Data, split: Split, n_clusters: int, squares: bool = False)
     """`sums_by` for values with blanks. The known ones lie in `data`'s box."""
     low, high = data.low, data.high
     origin = np.clip(0.0, low, high)
-    gains = gains_for(np.maximum(high - origin, origin - low))
-    sums = data.source.reduce(_KnownKernel(split, n_clusters, low, origin, gains, squares))
-    weights, offsets, squared = sums.values.averages(gains)
+    scaling = scaling_for(np.maximum(high - origin, origin - low))
+    sums = data.source.reduce(_KnownKernel(split, n_clusters, low, origin, scaling, squares))
+    weights, offsets, squared = sums.values.averages(scaling)
     shares = (weights[:, None] - sums.blanks) / np.maximum(weights, 1)[:, None]
     above_low = origin + offsets - low
     variances = squared

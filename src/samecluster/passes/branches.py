@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.arrays import Floats, Ints, Labels
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.linalg import total
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.sources.base import Chunk, Source
 
 _SQUARE_ERROR = 1 / (1 << 39)  # of a fixed-point square, relative to the largest one
@@ -82,7 +82,7 @@ class _BranchKernel:
     opened: Ints  # each node's place among the open ones, or −1
     levels: int
     origins: Floats
-    gains: Floats
+    scaling: Floats
 
     def start(self) -> _Sums:
         shape = (len(self.origins) << self.levels, self.origins.shape[1])
@@ -98,7 +98,7 @@ class _BranchKernel:
             cuts.slices / cuts.sides[cuts.axes], frozen(cuts.slices), frozen(self.children),
             frozen(self.opened), self.levels, slots, state.low, state.high,
         )  # fmt: skip
-        state.moments.add(rows, weights, slots >> self.levels, self.origins, self.gains, slots)
+        state.moments.add(rows, weights, slots >> self.levels, self.origins, self.scaling, slots)
         return state
 
     def merge(self, left: _Sums, right: _Sums) -> _Sums:
@@ -120,9 +120,9 @@ def gather_branches(
     opened[nodes] = np.arange(len(nodes))
     origins = clumps.low / 2 + clumps.high / 2
     reach = np.maximum(clumps.high - origins, origins - clumps.low)
-    gains = gains_for(reach)
-    sums = source.reduce(_BranchKernel(cuts, children, opened, levels, origins, gains))
-    weights, offsets, squares = sums.moments.averages(np.repeat(gains, 1 << levels, axis=0))
+    scaling = scaling_for(reach)
+    sums = source.reduce(_BranchKernel(cuts, children, opened, levels, origins, scaling))
+    weights, offsets, squares = sums.moments.averages(np.repeat(scaling, 1 << levels, axis=0))
     keys = np.flatnonzero(weights)
     owners, offsets = keys >> levels, offsets[keys]
     low, high = sums.low[keys] + 0.0, sums.high[keys] + 0.0

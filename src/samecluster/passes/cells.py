@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.arrays import Floats, Ints, Labels
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.distances import load_tile
-from samecluster.exact.sums import NO_WEIGHTS, ExactSums, gains_for
+from samecluster.exact.sums import NO_WEIGHTS, ExactSums, scaling_for
 from samecluster.passes.tally import Data, Tally, assign
 from samecluster.sources.base import Chunk
 
@@ -102,7 +102,7 @@ class _CellKernel:
     means: Floats
     axes: Floats
     levels: Floats
-    gains: Floats
+    scaling: Floats
 
     def start(self) -> _CellSums:
         return _CellSums(self.anchors.shape[1])
@@ -125,7 +125,7 @@ class _CellKernel:
             for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
                 keys[members] += self._keys(rows[members], int(labels[members[0]]))
         slots = state.slots_for(keys, weights)
-        state.sums.add(rows, weights, labels, self.means, self.gains, slots)
+        state.sums.add(rows, weights, labels, self.means, self.scaling, slots)
         return state
 
     def merge(self, left: _CellSums, right: _CellSums) -> _CellSums:
@@ -141,11 +141,11 @@ def gather_cells(data: Data, clusters: Tally, axes: Floats, levels: Floats) -> C
     `levels` cells each. A level may be fractional, so that the grid changes smoothly with it.
     """
     means = clusters.centers + clusters.offsets
-    gains = gains_for(data.reach(means, 2 * clusters.radii))
-    found = data.source.reduce(_CellKernel(clusters.centers, means, axes, levels, gains))
+    scaling = scaling_for(data.reach(means, 2 * clusters.radii))
+    found = data.source.reduce(_CellKernel(clusters.centers, means, axes, levels, scaling))
     found.sums.resize(len(found.keys))
     anchors = found.keys >> _ANCHOR_SHIFT
-    weights, offsets, squares = found.sums.averages(gains[anchors])
+    weights, offsets, squares = found.sums.averages(scaling[anchors])
     order = np.argsort(found.keys)
     return Cells(
         points=(means[anchors] + offsets)[order],

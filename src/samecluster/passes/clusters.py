@@ -8,7 +8,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels, Matrix, is_sparse
 from samecluster.exact.linalg import total
 from samecluster.exact.screening import Screen
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.passes.tally import Data, Tally
 from samecluster.sources.base import Chunk
 
@@ -23,7 +23,7 @@ class _SumKernel:
     split: Split
     n_clusters: int
     origin: Floats
-    gains: Floats
+    scaling: Floats
     squares: bool
     takes_sparse = takes_single = True
 
@@ -33,10 +33,12 @@ class _SumKernel:
     def add(self, state: ExactSums, chunk: Chunk) -> ExactSums:
         labels, values = self.split(chunk.rows)
         if is_sparse(values):
-            state.add_sparse(values, chunk.weights, labels, self.origin, self.gains)
+            state.add_sparse(values, chunk.weights, labels, self.origin, self.scaling)
         else:
             one_group = np.zeros(len(labels), np.int32)
-            state.add(values, chunk.weights, one_group, self.origin[None], self.gains[None], labels)
+            state.add(
+                values, chunk.weights, one_group, self.origin[None], self.scaling[None], labels
+            )
         return state
 
     def merge(self, left: ExactSums, right: ExactSums) -> ExactSums:
@@ -71,9 +73,9 @@ def sums_by(
 ) -> tuple[Floats, Floats, Floats]:
     """Each cluster's weight, means and, if asked for, variances. The values lie in `data`'s box."""
     origin, reach = origin_and_reach(data)
-    gains = gains_for(reach)
-    sums = data.source.reduce(_SumKernel(split, n_clusters, origin, gains, squares))
-    weights, offsets, squared = sums.averages(gains)
+    scaling = scaling_for(reach)
+    sums = data.source.reduce(_SumKernel(split, n_clusters, origin, scaling, squares))
+    weights, offsets, squared = sums.averages(scaling)
     variances = np.maximum(squared - offsets * offsets, 0.0) if squares else squared
     return weights, origin + offsets, variances
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from samecluster.arrays import Floats, Labels
 from samecluster.exact.compiled import compiled, frozen
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.passes.tally import Data, Tally, assign
 from samecluster.sources.base import CHUNK_VALUES, Chunk
 
@@ -34,15 +34,15 @@ class _CovarianceKernel:
     anchors: Floats
     means: Floats
     directions: Floats  # (clusters, columns, directions)
-    gains: Floats
+    scaling: Floats
 
     def start(self) -> ExactSums:
-        return ExactSums(len(self.anchors), self.gains.shape[1], squares=False)
+        return ExactSums(len(self.anchors), self.scaling.shape[1], squares=False)
 
     def add(self, state: ExactSums, chunk: Chunk) -> ExactSums:
         labels = assign(chunk.rows, self.anchors)
         size = max(16, CHUNK_VALUES // 2 // state.width)
-        room, origins = np.empty((size, state.width)), np.zeros_like(self.gains)
+        room, origins = np.empty((size, state.width)), np.zeros_like(self.scaling)
         along = np.empty(self.directions.shape[2])
         for start in range(0, len(labels), size):
             part = slice(start, start + size)
@@ -50,7 +50,7 @@ class _CovarianceKernel:
             rows = frozen(chunk.rows[part])
             _products(rows, labels[part], self.means, self.directions, along, products)
             weights = None if chunk.weights is None else chunk.weights[part]
-            state.add(products, weights, labels[part], origins, self.gains)
+            state.add(products, weights, labels[part], origins, self.scaling)
         return state
 
     def merge(self, left: ExactSums, right: ExactSums) -> ExactSums:
@@ -62,7 +62,7 @@ def covariance_times(data: Data, clusters: Tally, directions: Floats) -> Floats:
     means = clusters.centers + clusters.offsets
     diameters = 2 * clusters.radii
     reach = data.reach(means, diameters) * diameters[:, None]
-    gains = gains_for(np.tile(reach, directions.shape[1]))
+    scaling = scaling_for(np.tile(reach, directions.shape[1]))
     by_column = np.ascontiguousarray(directions.swapaxes(1, 2))
-    sums = data.source.reduce(_CovarianceKernel(clusters.centers, means, by_column, gains))
-    return sums.averages(gains)[1].reshape(directions.shape)
+    sums = data.source.reduce(_CovarianceKernel(clusters.centers, means, by_column, scaling))
+    return sums.averages(scaling)[1].reshape(directions.shape)

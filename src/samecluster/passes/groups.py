@@ -58,13 +58,13 @@ class _PullKernel:
         assert chunk.groups is not None
         weights, k = chunk.weights_or_ones, len(self.means)
         kept = weights > 0
-        labels, placed = self.split(chunk.rows[kept])
+        labels, in_space = self.split(chunk.rows[kept])
         noise = group_noise(chunk.groups[kept], "bucket") * self.n_buckets
         signed = np.where(noise % 1 < 0.5, 1.0, -1.0) * weights[kept]
         slots, places = np.unique(noise.astype(np.int64) * k + labels, return_inverse=True)
         members = membership(places, signed, len(slots))
         at_means = members.sum(axis=1)[:, None] * self.means[slots % k]
-        state[slots] += dense(members @ placed) - at_means
+        state[slots] += dense(members @ in_space) - at_means
         return state
 
     def merge(self, left: Floats, right: Floats) -> Floats:

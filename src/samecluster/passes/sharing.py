@@ -11,8 +11,8 @@ from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.linalg import total
 from samecluster.exact.shares import Planes, SharedSums, Shares
 from samecluster.exact.sparse import row_range
-from samecluster.exact.sums import UNIT, gains_for
-from samecluster.exact.whole import Whole, row_dots
+from samecluster.exact.sums import UNIT, scaling_for
+from samecluster.exact.whole import WholeVectors, row_dots
 from samecluster.passes.clusters import origin_and_reach
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Chunk
@@ -24,7 +24,7 @@ _SCORES_AT_ONCE = 1 << 17
 class Scoring:
     """Cluster j scores x·`vectors[j]` − `biases[j]`, where x is a row less the data's origin."""
 
-    vectors: Whole
+    vectors: WholeVectors
     biases: Floats
     gaps: Floats  # by cluster, the unit of `softness`
     softness: float
@@ -37,11 +37,11 @@ class Scoring:
         if self.points is not None and len(self.points) == k:
             squared = pairwise_known(rows, self.points)
             filled = np.where(np.isnan(rows), self.points[squared.argmin(axis=1)], rows)
-            whole = Whole.of(filled, origin, is_fine)
+            whole = WholeVectors.of(filled, origin, is_fine)
             terms = squared, np.ones(len(rows)), -np.ones(k), np.zeros(k)
         else:
             filled = rows if self.points is None else np.where(np.isnan(rows), self.points, rows)
-            whole = Whole.of(filled, origin, is_fine)
+            whole = WholeVectors.of(filled, origin, is_fine)
             terms = whole.whole_products(self.vectors), whole.units, self.vectors.units, self.biases
         found = Shares.of(*terms, self.gaps, self.softness)
         if planes is not None:
@@ -54,7 +54,7 @@ class _ShareKernel:
     scoring: Scoring
     planes: Planes | None
     origin: Floats
-    gains: Floats
+    scaling: Floats
 
     @property
     def takes_sparse(self) -> bool:
@@ -73,14 +73,14 @@ class _ShareKernel:
             part = slice(start, start + size)
             rows = row_range(chunk.rows, part)
             found = self.scoring.shares(rows, self.origin, self.planes)
-            origin, gains = self.origin, self.gains
+            origin, scaling = self.origin, self.scaling
             if not self.takes_sparse:  # beside each value, 1 if it is known
                 is_known = ~np.isnan(rows)
                 rows = np.hstack([np.where(is_known, rows, origin), is_known])
-                gains = np.append(gains, np.full(len(origin), UNIT))
+                scaling = np.append(scaling, np.full(len(origin), UNIT))
                 origin = np.append(origin, np.zeros(len(origin)))
             weights = None if chunk.weights is None else chunk.weights[part]
-            state.add_shares(rows, weights, found, origin, gains)
+            state.add_shares(rows, weights, found, origin, scaling)
         return state
 
     def merge(self, left: SharedSums, right: SharedSums) -> SharedSums:
@@ -128,13 +128,13 @@ def _means_and_spans(
 def share_rows(data: Data, scoring: Scoring, planes: Planes | None, fallback: Floats) -> Clusters:
     """The clusters under `scoring`. A mean of no known value is taken from `fallback`."""
     origin, reach = origin_and_reach(data)
-    gains = gains_for(reach)
-    found = data.source.reduce(_ShareKernel(scoring, planes, origin, gains))
+    scaling = scaling_for(reach)
+    found = data.source.reduce(_ShareKernel(scoring, planes, origin, scaling))
     sums, weights, overlaps = found.totals()
     known = weights[:, None] if scoring.points is None else sums[:, len(origin) :]
     means = np.array(fallback, order="C")
     spans = np.empty((len(means), 0 if planes is None else len(origin)))
-    _means_and_spans(sums, known, frozen(origin), UNIT / gains, means, spans)
+    _means_and_spans(sums, known, frozen(origin), UNIT / scaling, means, spans)
     upper_shares = np.zeros(len(means))
     if planes is not None:
         weights, upper = weights[::2] + weights[1::2], weights[1::2]

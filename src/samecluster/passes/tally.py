@@ -10,7 +10,7 @@ from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.distances import nearest
 from samecluster.exact.elementary import exp2, log2, power
 from samecluster.exact.linalg import dot, total
-from samecluster.exact.sums import NO_WEIGHTS, ExactSums, gains_for
+from samecluster.exact.sums import NO_WEIGHTS, ExactSums, scaling_for
 from samecluster.sources.base import Chunk, Source
 
 # A cluster this much narrower than the data is summed again at its own scale, to keep precision.
@@ -46,7 +46,7 @@ class Tally:
     radii: Floats  # distance of the farthest row
     offsets: Floats  # mean offset from the centre
     squares: Floats  # mean squared offset, by column
-    typical_squares: Floats  # (mean distanceᵖ)^(2/p)
+    mean_squares: Floats  # (mean distanceᵖ)^(2/p)
     pulls: Floats  # mean offset weighted by distance^(p−2): the way to the best centre
 
     @property
@@ -54,9 +54,9 @@ class Tally:
         return self.weights / total(self.weights)
 
     @property
-    def typical_square(self) -> float:
-        """The square of a typical distance: the mean cost to the power 2/p."""
-        return power_mean(self.typical_squares, self.masses, self.power)
+    def mean_square(self) -> float:
+        """The mean squared distance or, under another power p, the mean cost to the power 2/p."""
+        return power_mean(self.mean_squares, self.masses, self.power)
 
     @property
     def variances(self) -> Floats:
@@ -74,11 +74,11 @@ def power_mean(squared: Floats, masses: Floats, exponent: float) -> float:
     return largest * float(power(dot(masses, power(squared / largest, exponent / 2)), 2 / exponent))
 
 
-def cost_ratio(typical_square: float, reference: float, exponent: float) -> float:
-    """The ratio of two costs, given as typical squares."""
+def cost_ratio(mean_square: float, reference: float, exponent: float) -> float:
+    """The ratio of two costs, given as mean squares."""
     if reference == 0:
-        return 1.0 if typical_square == 0 else float("inf")
-    return float(power(typical_square / reference, exponent / 2))
+        return 1.0 if mean_square == 0 else float("inf")
+    return float(power(mean_square / reference, exponent / 2))
 
 
 def assign(rows: Floats, centers: Floats) -> Labels:
@@ -105,7 +105,7 @@ class _TallyKernel:
     centers: Floats
     power: float
     smoothing: float
-    gains: Floats
+    scaling: Floats
     radii: Floats
     labeller: Callable[[Floats], Labels] | None
 
@@ -123,12 +123,12 @@ class _TallyKernel:
             squared = total(np.square(rows - self.centers[labels]), axis=1)
         present = NO_WEIGHTS if weights is None else frozen(weights)
         _farthest(squared, present, labels, state.farthest)
-        state.moments.add(rows, weights, labels, self.centers, self.gains)
+        state.moments.add(rows, weights, labels, self.centers, self.scaling)
         if self.power != 2:
             with np.errstate(all="ignore"):  # rows of no weight may lie anywhere
                 terms = self._power_terms(rows, labels, squared)
-            gains = self.power_gains()
-            state.powers.add(terms, weights, labels, np.zeros_like(gains), gains)
+            scaling = self.power_scaling()
+            state.powers.add(terms, weights, labels, np.zeros_like(scaling), scaling)
         return state
 
     def _power_terms(self, rows: Floats, labels: Labels, squared: Floats) -> Floats:
@@ -145,8 +145,8 @@ class _TallyKernel:
         terms[:, -2], terms[:, -1] = pull, power(relative, self.power / 2)
         return terms
 
-    def power_gains(self) -> Floats:
-        return np.hstack([self.gains, gains_for(np.ones((len(self.centers), 2)))])
+    def power_scaling(self) -> Floats:
+        return np.hstack([self.scaling, scaling_for(np.ones((len(self.centers), 2)))])
 
     def merge(self, left: _TallySums, right: _TallySums) -> _TallySums:
         left.moments.merge(right.moments)
@@ -169,20 +169,20 @@ def tally(
     """
     reach = data.reach(centers)
     outer = np.sqrt(total(reach * reach, axis=1))
-    kernel = _TallyKernel(centers, exponent, smoothing, gains_for(reach), outer, labeller)
+    kernel = _TallyKernel(centers, exponent, smoothing, scaling_for(reach), outer, labeller)
     sums = data.source.reduce(kernel)
     radii = np.sqrt(sums.farthest)
     zoom = float(exp2(log2(_ZOOM) * 2 / max(exponent, 2.0)))
     if ((radii > 0) & (radii * zoom < outer)).any():
-        kernel = replace(kernel, gains=gains_for(data.reach(centers, radii)), radii=radii)
+        kernel = replace(kernel, scaling=scaling_for(data.reach(centers, radii)), radii=radii)
         sums = data.source.reduce(kernel)
-    weights, offsets, squares = sums.moments.averages(kernel.gains)
-    typical_squares, pulls = total(squares, axis=1), offsets
+    weights, offsets, squares = sums.moments.averages(kernel.scaling)
+    mean_squares, pulls = total(squares, axis=1), offsets
     if exponent != 2:
-        terms = sums.powers.averages(kernel.power_gains())[1]
-        typical_squares = kernel.radii * kernel.radii * power(terms[:, -1], 2 / exponent)
+        terms = sums.powers.averages(kernel.power_scaling())[1]
+        mean_squares = kernel.radii * kernel.radii * power(terms[:, -1], 2 / exponent)
         pulls = terms[:, :-2] / np.maximum(terms[:, -2:-1], 1e-300)
-    return Tally(centers, exponent, weights, radii, offsets, squares, typical_squares, pulls)
+    return Tally(centers, exponent, weights, radii, offsets, squares, mean_squares, pulls)
 
 
 def moments(data: Data) -> Tally:

@@ -78,7 +78,7 @@ class Metric:
         variances = np.ma.filled(np.ma.average(np.square(inside - means), 0, sample.heads), 0)
         return cls(box, means, np.sqrt(variances) * is_numeric, is_numeric)
 
-    def placed(self, rows: Floats) -> Floats:
+    def in_space(self, rows: Floats) -> Floats:
         """A fit may scale its columns or not, so a distance here is the mean of both kinds."""
         gains, squares = np.ones(len(self.units)), np.square(self.units[self.units > 0])
         gains[self.units > 0] = np.sqrt((1 / squares + len(squares) / (squares.sum() or 1)) / 2)
@@ -128,7 +128,7 @@ class Grouping:
     def of(cls, raw: Witnesses, layout: Encoding) -> Self:
         sample = replace(raw, rows=layout.with_indicators(raw.rows))
         metric = Metric.of(sample, layout.is_numeric)
-        anchors, cells = _anchors(sample, metric.placed(sample.rows))
+        anchors, cells = _anchors(sample, metric.in_space(sample.rows))
         known, inside = ~np.isnan(sample.rows.T), np.clip(sample.rows, *metric.box)
         knowing = np.array([sample.count(cells, len(anchors), own) for own in known]).T
         is_shown = knowing >= min(MIN_COUNT, sample.min_count)
@@ -147,7 +147,7 @@ class Grouping:
     def __call__(self, rows: Matrix) -> tuple[Labels, Floats]:
         """Each row's group, its numbers as shares of `reaches`, and last if it was drawn in."""
         rows, metric = self.layout.with_indicators(rows), self.metric
-        cells = self.screen.nearest(metric.placed(rows))[0]
+        cells = self.screen.nearest(metric.in_space(rows))[0]
         offsets, radii = rows - self.medians[cells], self.radii[:, cells]
         standard, lengths = metric.standard(offsets)
         is_far = lengths > _FAR * radii

@@ -9,7 +9,7 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.rounding.grid import round_to_grid
-from samecluster.exact.sums import ExactSums, gains_for
+from samecluster.exact.sums import ExactSums, scaling_for
 from samecluster.model.parameters import whole_number
 from samecluster.sources.sampler import MAX_SAMPLES, probe
 from samecluster.stats.inputs import batches, checked_box, numbers, positive, sample_count, shared
@@ -75,7 +75,7 @@ def _exact_sums(low: Floats, high: Floats, tolerance: float) -> tuple[ExactSums,
             f"tolerance={tolerance:g} is too fine for values from {low.min():g} to "
             f"{high.max():g}. Raise it, or clip the values with bounds."
         )
-    return ExactSums(1, len(low), squares=False), origin[None, :], gains_for(reach)[None, :]
+    return ExactSums(1, len(low), squares=False), origin[None, :], scaling_for(reach)[None, :]
 
 
 def mean(
@@ -137,10 +137,10 @@ def mean(
         rows, weights = rows.reshape(-1, width)[weights > 0], weights[weights > 0]
         if sums is None:
             low, high = box or (rows.min(axis=0), rows.max(axis=0))
-            sums, origin, gains = _exact_sums(low, high, tolerance)
+            sums, origin, scaling = _exact_sums(low, high, tolerance)
         rows = rows if box is None else np.clip(rows, *box)
-        sums.add(rows, weights, np.zeros(len(rows), np.int32), origin, gains)
+        sums.add(rows, weights, np.zeros(len(rows), np.int32), origin, scaling)
     assert sums is not None
-    result = round_to_grid((origin + sums.averages(gains)[1])[0], tolerance, random)
+    result = round_to_grid((origin + sums.averages(scaling)[1])[0], tolerance, random)
     result = result if box is None else np.clip(result, *box)
     return float(result[0]) if first.ndim == 1 else result

@@ -6,7 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from samecluster.errors import InputError, option
-from samecluster.model.blank_codes import BlankCodes, placed_missing_values
+from samecluster.model.blank_codes import BlankCodes, indexed_missing_values
 from samecluster.model.columns import Column, ColumnNames, name_key
 from samecluster.numerals import counted, listing, quoted
 from samecluster.tables.cells import is_string
@@ -86,8 +86,10 @@ class Selection:
     def _category_places(self) -> tuple[int, ...]:
         matcher, n = ColumnNames(self.names), len(self.names)
         named = (matcher.candidates(each) for each in self._categories if isinstance(each, str))
-        placed = {each % n for each in self._categories if isinstance(each, int) and -n <= each < n}
-        return tuple(sorted(placed.union(*named)))
+        in_space = {
+            each % n for each in self._categories if isinstance(each, int) and -n <= each < n
+        }
+        return tuple(sorted(in_space.union(*named)))
 
     @property
     def coded(self) -> tuple[int, ...]:
@@ -97,7 +99,7 @@ class Selection:
     def blank_codes(self, reader: Reader, chosen: list[int]) -> BlankCodes | None:
         """The codes for a blank, with their labels in the columns that are now read by label."""
         given, model = self._context.missing_values, self._context.model
-        blanks = BlankCodes(placed_missing_values(given, len(self.names), self.names))
+        blanks = BlankCodes(indexed_missing_values(given, len(self.names), self.names))
         for place in self.categorical:
             known = model.categories.get(place, {}).values() if model else ()
             if labels := reader.read_as_categories(chosen[place], blanks.of_column(place), known):

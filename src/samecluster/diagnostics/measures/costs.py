@@ -86,7 +86,7 @@ def _scikit_learn(pool: Pool, own: Model) -> Model:
         space = replace(space, scales=np.where(varies, deviations, 1.0) * own.scales)
     rows = space.apply(pool.rows)
     points = kmeans_centers(rows, pool.weights, settings.n_clusters, n_init=_ORDINARY_RESTARTS)
-    return replace(own, centers=space.lift(unit_rows(points) if space.is_spherical else points))
+    return replace(own, centers=space.undo(unit_rows(points) if space.is_spherical else points))
 
 
 def ordinary_fits(pool: Pool, settings: Settings, options: Options) -> OrdinaryFits:

@@ -13,7 +13,7 @@ from samecluster.arrays import Floats, Labels
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.exact.sparse import unit_rows
 from samecluster.fitting.fit import fit_quietly
-from samecluster.fitting.inspection import PlacedRows
+from samecluster.fitting.inspection import RowsInSpace
 from samecluster.model.distance import Distance
 from samecluster.model.replicable import Model
 from samecluster.model.settings import Options, Settings
@@ -21,7 +21,7 @@ from samecluster.sources.base import Source
 
 _FOLDS = 5
 _DESCENT_STEPS = 3  # enough to follow a shift, and too few to outdo the fit that set the ratio
-_SMOOTHING = 0.01  # of the typical squared distance; below p = 2 a row at a centre pulls infinitely
+_SMOOTHING = 0.01  # of the mean squared distance; below p = 2 a row at a centre pulls infinitely
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class CostRatio:
             sizes = np.bincount(labels, pool.weights, len(points)).astype(np.float64)
             return goal.typical_distance(squared, pool.weights), sizes
         found = self._everything.tally(points)
-        return float(np.sqrt(found.typical_square)), found.weights
+        return float(np.sqrt(found.mean_square)), found.weights
 
     @cached_property
-    def _everything(self) -> PlacedRows:
-        return PlacedRows.of(self.model, self.source)
+    def _everything(self) -> RowsInSpace:
+        return RowsInSpace.of(self.model, self.source)
 
     def _rivals(self, pool: Pool, refit: Model | None = None) -> list[Floats]:
         """An ordinary refit, and the model after a few Lloyd steps.
@@ -69,9 +69,9 @@ class CostRatio:
         refit = refit or fit_quietly(source, settings, self.options, model.space).unrounded
         if not settings.goal.is_mean:
             return [refit.points]
-        rows = PlacedRows.of(model, source)
+        rows = RowsInSpace.of(model, source)
         points = model.points
-        smoothing = _SMOOTHING * rows.tally(points).typical_square
+        smoothing = _SMOOTHING * rows.tally(points).mean_square
         for _ in range(_DESCENT_STEPS):
             points = points + rows.tally(points, smoothing).pulls / max(1.0, settings.power - 1)
             points = unit_rows(points) if model.space.is_spherical else points

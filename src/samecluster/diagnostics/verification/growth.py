@@ -41,9 +41,9 @@ def _halves(rows: LabelledRows, cluster: int) -> list[Floats]:
     The cheapest cut would give those to the smaller, and the id with them.
     """
     own = rows.members[cluster]
-    placed, weights = rows.whole[own], rows.pool.weights[own]
-    line = (weights * along_widest(placed, weights)) @ placed
-    along = placed @ line - rows.means[cluster] @ line
+    in_space, weights = rows.whole[own], rows.pool.weights[own]
+    line = (weights * along_widest(in_space, weights)) @ in_space
+    along = in_space @ line - rows.means[cluster] @ line
     along *= np.sign(weights @ along) or 1  # the larger peak pulls the mean its way
     is_above = best_cut(along, weights)[1]
     cut = -np.average(along, weights=weights * is_above) / 2

@@ -29,9 +29,9 @@ class LabelledRows:
     ) -> None:
         self.fitted, self.pool, self.ids = fitted, pool, ids
         self.points = fitted.model.points[ids] if points is None else points
-        self.placed = fitted.model.space.apply(pool.rows)
-        self.labels, self.squared = self.distance(self.points).nearest(self.placed)
-        self.whole = self.distance(self.points).completed(self.placed, self.labels)  # no blanks
+        self.in_space = fitted.model.space.apply(pool.rows)
+        self.labels, self.squared = self.distance(self.points).nearest(self.in_space)
+        self.whole = self.distance(self.points).completed(self.in_space, self.labels)  # no blanks
         self.recorded_shares = np.where(ids == NEW, 0.0, fitted.sample.shares[ids])
         self.n_recorded = fitted.sample.independent_rows
 
@@ -60,7 +60,7 @@ class LabelledRows:
     @cached_property
     def means(self) -> Floats:
         """As recorded, or else of these rows."""
-        now = self.distance(self.points).means(self.placed, self.pool.weights, self.labels)
+        now = self.distance(self.points).means(self.in_space, self.pool.weights, self.labels)
         return np.where(self.ids[:, None] == NEW, now, self.fitted.mean_points[self.ids])
 
     @cached_property
@@ -70,12 +70,12 @@ class LabelledRows:
         return np.asarray(np.sqrt(self.squared) / np.maximum(limits, 1e-150)[self.labels])
 
     def squared_to(self, point: Floats) -> Floats:
-        return self.distance(point[None]).to_all(self.placed)[:, 0]
+        return self.distance(point[None]).to_all(self.in_space)[:, 0]
 
     def center_of(self, rows: Ints) -> Floats:
         """Their mean, rounded so that the last bits of a sum never reach a fingerprint."""
         near = self.distance(self.points[self.labels[rows[:1]]])  # fills a column of blanks
-        own = self.placed[rows], self.pool.weights[rows], np.zeros(len(rows), np.int32)
+        own = self.in_space[rows], self.pool.weights[rows], np.zeros(len(rows), np.int32)
         return rounded(near.to_means(*own).points[0], float(np.sqrt(self.squared.mean())))
 
     def settled(self, point: Floats) -> Floats:

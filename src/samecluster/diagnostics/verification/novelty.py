@@ -140,15 +140,15 @@ def has_parted(rows: LabelledRows, cluster: int) -> bool:
     record, own = rows.fitted.required_record(), rows.members[cluster]
     if record.widths is None or not _are_many(rows, own):
         return False
-    pool, placed = rows.pool.take(own), rows.whole[own]
+    pool, in_space = rows.pool.take(own), rows.whole[own]
     as_recorded = tempered(rows.pool.weights)[own]
-    whole = along_widest(placed, as_recorded)
+    whole = along_widest(in_space, as_recorded)
     before = rows.recorded(record.widths)[cluster] ** 2
     if np.average(np.square(whole), weights=as_recorded) <= _WIDER * before:
         return False
     along = np.zeros(len(own))
     for fold in pool.split(_FOLDS, np.random.default_rng(0)):
-        found = along_widest(placed, (pool.counts - fold) * pool.importance)
+        found = along_widest(in_space, (pool.counts - fold) * pool.importance)
         along += found * np.sign(found @ whole) * fold / pool.counts
     saving, is_above = best_cut(along, pool.weights)
     if not (_are_many(rows, own[is_above]) and _are_many(rows, own[~is_above])):

@@ -92,7 +92,9 @@ def _mean_points_now(model: Model, pool: Pool, labels: Labels, placed_means: Flo
     return model.space.place(np.where(known > 0, means, model.centers))
 
 
-def _mean_noise(pool: Pool, placed: Matrix, member: Floats, mean: Floats, squared: Floats) -> float:
+def _mean_noise(
+    pool: Pool, in_space: Matrix, member: Floats, mean: Floats, squared: Floats
+) -> float:
     """The squared error of one cluster's mean, summed over the columns."""
     shares = pool.weights * member / (pool.weights @ member)
     alone = float((shares * shares / pool.counts) @ squared)
@@ -100,7 +102,7 @@ def _mean_noise(pool: Pool, placed: Matrix, member: Floats, mean: Floats, square
         return alone
     groups = np.unique(pool.groups, return_inverse=True)[1].astype(np.int32)
     n = pool.n_units
-    pulls = (means_by(placed, groups, shares, n) - mean) * np.bincount(groups, shares, n)[:, None]
+    pulls = (means_by(in_space, groups, shares, n) - mean) * np.bincount(groups, shares, n)[:, None]
     return max(alone, float(np.square(pulls).sum()) * n / max(n - 1, 1))
 
 
@@ -140,10 +142,10 @@ def cluster_verdicts(
     sample = fitted.sample
     z = pool.critical(0.025)
     labels, squared = model.nearest(pool.rows)
-    placed = model.space.apply(pool.rows)
+    in_space = model.space.apply(pool.rows)
     then = model.space.place(sample.cluster_means)
-    means = model.distance.means(placed, pool.weights, labels)
-    placed = model.distance.completed(placed, labels)
+    means = model.distance.means(in_space, pool.weights, labels)
+    in_space = model.distance.completed(in_space, labels)
     moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
     # From the mean, not the rounded centre; exact on average, which is all that is used.
     squared = np.maximum(squared - squared_lengths(means - model.points)[labels], 0.0)
@@ -160,7 +162,7 @@ def cluster_verdicts(
         status: Status = "too few rows to tell"
         if pool.counts @ member >= _LEAST_ROWS and pool.n_units > 1:
             radius = np.sqrt(np.average(squared, weights=pool.weights * member))
-            noise = _mean_noise(pool, placed, member, means[j], squared)
+            noise = _mean_noise(pool, in_space, member, means[j], squared)
             noise *= 1 + np.nan_to_num(min(pool.source_rows, pool.draws) / sample.effective_rows)
             unit = max(radius, 1e-6 * np.sqrt(squared_lengths(then - then[j]).max()), 1e-150)
             shift = moves[j] / unit

@@ -127,7 +127,7 @@ class Refitting:
         if not has_starts and self._asked == Request(None, False):
             return None
         settings = replace(own, init="given", protocol=own.protocol if has_starts else None)
-        options = replace(self._options, start=self._laid_out(old.space.lift(starts.points), fresh))
+        options = replace(self._options, start=self._laid_out(old.space.undo(starts.points), fresh))
         fit = fit_quietly(self._rows.source, settings, options, fresh.space)
         if has_starts:
             return fit
@@ -137,7 +137,7 @@ class Refitting:
     def _held(self, starts: LabelledRows, refit: Fit) -> Fit:
         """The starts as they are, so that a cluster which nothing touched keeps its very centre."""
         old = self._old.model
-        centers = old.space.lift(starts.points)
+        centers = old.space.undo(starts.points)
         centers = np.where(starts.ids[:, None] == NEW, centers, old.centers[starts.ids])
         points = None if old.projection is None else starts.points
         model = replace(refit.model, centers=centers, projected_centers=points)

@@ -50,7 +50,7 @@ def _claim(rows: LabelledRows, place: int, labels: Labels, heir_means: Floats) -
     heirs, parts = np.unique(labels[own], return_inverse=True)
     weights = np.bincount(parts, rows.pool.weights[own])
     anywhere = rows.distance(np.repeat(then, len(heirs), axis=0))
-    means = anywhere.means(rows.placed[own], rows.pool.weights[own], parts.astype(np.int32))
+    means = anywhere.means(rows.in_space[own], rows.pool.weights[own], parts.astype(np.int32))
     means = np.vstack([means, weights @ means / weights.sum()])
     shares = np.append(weights, weights.sum()) / rows.pool.weights.sum()
     recorded = max(rows.recorded_shares[place], _LEAST_SHARE / len(rows.ids))
@@ -87,7 +87,7 @@ def succession(old: FittedModel, pool: Pool, labels: Labels, n_refitted: int) ->
         rows = LabelledRows(old, pool, rivals)
         places = [i for i, j in enumerate(rivals) if j in claimants and len(rows.members[i])]
         anywhere = rows.distance(np.repeat(rows.points[:1], n_refitted, axis=0))
-        heir_means = anywhere.means(rows.placed, pool.weights, labels)
+        heir_means = anywhere.means(rows.in_space, pool.weights, labels)
         claims = [_claim(rows, place, labels, heir_means) for place in places]
         strangers = sizes / sizes.sum() - np.sum([claim.near for claim in claims], axis=0)
         for strength, heir, j, share, near in sorted(claims, key=lambda claim: -claim.strength):

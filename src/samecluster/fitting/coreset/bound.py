@@ -45,7 +45,7 @@ class Schedule:
         return total(np.square(self.cuts.sides / self.slices), axis=1)
 
     @cached_property
-    def typical_squares(self) -> list[float]:
+    def mean_squares(self) -> list[float]:
         """The guesses at OPT^(2/p), from the largest down."""
         whole = float(self.squared_diameters[0])
         if self.settings.opt is not None:
@@ -57,12 +57,12 @@ class Schedule:
     def step_share(self) -> float:
         return CORESET.proved.weight_step * math.sqrt(min(self.settings.epsilon, 1.0))
 
-    def thresholds(self, typical_square: float) -> Floats:
+    def thresholds(self, mean_square: float) -> Floats:
         """τ by depth, at most 1. A cell is split if its mass passes a shared value in (τ, 2τ)."""
         settings, constants = self.settings, CORESET.proved
         halvings = min(max(len(self.low) - 2, 0), constants.max_halvings)
         share = constants.split_share * min(settings.epsilon, 1.0) / settings.n_clusters
-        bits = (log2(typical_square) - log2(self.squared_diameters)) * (settings.power / 2)
+        bits = (log2(mean_square) - log2(self.squared_diameters)) * (settings.power / 2)
         masses = exp2(np.clip(bits + log2(share) - halvings, _LEAST_MASS_BITS, 0.0))
         crowded = np.arange(len(masses)) >= constants.max_splits_per_level.bit_length()
         return np.where(crowded, np.maximum(masses, 1 / constants.max_splits_per_level), masses)
@@ -70,20 +70,20 @@ class Schedule:
     @property
     def deepest(self) -> int:
         """The depth below which no cell is ever needed."""
-        return min(int((self.thresholds(self.typical_squares[-1]) < 1).sum()), len(self.cuts.axes))
+        return min(int((self.thresholds(self.mean_squares[-1]) < 1).sum()), len(self.cuts.axes))
 
     @cached_property
     def constant(self) -> float:
         """C such that two samples of n rows give different models with probability ≤ C/√n."""
         terms = 0.0
-        for typical_square in self.typical_squares:
+        for mean_square in self.mean_squares:
             cells = 1
-            for threshold in self.thresholds(typical_square).tolist():
+            for threshold in self.thresholds(mean_square).tolist():
                 windows = 1 / self.step_share + (threshold < 1)
                 terms += math.sqrt(cells) * windows / threshold
                 cells = 2 * min(cells, math.floor(1 / threshold)) if threshold < 1 else 0
-        for typical_square in self.typical_squares[:-1]:
-            bits = math.log2(self.squared_diameters[0] / typical_square) * self.settings.power / 2
+        for mean_square in self.mean_squares[:-1]:
+            bits = math.log2(self.squared_diameters[0] / mean_square) * self.settings.power / 2
             terms += 2 ** min(bits, 400)
         return 2 * terms
 

@@ -30,12 +30,12 @@ def coreset_of_rows(prepared: Prepared, rows: Floats, masses: Floats) -> Coreset
 
 def round_by_coreset(prepared: Prepared, found: Unrounded) -> Rounded:
     """A proved model takes none of the short cuts that depend on the sample."""
-    problem, to_model, square = prepared.problem(), prepared.model, found.typical_square
+    problem, to_model, square = prepared.problem(), prepared.model, found.mean_square
     if prepared.schedule is not None:
         problem, to_model = prepared.whole_problem(), prepared.whole_model
         draft = proved_coreset(problem, prepared.schedule)
     elif isinstance(found.end, Optimum):
-        draft = practical_coreset(problem, found.end.typical_square, found.end.deviations)
+        draft = practical_coreset(problem, found.end.mean_square, found.end.deviations)
     elif square:
         assert isinstance(found.end, CellTree)
         draft = covering_coreset(problem, found.end, float(np.sqrt(square)))

@@ -36,16 +36,16 @@ def weight_error(settings: Settings) -> float:
 
 
 def practical_coreset(problem: Problem, ordinary: float, deviations: Floats) -> Draft:
-    """Build a coreset, given an ordinary fit's typical square and the columns' deviations."""
+    """Build a coreset, given an ordinary fit's mean square and the columns' deviations."""
     settings, rows = problem.settings, problem.effective_rows
     k, epsilon, exponent = settings.n_clusters, min(settings.epsilon, 1.0), settings.power
     # How much more a cost of this power responds to a small move than a squared one.
     sharpness = max(1.0, exponent / 2)
     if settings.opt is None:
-        typical_square = round_to_ladder(ordinary, CORESET.opt_ratio, problem.random.at("opt"))
+        mean_square = round_to_ladder(ordinary, CORESET.opt_ratio, problem.random.at("opt"))
     else:
-        typical_square = power(settings.opt, 2 / exponent)
-    shared = min(max(float(typical_square), _TINY), 1 / _TINY)  # the replicable OPT^(2/p)
+        mean_square = power(settings.opt, 2 / exponent)
+    shared = min(max(float(mean_square), _TINY), 1 / _TINY)  # the replicable OPT^(2/p)
     budget = CORESET.point_share * epsilon * shared / len(deviations)
     error = math.sqrt(budget) / sharpness  # a typical point's RMS move in one column
     factors = snapping.column_factors(problem, deviations, error)
@@ -78,7 +78,7 @@ def practical_coreset(problem: Problem, ordinary: float, deviations: Floats) -> 
         coreset, misses = snapper.coreset(cells, masses, weights, errors[:, None] * factors)
 
         centers = solve_weighted(coreset, settings)
-        reached = tally(problem.data, centers, exponent).typical_square
+        reached = tally(problem.data, centers, exponent).mean_square
         ratio = cost_ratio(reached, max(ordinary, _TINY), exponent)
         other = snapping.tree_misses(tree, pruning, rows) + _LADDER_MISSES / math.sqrt(rows)
         other += snapping.threshold_misses(worth, tree.masses[pruning.leaves], rows)

@@ -18,9 +18,9 @@ from samecluster.passes.tally import cost_ratio, tally
 
 
 def _draft(problem: Problem, schedule: Schedule, tree: CellTree, rung: int) -> Draft:
-    typical_square, cuts = schedule.typical_squares[rung], schedule.cuts
+    mean_square, cuts = schedule.mean_squares[rung], schedule.cuts
     random = problem.random.at("rung", rung)
-    lowest = schedule.thresholds(typical_square)
+    lowest = schedule.thresholds(mean_square)
     thresholds = lowest * (1 + random.at("split").uniform(len(lowest)))
     pruning = tree.prune(
         lambda depths, masses, _: np.where(masses > thresholds[depths], 1.0, -np.inf)
@@ -45,11 +45,11 @@ def _draft(problem: Problem, schedule: Schedule, tree: CellTree, rung: int) -> D
     misses = (gaps[pruning.leaves] / steps).sum() + (gaps[nodes] / windows)[in_window].sum()
     trace = {
         "box": digest([schedule.low, schedule.high]),
-        "opt": digest(typical_square),
+        "opt": digest(mean_square),
         "tree": digest(np.sort(tree.depths[pruning.inner])),
         "weights": digest(np.column_stack([coreset.points, coreset.weights])),
     }
-    units = np.minimum(math.sqrt(typical_square), np.where(cuts.sides > 0, cuts.sides, np.inf))
+    units = np.minimum(math.sqrt(mean_square), np.where(cuts.sides > 0, cuts.sides, np.inf))
     risk = Risk(problem.effective_rows, float(misses), epsilon_exponent=1.5)
     return Draft(coreset, solve_weighted(coreset, problem.settings), units, trace, risk)
 
@@ -57,10 +57,10 @@ def _draft(problem: Problem, schedule: Schedule, tree: CellTree, rung: int) -> D
 def proved_coreset(problem: Problem, schedule: Schedule) -> Draft:
     """Lower the guess at OPT until the centres found with it cost more than the guess."""
     tree = CellTree(problem.data, schedule.cuts)
-    exponent, last = problem.settings.power, len(schedule.typical_squares) - 1
-    for rung, guess in enumerate(schedule.typical_squares[:last]):
+    exponent, last = problem.settings.power, len(schedule.mean_squares) - 1
+    for rung, guess in enumerate(schedule.mean_squares[:last]):
         draft = _draft(problem, schedule, tree, rung)
-        reached = tally(problem.data, draft.centers, exponent).typical_square
+        reached = tally(problem.data, draft.centers, exponent).mean_square
         if cost_ratio(reached, guess, exponent) > problem.random.at("opt", rung).between(1, 2):
             return draft
     return _draft(problem, schedule, tree, last)

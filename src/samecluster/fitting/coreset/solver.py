@@ -45,14 +45,14 @@ def _descend(
     best, last, smoothing = (np.inf, centers), np.inf, 1.0
     for _ in range(steps):
         labels, squared = nearest(points, centers)
-        typical_square = power_mean(squared, weights, exponent)
-        if typical_square < best[0]:
-            best = typical_square, centers
-        if abs(last - typical_square) <= _SETTLED * typical_square:
+        mean_square = power_mean(squared, weights, exponent)
+        if mean_square < best[0]:
+            best = mean_square, centers
+        if abs(last - mean_square) <= _SETTLED * mean_square:
             break
-        last, smoothing = typical_square, smoothing / 4
+        last, smoothing = mean_square, smoothing / 4
         # Seeds sit on points, where the pull is infinite below p = 2; smoothing lets them leave.
-        softened = squared + max(smoothing * typical_square, _TINY)
+        softened = squared + max(smoothing * mean_square, _TINY)
         pulls = weights * power(softened / softened.max(), exponent / 2 - 1)
         terms = np.column_stack([(points - centers[labels]) * pulls[:, None], pulls])
         sums = group_sums(labels.astype(np.int64), terms, len(centers))

@@ -117,7 +117,7 @@ def _in_space(prepared: Prepared, space: Space) -> Prepared:
             facts, data = measured_in(prepared.source, space, width, space.allows_blanks, limit)
         except InputError:
             raise InputError("Every row is zero, so none has a direction for cosine.") from None
-        facts.distinct = space.scaling.lift(facts.distinct)
+        facts.distinct = space.scaling.undo(facts.distinct)
     elif not space.scaling.is_plain:
         box = space.scaling.apply(np.array([data.low, data.high]))
         data = Data(seen_in(data.source, space.scaling, width), *box)

@@ -131,13 +131,13 @@ class Prepared:
     def in_user_units(self, encoded: Floats) -> Floats:
         """Centres from points that are encoded, and neither scaled nor projected."""
         layout, space = self.layout, self.space
-        centers = replace(space, scales=None, stretches=None, projection=None).lift(encoded)
+        centers = replace(space, scales=None, stretches=None, projection=None).undo(encoded)
         for column in () if space.is_spherical else layout.categorical:
             told_apart = np.flatnonzero(layout.sources == column)[: len(layout.levels(column))]
             centers[:, told_apart] = _as_shares(centers[:, told_apart])
         centers = self.like_rows(centers, layout.sources, layout.is_numeric)
         if space.is_spherical:
-            return space.lift(unit_rows(space.place(centers))) + 0.0
+            return space.undo(unit_rows(space.place(centers))) + 0.0
         return centers
 
     def expanded(self, points: Floats, constant: Floats) -> Floats:
@@ -156,13 +156,13 @@ class Prepared:
         """The model with these centres of the problem, its constant columns restored exactly."""
         points = self.expanded(points, self.data.low)
         if self.settings.steps.keeps_signs:
-            return self._assemble(self.in_user_units(self.space.linear.lift(points)), points)
+            return self._assemble(self.in_user_units(self.space.linear.undo(points)), points)
         low, high = self.facts.low, self.facts.high
-        return self._assemble(np.where(high > low, self.space.lift(points), low), points)
+        return self._assemble(np.where(high > low, self.space.undo(points), low), points)
 
     def whole_model(self, points: Floats) -> Model:
         """The model with these centres of the whole problem. It takes nothing from the rows."""
-        return self._assemble(self.space.lift(points), points)
+        return self._assemble(self.space.undo(points), points)
 
     def model_of_rows(self, rows: Floats) -> Model:
         """The model whose centres are these encoded rows."""

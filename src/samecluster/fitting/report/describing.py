@@ -31,7 +31,7 @@ def _true_means(prepared: Prepared, model: Model, found: Tally) -> Floats:
     is_changed = space.projection is not None or layout.transforms or space.fills_blanks
     hides_values = space.skips_blanks or len(space.ignored_columns)
     if not (is_changed or (hides_values and not space.is_spherical)):
-        return space.scaling.lift(found.centers + found.offsets)
+        return space.scaling.undo(found.centers + found.offsets)
     if len(space.ignored_columns):  # the prepared rows hold a constant there
         rows, blanks = readable(prepared.source, space), space.allows_blanks
         raw = measured_in(rows, Space(space.box), rows.n_columns, blanks, finds_blanks=blanks)[1]
@@ -42,16 +42,16 @@ def _true_means(prepared: Prepared, model: Model, found: Tally) -> Floats:
 
 
 def inertia_of(prepared: Prepared, points: Floats) -> tuple[float, float, Tally]:
-    """The cost of these centres, their typical square, and their clusters' sums."""
+    """The cost of these centres, their mean square, and their clusters' sums."""
     settings, facts = prepared.settings, prepared.facts
     found = tally_around(prepared.data, points, settings)
-    typical_square, goal = found.typical_square, settings.goal
+    mean_square, goal = found.mean_square, settings.goal
     if goal.is_mean:
-        inertia = float(power(typical_square, settings.power / 2)) * float(facts.weight)
+        inertia = float(power(mean_square, settings.power / 2)) * float(facts.weight)
     else:
         inertia = goal.inertia(prepared.data.source, partial(nearest, centers=points))
-        typical_square = inertia * inertia
-    return inertia, typical_square, found
+        mean_square = inertia * inertia
+    return inertia, mean_square, found
 
 
 def describe(
@@ -61,7 +61,7 @@ def describe(
     settings, facts, partition_cost = prepared.settings, prepared.facts, None
     if model.has_unprojected_centers:
         model, partition_cost = unprojected(prepared, model)
-    inertia, typical_square, found = inertia_of(prepared, model.points)
+    inertia, mean_square, found = inertia_of(prepared, model.points)
     sizes = np.ldexp(found.weights, -facts.weight_exponent)
     lone = lone_clusters(prepared, model, sizes)
     if model.has_unprojected_centers:
@@ -79,5 +79,5 @@ def describe(
     )
     if unrounded_square is None:
         return model, sample
-    cost = cost_ratio(typical_square, unrounded_square, settings.goal.exponent)
+    cost = cost_ratio(mean_square, unrounded_square, settings.goal.exponent)
     return model, replace(sample, rounding_cost=cost)

@@ -21,18 +21,18 @@ _UNKNOWN = 1e12  # the design effect of a single group
 
 
 def _labelled(model: Model, rows: Matrix) -> tuple[Labels, Matrix]:
-    placed = model.space.apply(rows)
-    labels = model.distance.roughly_nearest(placed)[0]
-    return labels, model.distance.completed(placed, labels)
+    in_space = model.space.apply(rows)
+    labels = model.distance.roughly_nearest(in_space)[0]
+    return labels, model.distance.completed(in_space, labels)
 
 
 def _sums(model: Model, chunk: Chunk) -> Floats:
     """By cluster: the weighted sums of the rows, of their squared distances, and of 1."""
     chunk = chunk.present()
-    placed = model.space.apply(chunk.rows)
-    labels, squared = model.distance.nearest(placed)
+    in_space = model.space.apply(chunk.rows)
+    labels, squared = model.distance.nearest(in_space)
     members = membership(labels, chunk.weights_or_ones, len(model.points))
-    totals = dense(members @ model.distance.completed(placed, labels))
+    totals = dense(members @ model.distance.completed(in_space, labels))
     return np.column_stack([totals, members @ squared, members @ np.ones(len(labels))])
 
 

@@ -28,13 +28,13 @@ _TOLERATED_EXCESS = {"centers": 6.0, "coreset": 2.0}
 
 def _measured(prepared: Prepared, found: Unrounded, model: Model) -> tuple[Model, SampleReport]:
     """The model's report, with its cost over the unrounded centres'."""
-    settings, own, square = prepared.settings, prepared, found.typical_square
+    settings, own, square = prepared.settings, prepared, found.mean_square
     if model.scales is not prepared.space.scales or model.fills is not prepared.layout.fills:
         # Costs compare only within one space.
         own = prepare(prepared.source, settings, prepared.options, model.space, is_to_fit=False)
     if square is not None and (own is not prepared or settings.is_spherical):
         ordinary = model.with_centers_of(found.model)
-        square = tally_around(own.data, ordinary.points, settings).typical_square
+        square = tally_around(own.data, ordinary.points, settings).mean_square
     described, sample = describe(
         own, model, 0.0 if found.are_rows and prepared.schedule else square
     )

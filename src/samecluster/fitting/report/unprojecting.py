@@ -29,7 +29,7 @@ def unprojected(prepared: Prepared, model: Model) -> tuple[Model, float]:
     A few Lloyd steps from those means stand in for the ordinary fit, so the ratio errs low.
     """
     data, settings, scaling = prepared.unprojected, prepared.settings, model.space.scaling
-    fallback = Space(projection=model.projection).lift(model.points)
+    fallback = Space(projection=model.projection).undo(model.points)
     split = partial(_by_projection, model)
     parts = ordinary = Parts.of(sums_by(data, split, len(fallback)), fallback)
     means = parts.means
@@ -46,4 +46,4 @@ def unprojected(prepared: Prepared, model: Model) -> tuple[Model, float]:
             stacklevel=2,
         )
     ratio = parts.cost / ordinary.cost if ordinary.cost > 0 else (np.inf if parts.cost else 1.0)
-    return replace(model, centers=prepared.in_user_units(scaling.lift(means))), float(ratio)
+    return replace(model, centers=prepared.in_user_units(scaling.undo(means))), float(ratio)

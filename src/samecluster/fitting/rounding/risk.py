@@ -69,7 +69,7 @@ def estimate_risk(problem: Problem, optimum: Optimum, shape: ErrorShape) -> Risk
     chosen = search.choose(optimum.starts)
     own = ordered(optimum.starts)
     masses = optimum.clusters.masses[:, None]
-    unit = np.sqrt(max(optimum.clusters.typical_square, 1e-240))
+    unit = np.sqrt(max(optimum.clusters.mean_square, 1e-240))
 
     def plain_length(moves: Floats) -> Floats:
         return np.asarray(np.sqrt((masses * np.square(moves / unit)).sum(axis=(-2, -1))))

@@ -92,7 +92,7 @@ def _boundary_term(members: Membership, offsets: Floats, pulls: Floats, unit: fl
 
 
 def _full_covariance(optimum: Optimum, unit: float) -> Floats:
-    """T for a rise in cost of 1 part in 1, in units of the typical square.
+    """T for a rise in cost of 1 part in 1, in units of the mean square.
 
     With curvature H = L·Lᵀ, the gradient's noise G and R = (L⁻¹·G·L⁻ᵀ)^½, it is L⁻ᵀ·R·L⁻¹ / tr R.
 
@@ -168,11 +168,11 @@ def _limits(optimum: Optimum, settings: Settings) -> Floats:
     return np.asarray(np.minimum(limits, constants.OWN_MOVE * coarser * own))
 
 
-def most_budget(settings: Settings, whole: float, typical_square: float) -> float:
-    """The rise in cost that gives up 2ε of the gain, given the typical square of one cluster."""
+def most_budget(settings: Settings, whole: float, mean_square: float) -> float:
+    """The rise in cost that gives up 2ε of the gain, given the mean square of one cluster."""
     if settings.n_clusters == 1:
         return np.inf
-    gain = max(cost_ratio(whole, typical_square, settings.power) - 1, 1e-9)
+    gain = max(cost_ratio(whole, mean_square, settings.power) - 1, 1e-9)
     share = constants.GAIN_SHARE * DIRECT.rounding_share * settings.epsilon
     return max(min(share, 0.5), 1e-9) * gain
 
@@ -184,8 +184,8 @@ def _budget(optimum: Optimum, settings: Settings) -> float:
     if settings.steps.limits_moves:
         cells = optimum.cell_cost.cells
         middle = cells.points[0] + total((cells.points - cells.points[0]) * cells.masses[:, None])
-        whole = optimum.cell_cost.typical_square(middle[None])
-        budget = min(budget, most_budget(settings, whole, optimum.typical_square))
+        whole = optimum.cell_cost.mean_square(middle[None])
+        budget = min(budget, most_budget(settings, whole, optimum.mean_square))
     # Trial moves are priced on the cells, where the same rise is a smaller share of the cost.
     return budget / min(max(cost_ratio(optimum.coarseness, 1.0, settings.power), 1.0), 4.0)
 
@@ -196,7 +196,7 @@ def error_shape(optimum: Optimum, settings: Settings) -> ErrorShape:
     random = SharedRandom(settings.seed).at("probe")
     k, d = centers.shape
     sequence = _interleaved(k, d)
-    unit = max(optimum.clusters.typical_square, 1e-240)
+    unit = max(optimum.clusters.mean_square, 1e-240)
     if k * d <= DIRECT.max_tree_size:
         covariance = _full_covariance(optimum, unit)[np.ix_(sequence, sequence)]
         factor, variances = cholesky(covariance), np.diag(covariance)
@@ -218,12 +218,12 @@ def error_shape(optimum: Optimum, settings: Settings) -> ErrorShape:
     size, base = float(np.sqrt(budget * unit)), optimum.square_on_cells
     for _ in range(_CALIBRATIONS if base > 0 else 0):
         moves = [shape.as_centers(probe, k) for probe in probes * stretch_for(size)]
-        typical_squares = [
-            cell_cost.typical_square(centers + sign * move) for move in moves for sign in (1, -1)
+        mean_squares = [
+            cell_cost.mean_square(centers + sign * move) for move in moves for sign in (1, -1)
         ]
         ratios = [
-            min(cost_ratio(typical_square, base, cell_cost.exponent), 1e9)
-            for typical_square in typical_squares
+            min(cost_ratio(mean_square, base, cell_cost.exponent), 1e9)
+            for mean_square in mean_squares
         ]
         rise = min(max((float(mean(np.array(ratios))) - 1) / budget, 0.4), 100.0)
         size /= float(np.sqrt(rise))

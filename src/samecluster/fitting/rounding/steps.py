@@ -35,7 +35,7 @@ def shared_steps(wanted: Floats, is_tree: bool, random: SharedRandom) -> Floats:
 
 def is_affordable(optimum: Optimum, shape: ErrorShape, rounded: Floats) -> bool:
     """Rarely, the steps suit the shape so badly that no point is near enough."""
-    square = optimum.cell_cost.typical_square(rounded)
+    square = optimum.cell_cost.mean_square(rounded)
     rise = cost_ratio(square, optimum.square_on_cells, optimum.cell_cost.exponent) - 1
     return rise <= DIRECT.max_overspend * shape.budget
 

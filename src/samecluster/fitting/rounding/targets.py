@@ -50,7 +50,7 @@ def runners_up(
             return
         centers = starts[index].centers
         centers = centers[canonical_order(centers, problem.random.at("order"))]
-        near = _SAME_OPTIMUM * optimum.clusters.typical_square * len(centers)
+        near = _SAME_OPTIMUM * optimum.clusters.mean_square * len(centers)
         if seen and all(np.square(centers - other).sum() > near for other in seen):
             clusters = polish(problem, search, optimum.cell_cost, centers, optimum.deviations)
             yield float(exp2(-2 * behind / LN2)) / 2, replace(optimum, clusters=clusters)
@@ -83,7 +83,7 @@ def other_paths(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Opt
     """The optima that other samples' decisions lead to, weighted by how often they do."""
     search, cell_cost, own = optimum.search, optimum.cell_cost, optimum.starts[0].centers
     ends = search.other_ends(cell_cost, problem.effective_rows)
-    near, masses = _SAME_OPTIMUM * optimum.typical_square, optimum.clusters.masses
+    near, masses = _SAME_OPTIMUM * optimum.mean_square, optimum.clusters.masses
     seen, counts = [own], Counter[int]()
     for centers in ends:
         is_near = np.square(np.array(seen) - centers).sum(axis=2) @ masses <= near

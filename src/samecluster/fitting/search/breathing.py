@@ -42,8 +42,12 @@ def _weighted_sums(
                 sums[place] += weight * row[place]
 
 
-def _whole(rows: Matrix, gain: float) -> Matrix:
-    return with_values(rows, np.rint(rows.data * gain)) if is_sparse(rows) else np.rint(rows * gain)
+def _whole(rows: Matrix, scaling: float) -> Matrix:
+    return (
+        with_values(rows, np.rint(rows.data * scaling))
+        if is_sparse(rows)
+        else np.rint(rows * scaling)
+    )
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,8 @@ class WholePoints:
             )
         rough = _ROUGH / max(float(rows.max()), -float(rows.min()), 1e-280)
         longest = max(float(np.sqrt(squared_lengths(_whole(rows, rough)).max())), 1.0)
-        self.gain = rough * (_LONGEST / longest)
-        self.rows = _whole(rows, self.gain)
+        self.scaling = rough * (_LONGEST / longest)
+        self.rows = _whole(rows, self.scaling)
         self.lengths = squared_lengths(self.rows)
 
     @cached_property
@@ -87,16 +91,18 @@ class WholePoints:
         return int(np.clip(constants.SEARCH_WORK / work, *constants.SEARCH_STEPS))
 
     def whole(self, centers: Floats) -> Floats:
-        return np.rint((centers - self.origin) * self.gain)
+        return np.rint((centers - self.origin) * self.scaling)
 
     def restored(self, found: Assignment) -> tuple[Floats, float]:
         """The means of the clusters, and the mean cost, in the units of the rows."""
-        cost = found.cost / dot(self.weights, np.ones(len(self.weights))) / self.gain / self.gain
-        return self.origin + self._means(found) / self.gain, cost
+        cost = (
+            found.cost / dot(self.weights, np.ones(len(self.weights))) / self.scaling / self.scaling
+        )
+        return self.origin + self._means(found) / self.scaling, cost
 
     def assign(self, centers: Floats) -> Assignment:
         if self.is_spherical:
-            centers = unit_rows(centers) * self.gain
+            centers = unit_rows(centers) * self.scaling
         centers, count = np.rint(centers), len(self.weights)
         norms, transposed = squared_lengths(centers), np.ascontiguousarray(centers.T)
         labels, scores = np.empty(count, np.int32), []

@@ -43,7 +43,7 @@ def _distinct_rows(prepared: Prepared) -> Unrounded:
     if prepared.settings.init is not None:
         start = start_points(prepared)
         taken, ids = linear_sum_assignment(pairwise(linear.apply(rows), start))
-        centers = linear.lift(start).copy()
+        centers = linear.undo(start).copy()
         centers[ids] = rows[taken]
         model = prepared.model_of_rows(centers)
     return Unrounded(model, model.points[:, prepared.varies], trace=trace, are_rows=True)
@@ -75,7 +75,7 @@ def _search(prepared: Prepared) -> Unrounded:
         end = search_wide(prepared, problem) or search_cells(prepared, problem)
     n_iter = 1 if settings.steps.rounding == "coreset" else end.n_iter
     model = prepared.model(end.centers)
-    return Unrounded(model, end.centers, end.typical_square, n_iter, end.trace, end=end)
+    return Unrounded(model, end.centers, end.mean_square, n_iter, end.trace, end=end)
 
 
 def _with_every_start(prepared: Prepared) -> Prepared:

@@ -26,17 +26,17 @@ from samecluster.passes.tally import cost_ratio, tally
 @dataclass(frozen=True)
 class Descent:
     centers: Floats
-    typical_square: float  # before the last step, so no less than that of the centres
+    mean_square: float  # before the last step, so no less than that of the centres
     steps: int
     last_move: Floats
 
 
 def _step(problem: Problem, centers: Floats, smoothing: float) -> tuple[Floats, float]:
-    """Better centres, and the typical square of these. A centre with no rows stays."""
+    """Better centres, and the mean square of these. A centre with no rows stays."""
     settings = problem.settings
     if not settings.skips_blanks:
         found = quick_tally(problem.data, centers, settings, smoothing)
-        return centers + step_length(settings.power) * found.pulls, found.typical_square
+        return centers + step_length(settings.power) * found.pulls, found.mean_square
     known = known_sums(problem.data, ByNearestKnown(centers), len(centers), squares=True)
     means = np.where(known.shares > 0, known.means, centers)
     squares = total(known.shares * (known.variances + np.square(means - centers)), axis=1)
@@ -46,8 +46,8 @@ def _step(problem: Problem, centers: Floats, smoothing: float) -> tuple[Floats, 
 def descend(prepared: Prepared, problem: Problem, start: Floats) -> Descent:
     """Take steps until one saves less than a shared share of the cost."""
     settings = problem.settings
-    tightness = DIRECT.epsilon_share(settings.epsilon)
-    least_gain = problem.random.at("settled").between(*constants.SETTLED_GAIN) * tightness
+    epsilon_share = DIRECT.epsilon_share(settings.epsilon)
+    least_gain = problem.random.at("settled").between(*constants.SETTLED_GAIN) * epsilon_share
     centers, square, smoothing = start, np.inf, 0.0
     steps = 0
     while steps < (settings.max_iter or constants.MOST_STEPS):

@@ -18,7 +18,7 @@ class Unrounded:
     model: Model
     centers: Floats  # of the problem, so without the constant columns
     # Their mean cost to the power 2/p, or for k-centers radius². None if it was not measured.
-    typical_square: float | None = None
+    mean_square: float | None = None
     n_iter: int = 1
     trace: dict[str, str] = field(default_factory=dict)
     are_rows: bool = False  # whether the distinct rows were few enough to be the centres

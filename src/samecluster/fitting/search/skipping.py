@@ -34,9 +34,9 @@ def search_skipping(prepared: Prepared) -> Optimum | WideEnd:
     means = np.nan_to_num(known_sums(problem.data, all_together, 1).means)
     descent, optimum = _search(prepared, problem, means)
     for turn in range(constants.MOST_COMPLETIONS):
-        before = descent.typical_square
+        before = descent.mean_square
         descent, optimum = _search(prepared, problem, descent.centers)
-        gain = 1 - cost_ratio(descent.typical_square, before, 2.0)
+        gain = 1 - cost_ratio(descent.mean_square, before, 2.0)
         if gain < problem.random.at("completion", turn).between(*constants.COMPLETION_GAIN):
             break
     whole = as_completed(problem, descent.centers)

@@ -72,7 +72,7 @@ class WideEnd:
         return self.parts.means
 
     @property
-    def typical_square(self) -> float:
+    def mean_square(self) -> float:
         return self.parts.cost
 
 
@@ -98,7 +98,7 @@ def quick_tally(data: Data, points: Floats, settings: Settings, smoothing: float
     """`tally`, by the sums for wide rows where those are quicker and fine enough."""
     if is_wide(settings, data):
         found = wide_tally(data, points)
-        if resolution(data) <= constants.WIDE_PRECISION * found.typical_square:
+        if resolution(data) <= constants.WIDE_PRECISION * found.mean_square:
             return found
     return tally(data, points, settings.power, smoothing)
 
@@ -129,8 +129,8 @@ def search_wide(prepared: Prepared, problem: Problem) -> WideEnd | None:
     if resolution(data) > constants.WIDE_PRECISION * cost:
         return None
     means = first = _in_order(means, random.at("order"))
-    tightness = DIRECT.epsilon_share(settings.epsilon)
-    most, taken = settings.max_iter or round(constants.WIDE_STEPS / np.sqrt(tightness)), 1
+    epsilon_share = DIRECT.epsilon_share(settings.epsilon)
+    most, taken = settings.max_iter or round(constants.WIDE_STEPS / np.sqrt(epsilon_share)), 1
     while taken < most:
         before, means = means, lloyd_step(data, prepared.directions(means), squares=False).means
         taken += 1

@@ -100,11 +100,11 @@ def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     labels, squared = model.nearest(few.rows)
     summary = columns.summary(sums)
     explained = explained_by(model, few.rows, weights, squared, n_rows)
-    placed = model.distance.completed(model.space.apply(few.rows), labels)
+    in_space = model.distance.completed(model.space.apply(few.rows), labels)
     return Record(
         _without_lone_rows(summary, sample) if sample.n_hidden else summary,
         rounded(_far_distances(labels, squared, weights, sample)),
         Explained(*rounded(np.array(astuple(explained)), 1.0).tolist()),
         float(max(1, round(min(n_rows, sample.independent_rows)))),
-        rounded(cluster_widths(placed, weights, labels, squared, len(model.centers))),
+        rounded(cluster_widths(in_space, weights, labels, squared, len(model.centers))),
     )

@@ -33,9 +33,9 @@ def _shuffled(rows: Matrix, weights: Floats, count: int) -> Matrix:
 def _share(model: Model, rows: Matrix, weights: Floats, squared: Floats) -> tuple[float, float]:
     """The share of variance explained, and the variance of one row's influence on it."""
     shares = weights / weights.sum()
-    placed = model.space.apply(rows)
-    origin = Distance(model.space, np.zeros((1, placed.shape[1])))
-    total = origin.to_means(placed, shares, np.zeros(len(shares), np.int32)).nearest(placed)[1]
+    in_space = model.space.apply(rows)
+    origin = Distance(model.space, np.zeros((1, in_space.shape[1])))
+    total = origin.to_means(in_space, shares, np.zeros(len(shares), np.int32)).nearest(in_space)[1]
     variance = float(shares @ total)
     if variance <= 0:
         return 0.0, 0.0

@@ -12,7 +12,7 @@ from samecluster.arrays import Floats
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.distances import tile_distances
 from samecluster.exact.linalg import matmul, matrix_root, total
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.restarts.soft import CellCost
 
@@ -172,8 +172,8 @@ class Points:
     @cached_property
     def covariance(self) -> Floats:
         offsets = self.offsets * np.sqrt(self.masses)
-        columns = Whole.of(offsets, np.zeros(len(self.rows)), is_fine=True)
-        return columns.products(columns) + np.diag(self._hidden)
+        columns = WholeVectors.of(offsets, np.zeros(len(self.rows)), is_fine=True)
+        return np.asarray(columns.products(columns) + np.diag(self._hidden))
 
     @cached_property
     def variance(self) -> float:

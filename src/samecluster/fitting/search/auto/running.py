@@ -125,7 +125,7 @@ def _ready_to_round(prepared: Prepared, found: Unrounded) -> Unrounded:
         if is_wide(prepared.settings, prepared.data)
         else optimum_at(problem, found.centers, descent)
     )
-    return replace(found, end=end, typical_square=end.typical_square)
+    return replace(found, end=end, mean_square=end.mean_square)
 
 
 @one_blas_thread()
@@ -153,7 +153,7 @@ def search_auto(prepared: Prepared) -> Unrounded | None:
     return Unrounded(
         prepared.model(optimum.centers),
         optimum.centers,
-        optimum.typical_square,
+        optimum.mean_square,
         end.n_steps,
         trace,
         end=replace(

@@ -132,13 +132,13 @@ class AutoSearch(CellSearch):
 
     @property
     def _softness(self) -> float:
-        return constants.SOFTNESS * math.sqrt(self.tightness)
+        return constants.SOFTNESS * math.sqrt(self.epsilon_share)
 
     def _slack(self, cost: float, points: Points, others: Points) -> float:
         """The unit of every bar. It is small where clusters explain much, or gain little."""
         gain = constants.GAIN_SLACK * (points.variance - cost)
         least, most = (cost * share for share in constants.SLACK_LIMITS)
-        return self.tightness * min(cost * (cost / others.variance), max(gain, least), most)
+        return self.epsilon_share * min(cost * (cost / others.variance), max(gain, least), most)
 
     def _rays(self, others: Points, ids: Ints) -> Floats:
         """Shared directions, spread as these points are."""
@@ -149,7 +149,7 @@ class AutoSearch(CellSearch):
 
     def _grown(self, points: Points, groups: list[Floats]) -> Grown:
         """Lloyd steps with friction. Small savings are mostly noise, which would steer the ids."""
-        most = self.settings.max_iter or round(constants.MOST_STEPS / math.sqrt(self.tightness))
+        most = self.settings.max_iter or round(constants.MOST_STEPS / math.sqrt(self.epsilon_share))
         others = points.without(groups)
         held = np.array([points.mean_of(shares) for shares in groups]).reshape(-1, len(points.mean))
         taken = _matched(held, others, self._directions)
@@ -199,7 +199,7 @@ class AutoSearch(CellSearch):
 
     def _settled(self, points: Points, centers: Floats) -> Floats:
         before, softness = centers, self._softness
-        steps = round(constants.TRIAL_STEPS / math.sqrt(self.tightness))
+        steps = round(constants.TRIAL_STEPS / math.sqrt(self.epsilon_share))
         for step in range(min(steps, self.settings.max_iter or steps)):
             ahead = centers + constants.MOMENTUM * (centers - before) if step > 1 else centers
             before, centers = centers, points.step(ahead, softness).means
@@ -224,13 +224,13 @@ class AutoSearch(CellSearch):
             cost, best = judge.step(now.means).cost, max(float(costs.min()), 1e-280)
             bar = window * max(
                 constants.SWAP_GAIN * self._slack(cost, points, grown.others),
-                constants.LEAST_SWAP_GAIN * self.tightness * cost,
+                constants.LEAST_SWAP_GAIN * self.epsilon_share * cost,
             )
             if cost - best <= (0.0 if is_idle else bar):
                 excess = max(cost / best - 1, 0.0)
                 break
             # A choice that saved nothing could be undone by the next, over and over.
-            behind = np.minimum(costs - best, best) / best / self.tightness
+            behind = np.minimum(costs - best, best) / best / self.epsilon_share
             scores = random.at("choice").gumbel(k * k)[list(trials)]
             scores -= np.square(behind / constants.CHOICE_TOLERANCE)
             chosen = int(np.where(costs - best < (cost - best) / 2, scores, -np.inf).argmax())

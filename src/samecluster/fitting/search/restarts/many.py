@@ -27,8 +27,11 @@ class BreathingSearch(CellSearch):
         )
         random = self.random.at("breathing")
         centers = summary.restored(breathe(summary, summary.whole(best.centers), random))[0]
-        log_cost = float(log(cell_cost.typical_square(centers)))
-        if best.log_cost - log_cost < random.between(*constants.BREATHING_GAIN) * self.tightness:
+        log_cost = float(log(cell_cost.mean_square(centers)))
+        if (
+            best.log_cost - log_cost
+            < random.between(*constants.BREATHING_GAIN) * self.epsilon_share
+        ):
             return starts
         return [Restart(centers, log_cost, [*best.splits, k])] * len(starts)
 
@@ -42,7 +45,7 @@ def on_sphere(prepared: Prepared, problem: Problem, optimum: Optimum) -> Optimum
     if not prepared.space.is_spherical:
         return optimum
     means = optimum.centers
-    for _ in range(round(constants.SPHERICAL_STEPS / np.sqrt(optimum.search.tightness))):
+    for _ in range(round(constants.SPHERICAL_STEPS / np.sqrt(optimum.search.epsilon_share))):
         found = tally(problem.data, prepared.directions(means))
         means = found.centers + found.offsets
     return replace(optimum, clusters=tally(problem.data, means))

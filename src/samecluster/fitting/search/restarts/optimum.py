@@ -39,8 +39,8 @@ class Optimum:
         return self.clusters.centers
 
     @property
-    def typical_square(self) -> float:
-        return self.clusters.typical_square
+    def mean_square(self) -> float:
+        return self.clusters.mean_square
 
     @property
     def n_iter(self) -> int:
@@ -48,18 +48,18 @@ class Optimum:
 
     @cached_property
     def square_on_cells(self) -> float:
-        return self.cell_cost.typical_square(self.centers)
+        return self.cell_cost.mean_square(self.centers)
 
     @property
     def coarseness(self) -> float:
-        """How many times larger the typical square is on the cells than on the rows."""
-        return cost_ratio(self.square_on_cells, self.typical_square, 2.0)
+        """How many times larger the mean square is on the cells than on the rows."""
+        return cost_ratio(self.square_on_cells, self.mean_square, 2.0)
 
     @property
     def trusted_square(self) -> float:
-        """The typical square on the rows, unless the cells are too coarse to work on."""
+        """The mean square on the rows, unless the cells are too coarse to work on."""
         return max(
-            self.typical_square,
+            self.mean_square,
             self.square_on_cells / DIRECT.coarseness_trigger[0],
         )
 
@@ -81,7 +81,7 @@ def enough_cells(problem: Problem, anchors: Tally, random: SharedRandom) -> Cell
 
 def row_steps(search: CellSearch, width: int) -> int:
     usual = DIRECT.row_steps[min(width, len(DIRECT.row_steps)) - 1]
-    return round(usual / float(np.sqrt(search.tightness)))
+    return round(usual / float(np.sqrt(search.epsilon_share)))
 
 
 def polish(
@@ -89,12 +89,12 @@ def polish(
 ) -> Tally:
     """Take Lloyd steps on the rows, and tally the result."""
     exponent, d = cell_cost.exponent, centers.shape[1]
-    typical_square = cell_cost.typical_square(centers)
-    within = np.minimum(np.sqrt(np.minimum(typical_square, gaps(centers)) / d)[:, None], deviations)
-    reach = DIRECT.nudge * np.sqrt(search.tightness) * within
+    mean_square = cell_cost.mean_square(centers)
+    within = np.minimum(np.sqrt(np.minimum(mean_square, gaps(centers)) / d)[:, None], deviations)
+    reach = DIRECT.nudge * np.sqrt(search.epsilon_share) * within
     for step in range(row_steps(search, d)):
         nudged = centers + reach * search.nudges(problem.random.at("nudge", step), centers.shape)
-        pulls = tally(problem.data, nudged, exponent, DIRECT.smoothing * typical_square).pulls
+        pulls = tally(problem.data, nudged, exponent, DIRECT.smoothing * mean_square).pulls
         centers = centers + step_length(exponent) * (nudged - centers + pulls)
     return tally(problem.data, centers, exponent)
 
@@ -128,7 +128,7 @@ def _optimise(
 def _hidden_gain(optimum: Optimum) -> float:
     """The most cost that cells hide in one cluster, over what the least useful centre saves."""
     clusters, cells = optimum.clusters, optimum.cell_cost.cells
-    half, unit = clusters.power / 2, clusters.typical_square
+    half, unit = clusters.power / 2, clusters.mean_square
     if unit == 0 or len(clusters.centers) == 1:
         return 0.0
 
@@ -141,8 +141,8 @@ def _hidden_gain(optimum: Optimum) -> float:
         np.bincount(labels, cells.masses * cost(squared + hidden), len(clusters.centers))
         for hidden in (0.0, optimum.cell_cost.hidden)
     )
-    own = cost(clusters.typical_squares)
-    saved = clusters.masses * (cost(clusters.typical_squares + gaps(clusters.centers)) - own)
+    own = cost(clusters.mean_squares)
+    saved = clusters.masses * (cost(clusters.mean_squares + gaps(clusters.centers)) - own)
     # The rows show what is too fine for the cells' sums, and the cells what spans two clusters.
     hidden_cost = np.maximum(clusters.masses * own, whole) - visible
     return float(hidden_cost.max() / max(saved.min(), 1e-100))
@@ -162,7 +162,7 @@ def find_optimum(
             break
         closer = _optimise(problem, best.clusters, deviations, grids, searcher)
         gain = 1 - cost_ratio(closer.trusted_square, best.trusted_square, problem.settings.power)
-        if gain < random.at("gain").between(*DIRECT.worthwhile_gain) * best.search.tightness:
+        if gain < random.at("gain").between(*DIRECT.worthwhile_gain) * best.search.epsilon_share:
             break
         best = closer
     return best

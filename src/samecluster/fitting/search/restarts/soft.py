@@ -120,7 +120,7 @@ class CellCost:
         """By cell: the mean squared distance of its rows from their mean."""
         return total(self.cells.variances, axis=1)
 
-    def typical_square(self, centers: Floats) -> float:
+    def mean_square(self, centers: Floats) -> float:
         """The mean cost to the power 2/p."""
         return self.square_from(nearest(self.cells.points, centers)[1])
 

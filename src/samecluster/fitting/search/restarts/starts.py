@@ -47,7 +47,7 @@ class CellSearch:
     keeps_ids: ClassVar[bool] = False  # or else centres are numbered by where they lie
 
     @property
-    def tightness(self) -> float:
+    def epsilon_share(self) -> float:
         return DIRECT.epsilon_share(self.settings.epsilon)
 
     @property
@@ -57,7 +57,7 @@ class CellSearch:
     @property
     def softness(self) -> float:
         # Under a high power, even a small share of a far cell pulls hard.
-        sharper = np.sqrt(self.tightness) * min(1.0, 2 / self.settings.power)
+        sharper = np.sqrt(self.epsilon_share) * min(1.0, 2 / self.settings.power)
         return DIRECT.softness * float(np.sqrt(sharper))
 
     @property
@@ -78,7 +78,7 @@ class CellSearch:
             ahead = centers + DIRECT.momentum * (centers - previous) if step > 1 else centers
             previous, centers = centers, cell_cost.step(ahead, self.softness)
         return Restart(
-            centers, float(log(cell_cost.typical_square(centers))) * cell_cost.exponent / 2, splits
+            centers, float(log(cell_cost.mean_square(centers))) * cell_cost.exponent / 2, splits
         )
 
     def starts(self, cell_cost: CellCost) -> list[Restart]:

@@ -9,7 +9,7 @@ from samecluster.arrays import Floats
 from samecluster.exact.linalg import dot, total
 from samecluster.exact.shares import Planes
 from samecluster.exact.sparse import unit_rows
-from samecluster.exact.whole import Whole, row_dots
+from samecluster.exact.whole import WholeVectors, row_dots
 from samecluster.fitting.search.steady import constants
 from samecluster.model.settings import Settings
 from samecluster.passes.blanks import known_sums
@@ -90,21 +90,21 @@ class Frame:
         moved = points - self.origin
         lengths = np.sqrt(row_dots(moved, moved))
         middle = int(np.argsort(lengths, kind="stable")[len(points) // 2])
-        vectors = Whole.of(points, points[middle], is_fine=False)
+        vectors = WholeVectors.of(points, points[middle], is_fine=False)
         gaps = vectors.squared_distances().min(axis=1)
         reach = lengths + np.sqrt(vectors.squares)
         if is_fine := bool((np.sqrt(gaps) < constants.LEAST_COARSE_GAP * reach).any()):
-            vectors = Whole.of(points, points[middle], is_fine)
+            vectors = WholeVectors.of(points, points[middle], is_fine)
             gaps = vectors.squared_distances().min(axis=1)
         shift = np.broadcast_to(moved[middle], points.shape)
         scoring = Scoring(
-            Whole(vectors.values, 2 * vectors.units),
+            WholeVectors(vectors.values, 2 * vectors.units),
             vectors.squares + 2 * vectors.dots(shift),
             np.clip(gaps, *_GAP_LIMITS),
             softness,
             points if self.settings.skips_blanks else None,
         )
-        normals = Whole.of(trials.normals, 0 * self.origin, is_fine)
+        normals = WholeVectors.of(trials.normals, 0 * self.origin, is_fine)
         thresholds = row_dots(normals.values, trials.middles - self.origin)
         planes = Planes(normals.values.astype(np.int32), thresholds)
         return share_rows(self.data, scoring, planes, centers)

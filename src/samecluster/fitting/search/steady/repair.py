@@ -3,14 +3,14 @@
 import numpy as np
 
 from samecluster.arrays import Floats, Ints
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.passes.sharing import Clusters
 
 
 def _cheapest_merges(found: Clusters) -> tuple[Ints, Floats]:
     """For each cluster, its best partner and Ward's cost of merging with it."""
     masses, means = found.masses, found.means
-    squared = Whole.of(means, means[masses.argmax()], is_fine=True).squared_distances()
+    squared = WholeVectors.of(means, means[masses.argmax()], is_fine=True).squared_distances()
     np.fill_diagonal(squared, 0.0)
     costs = squared * (masses[:, None] * masses / np.maximum(masses[:, None] + masses, 1e-280))
     costs[:, masses == 0] = np.inf

@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.sums import UNIT
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.fitting.preparation.prepare import start_points
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import digest
@@ -33,7 +33,7 @@ def _is_resolved(prepared: Prepared, end: SteadyEnd) -> bool:
     reach = origin_and_reach(prepared.data)[1]
     centers = end.centers
     heaviest = int(end.masses.argmax())
-    gaps = Whole.of(centers, centers[heaviest], is_fine=True).squares
+    gaps = WholeVectors.of(centers, centers[heaviest], is_fine=True).squares
     gaps[heaviest] = np.inf
     least = constants.LEAST_RESOLVED_GAP * reach.max() / UNIT
     return len(centers) == 1 or bool(np.sqrt(gaps.min()) >= least)

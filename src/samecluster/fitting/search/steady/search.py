@@ -11,7 +11,7 @@ from samecluster.arrays import Floats
 from samecluster.exact.elementary import log2
 from samecluster.exact.linalg import dot, mean
 from samecluster.exact.randomness import SharedRandom
-from samecluster.exact.whole import Whole, row_dots
+from samecluster.exact.whole import WholeVectors, row_dots
 from samecluster.fitting.search.steady import constants
 from samecluster.fitting.search.steady.frame import Frame, Trials
 from samecluster.fitting.search.steady.repair import repaired
@@ -222,7 +222,7 @@ class SteadySearch:
             return found
         # An outlier's own cluster would score highest, and displace the others in a chain.
         has_say = masses * len(centers) > self._threshold("tiny", constants.TINY)
-        directions = Whole.of(self._directions, np.zeros(self.width), is_fine=True)
-        scores = directions.products(Whole.of(centers, mean(centers[has_say]), is_fine=True))
+        directions = WholeVectors.of(self._directions, np.zeros(self.width), is_fine=True)
+        scores = directions.products(WholeVectors.of(centers, mean(centers[has_say]), is_fine=True))
         order = linear_sum_assignment(-scores * has_say)[1]
         return replace(found, centers=centers[order], masses=masses[order])

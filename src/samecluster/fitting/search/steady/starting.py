@@ -7,7 +7,7 @@ import numpy as np
 from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.exact.linalg import dot, mean, orthonormal_rows
 from samecluster.exact.sparse import dense
-from samecluster.exact.whole import Whole
+from samecluster.exact.whole import WholeVectors
 from samecluster.fitting.search.steady import constants
 from samecluster.fitting.search.steady.frame import Frame
 from samecluster.passes.clusters import all_together, sums_by
@@ -26,7 +26,7 @@ def interpolated(value: float, knots: tuple[float, ...], heights: tuple[float, .
 
 @dataclass(frozen=True, eq=False)
 class _Projected:
-    vectors: Whole
+    vectors: WholeVectors
     origin: Floats
     middles: Floats
     fills: Floats | None
@@ -35,7 +35,7 @@ class _Projected:
         if self.fills is not None:
             rows = np.where(np.isnan(rows := dense(rows)), self.fills, rows)
         with np.errstate(all="ignore"):  # rows of no weight may lie anywhere
-            products = Whole.of(rows, self.origin, is_fine=False).products(self.vectors)
+            products = WholeVectors.of(rows, self.origin, is_fine=False).products(self.vectors)
             return all_together(products - self.middles)
 
 
@@ -60,7 +60,7 @@ def soft_starts(frame: Frame, directions: Floats) -> Floats:
     fills = frame.mean[None] if frame.settings.skips_blanks else None
     stretch = np.sqrt(frame.variances / max(frame.variances.max(), 1e-280))
     stretched = spread_out(directions) * stretch
-    vectors = Whole.of(stretched, mean(stretched), is_fine=False)
+    vectors = WholeVectors.of(stretched, mean(stretched), is_fine=False)
     middles = vectors.dots(np.broadcast_to(frame.mean - origin, (k, width)))
 
     extents = np.maximum(data.high, origin) - np.minimum(data.low, origin)
