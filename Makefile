@@ -29,10 +29,9 @@ arm: $(BIN)/pip
 	PIP=$(BIN)/pip .ci/arm $(VENV)-arm
 
 bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.default_fit
 	$(BIN)/python -m benchmarks.replication
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.steady
-	$(BIN)/python -m benchmarks.steady_speed
 	$(BIN)/python -m benchmarks.pooling
 
 $(BIN)/pip:

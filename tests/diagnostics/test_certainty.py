@@ -36,7 +36,7 @@ def cut():
 @pytest.mark.parametrize("method", ["auto", "steady"])
 def test_it_is_calibrated_against_second_samples(method):
     new, found = cloud_and_group(999), []
-    for seed in range(10):
+    for seed in range(40):
         a, b = (
             ReplicableKMeans(4, method=method, random_state=seed).fit(cloud_and_group([seed, site]))
             for site in (1, 2)

@@ -13,7 +13,6 @@ from samecluster import (
     InputError,
     ReplicabilityWarning,
     ReplicableKMeans,
-    ReplicableKMedians,
     audit,
     plan,
     verify,
@@ -157,13 +156,10 @@ def test_the_commands_speak_of_ids_and_gain(command, tmp_path):
         assert "confirm" not in result.stdout.lower()
 
 
-def test_only_a_direct_fit_warns_about_bits_and_it_names_this_method():
+def test_only_a_direct_fit_warns_about_bits_and_it_names_the_default():
     rows = overlapping(np.random.default_rng(0), 300)
-    with pytest.warns(ReplicabilityWarning, match="method='steady'"):
-        ReplicableKMeans(8).fit(rows)
-    with pytest.warns(ReplicabilityWarning) as caught:
-        ReplicableKMedians(8).fit(rows)
-    assert "steady" not in str(caught[0].message)
+    with pytest.warns(ReplicabilityWarning, match="With the default method"):
+        ReplicableKMeans(8, method="direct").fit(rows)
     with warnings.catch_warnings():
         warnings.simplefilter("error", ReplicabilityWarning)
         assert steady(8).fit(rows).rho_ is None

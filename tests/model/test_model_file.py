@@ -89,7 +89,7 @@ def test_every_truncation_is_called_one(saved):
         (b'"model": {', b'"model" {', "edited"),
         (b'"checksum"', b'"check"', "edited"),
         (b'"format_version": ', b'"format_version": 1', "newer version"),
-        (b'"protocol": 2', b'"protocol": 99', "newer version"),
+        (b'"protocol": 4', b'"protocol": 99', "newer version"),
     ],
 )
 def test_a_change_is_named(saved, old, new, cause):

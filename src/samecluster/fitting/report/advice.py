@@ -32,8 +32,8 @@ def _on_ids(fit: Fit) -> str | None:
     if same_id is None or same_id >= _LEAST_SAME_ID:
         return None
     return (
-        f"A fit to another sample of this size would give only about {same_id:.0%} of the rows the "
-        "same id. Use fewer clusters or more rows, or start that fit from this model with init."
+        f"A fit to another sample of this size would give only about {min(same_id, 0.49):.0%} of "
+        "the rows the same id. Use fewer clusters or more rows, or share this model."
     )
 
 

@@ -21,6 +21,7 @@ from samecluster.fitting.search.wide import tally_around
 from samecluster.model.ordering import match_centers
 from samecluster.model.replicable import Model
 from samecluster.model.sample import SampleReport, Twin
+from samecluster.passes.tally import cost_ratio
 
 # A fit warns past this many times the extra cost asked for. Rounded centres' varies by seed.
 _TOLERATED_EXCESS = {"centers": 6.0, "coreset": 2.0}
@@ -99,25 +100,26 @@ def _warn_if_poor(prepared: Prepared, model: Model, sample: SampleReport) -> Non
     )
 
 
-def _twin(prepared: Prepared, fit: Fit, twin: Model, trace: dict[str, str]) -> Twin:
+def _twin(prepared: Prepared, found: Unrounded, fit: Fit, rounded: Rounded) -> Twin:
     """Its cost is measured in the model's space, to four digits."""
-    twin = blurred(prepared, twin, lone_clusters(prepared, twin))
+    twin = blurred(prepared, rounded.model, lone_clusters(prepared, rounded.model))
     if twin.has_unprojected_centers:
         twin = describe(prepared, twin)[0]
     points = twin.points if twin.projection is not None else fit.model.space.place(twin.centers)
-    inertia, _, clusters = inertia_of(prepared, points)
+    inertia, square, clusters = inertia_of(prepared, points)
     shares = np.array([float(f"{share:.3g}") for share in clusters.masses])
     cost = inertia / fit.sample.inertia if fit.sample.inertia > 0 else 1.0
-    return Twin(
-        twin, float(f"{cost:.4g}"), None if fit.risk is None else fit.risk.rho(), trace, shares
-    )
+    if math.isnan(cost):  # under a high power, both overflow
+        cost = cost_ratio(square, found.mean_square or square, prepared.settings.power)
+    rho = None if fit.risk is None else fit.risk.rho()
+    return Twin(twin, float(f"{cost:.4g}"), rho, _trace(prepared, found, rounded), shares)
 
 
 def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
     steps, has_twin = prepared.settings.steps, prepared.regime == "twin"
-    chosen, other = found.model if has_twin else rounded.model, rounded.model
+    chosen = found.model if has_twin else rounded.model
     if has_twin and rounded.coreset is not None:  # the oracle numbers its centres afresh
-        chosen = chosen.reordered(match_centers(other.points, chosen.points)[1])
+        chosen = chosen.reordered(match_centers(rounded.model.points, chosen.points)[1])
     model, sample = _measured(prepared, found, chosen)
     ordinary = found.model
     if sample.n_hidden:
@@ -127,10 +129,9 @@ def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
         sample = replace(sample, rounding_cost=cost)
         ordinary = blurred(prepared, ordinary, lone_clusters(prepared, ordinary))
     risk = rounded.risk and replace(rounded.risk, other=rounded.risk.other + prepared.scale_risk)
-    trace = _trace(prepared, found, rounded)
     sample = replace(
         sample,
-        trace=found.trace if has_twin else trace,
+        trace=found.trace if has_twin else _trace(prepared, found, rounded),
         rho_bound=_proved_bound(prepared),
         n_iter=found.n_iter,
         n_empty_rows=prepared.n_empty_rows,
@@ -149,5 +150,5 @@ def report(prepared: Prepared, found: Unrounded, rounded: Rounded) -> Fit:
     rho = None if fit.risk is None else fit.risk.rho()
     if model.skips_rounding and not found.are_rows:
         rho = 1.0  # unrounded centres are never found again
-    twin = _twin(prepared, fit, other, trace) if has_twin else None
+    twin = _twin(prepared, found, fit, rounded) if has_twin else None
     return replace(fit, sample=replace(fit.sample, rho=rho), twin=twin)
