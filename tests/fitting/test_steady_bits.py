@@ -134,4 +134,4 @@ def test_only_protocol_3_has_it(blobs):
     with pytest.raises(InputError, match=r"does not have method='steady'. Use protocol=3"):
         ReplicableKMeans(method="steady", protocol=2).fit(blobs)
     assert ReplicableKMeans(method="steady").settings().protocol == 3
-    assert ReplicableKMeans().settings().protocol == 2
+    assert ReplicableKMeans(method="direct").settings().protocol == 2
