@@ -203,8 +203,15 @@ def print_speed(repeats: int) -> None:
         print_row([f"{n:,}", f"{took:.2f} s", f"{used:.0f} MB"])
 
 
+def print_one_row() -> None:
+    frame = pd.DataFrame(population("adults")).add_prefix("x")
+    models, row = (ours(frame, 4, 0), KMeans(4).fit(frame)), frame[:1]
+    own, theirs = (seconds(lambda _, model=model: model.predict(row), 300) for model in models)
+    print(f"One row of a frame: predict takes {1e3 * own:.2f} ms, and KMeans' {1e3 * theirs:.2f}.")
+
+
 def main() -> None:
-    parts = ["groups", "ids", "seeds", "threshold", "months", "speed"]
+    parts = ["groups", "ids", "seeds", "threshold", "months", "speed", "row"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--cases", nargs="+", choices=CASES | steady.CASES, help="for two parts")
@@ -227,6 +234,7 @@ def main() -> None:
         "seeds": partial(print_two_seeds, seeds),
         "threshold": partial(print_threshold, seeds),
         "months": partial(print_months, seeds[:10]),
+        "row": print_one_row,
         "speed": partial(print_speed, arguments.repeats),
     }
     for part in arguments.parts:
