@@ -90,6 +90,17 @@ def test_a_blur_counts_neither_as_rounding_nor_against_the_model():
     assert model.rounding_cost_ < 1.2
 
 
+@pytest.mark.parametrize("transform", ["log", "log1p", "sqrt"])
+def test_a_blurred_fill_stays_near_the_mean_of_a_transformed_column(transform):
+    rows = with_lone_row()
+    rows[0], rows[1, 0] = 1e9, np.nan
+    settings = {"transforms": transform, "missing": "impute"}
+    model = ReplicableKMeans(4, **settings).fit(rows).fitted_model_
+    exact = ReplicableKMeans(4, method="steady", **settings).fit(rows).fitted_model_
+    assert model.sample.n_hidden > 0
+    np.testing.assert_allclose(model.model.fills, exact.model.fills, rtol=0.15)
+
+
 def test_a_refit_hides_it_too(tmp_path):
     model = ReplicableKMeans(4).fit(with_lone_row())
     refitted = sc.refresh(model, with_lone_row(400), force=True).model

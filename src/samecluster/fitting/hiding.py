@@ -55,14 +55,14 @@ def blurred(prepared: Prepared, model: Model, lone: Mask) -> Model:
         return blurry
     # An exact mean or deviation of all rows, less the other clusters' share of it, is the row.
     if model.fills is not None:
-        own = blurry.centers[lone][:, np.searchsorted(model.layout.sources, range(model.n_columns))]
-        steps = _power_of_two(
-            constants.BLUR * np.abs(own - model.fills).max(axis=0) / prepared.size
-        )
-        is_learnt = ~np.isin(range(model.n_columns), model.layout.categorical)
+        layout, columns = model.layout, np.arange(model.n_columns)
+        own = blurry.centers[lone][:, np.searchsorted(layout.sources, columns)]
+        own, means = (layout.transformed(x, columns, checked=False) for x in (own, model.fills))
+        steps = _power_of_two(constants.BLUR * np.abs(own - means).max(axis=0) / prepared.size)
+        is_learnt = ~np.isin(columns, layout.categorical)
         is_learnt &= prepared.clipped.high > prepared.clipped.low
-        fills = np.where(is_learnt, np.rint(model.fills / steps) * steps, model.fills)
-        blurry = replace(blurry, fills=fills)
+        fills = layout.restored(np.rint(means / steps) * steps, columns)
+        blurry = replace(blurry, fills=np.where(is_learnt, fills, model.fills))
     if model.scales is not None and model.settings.scale == "std":
         steps = _power_of_two(model.scales * constants.BLUR / 2)
         blurry = replace(blurry, scales=np.rint(model.scales / steps) * steps)
