@@ -42,36 +42,12 @@ _HOMES = {
 }
 
 __all__ = [
-    "Audit",
-    "Certificate",
-    "Claim",
-    "Comparison",
-    "Confirmation",
-    "DataWarning",
-    "InputError",
-    "ModelFileError",
-    "Plan",
-    "Profile",
-    "Refresh",
-    "ReplicabilityWarning",
-    "ReplicableClustering",
-    "ReplicableKCenters",
-    "ReplicableKMeans",
-    "ReplicableKMedians",
-    "Summary",
-    "Verification",
-    "__version__",
-    "audit",
-    "certify",
-    "compare",
-    "confirm",
-    "load",
-    "plan",
-    "profile",
-    "refresh",
-    "summarize",
-    "verify",
-]
+    "Audit", "Certificate", "Claim", "Comparison", "Confirmation", "DataWarning", "InputError",
+    "ModelFileError", "Plan", "Profile", "Refresh", "ReplicabilityWarning", "ReplicableClustering",
+    "ReplicableKCenters", "ReplicableKMeans", "ReplicableKMedians", "Summary", "Verification",
+    "__version__", "audit", "certify", "compare", "confirm", "load", "plan", "profile", "refresh",
+    "summarize", "verify",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -61,6 +61,16 @@ def test_shared_sums_round_each_term_to_the_nearest_whole_number():
     assert (sums.totals()[0] == np.rint([row, row / 2])).all()
 
 
+@pytest.mark.parametrize("weights", [None, np.array([3.0])])
+def test_exact_sums_round_each_value_and_square_to_the_nearest_whole_number(weights):
+    row = np.append([0.0, -0.0, 0.5, -0.5, 1.5, -2.5, UNIT, -UNIT], np.linspace(-UNIT, UNIT, 99))
+    sums, ones = ExactSums(1, len(row), squares=True), np.ones(len(row))
+    sums.add_rows(row[None], weights, np.zeros(1, np.int32), 0 * ones, ones)
+    _, means, squares = sums.averages(ones)
+    assert (means == np.rint(row)).all()
+    assert (squares == np.rint(row * row / UNIT) * UNIT).all()
+
+
 def test_exact_sums_survive_overflow_of_64_bits():
     rng = np.random.default_rng(0)
     values = rng.integers(-(2**40), 2**40, (300, 1)).astype(float)

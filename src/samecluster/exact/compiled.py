@@ -51,5 +51,5 @@ def compiled(function: Function) -> Function:
 def frozen(array: Array) -> Array:
     """A read-only, C-ordered view. Passing every input this way compiles a kernel only once."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return cast(Array, view)

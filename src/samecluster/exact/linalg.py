@@ -42,26 +42,41 @@ def matmul(left: Floats, right: Floats) -> Floats:
     return out
 
 
+@compiled
+def _eliminate(matrix: Floats, lower: Floats) -> None:
+    for i in range(len(matrix)):
+        for row in range(i, len(matrix)):
+            rest = matrix[row, i]
+            for done in range(i):
+                rest -= lower[row, done] * lower[i, done]
+            lower[row, i] = rest
+        least = max(1e-12 * matrix[i, i], 1e-300)
+        if not lower[i, i] > least:
+            lower[i:, i] = 0.0
+            lower[i, i] = least
+        root = np.sqrt(lower[i, i])
+        for row in range(i, len(matrix)):
+            lower[row, i] /= root
+
+
 def cholesky(matrix: Floats) -> Floats:
     """Lower-triangular L with L·Lᵀ = `matrix`. A pivot that is not positive becomes tiny."""
-    rest = matrix.copy()
-    lower = np.zeros_like(rest)
-    for i in range(len(rest)):
-        least = max(1e-12 * matrix[i, i], 1e-300)
-        if not rest[i, i] > least:
-            rest[i:, i] = 0.0
-            rest[i, i] = least
-        column = lower[i:, i] = rest[i:, i] / np.sqrt(rest[i, i])
-        rest[i:, i:] -= column[:, None] * column
+    _eliminate(frozen(matrix), lower := np.zeros(matrix.shape))
     return lower
+
+
+@compiled
+def _substitute(lower: Floats, solution: Floats) -> None:
+    for i in range(len(lower)):
+        for c in range(solution.shape[1]):
+            for done in range(i):
+                solution[i, c] -= lower[i, done] * solution[done, c]
+            solution[i, c] /= lower[i, i]
 
 
 def solve_lower(lower: Floats, right: Floats) -> Floats:
     """The matrix X with `lower`·X = `right`."""
-    solution = right.copy()
-    for i in range(len(lower)):
-        solution[i] /= lower[i, i]
-        solution[i + 1 :] -= lower[i + 1 :, i, None] * solution[i]
+    _substitute(frozen(lower), solution := right.copy())
     return solution
 
 

@@ -12,12 +12,8 @@ from numpy.typing import NDArray
 from samecluster.arrays import Floats, Ints, Labels, Matrix, Words
 from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.sparse import flat
-from samecluster.exact.sums import NO_WEIGHTS, UNIT, ExactSums
+from samecluster.exact.sums import NO_WEIGHTS, UNIT, ExactSums, to_fixed
 from samecluster.exact.whole import WholeVectors
-
-# Floats around this one lie 1 apart, so a sum with it holds the rounded term in its lowest bits.
-_ROUNDER = np.float64(3 << 51)
-_ROUNDER_BITS = _ROUNDER.view(np.uint64)
 
 
 @compiled
@@ -69,6 +65,11 @@ def _choose_sides(
             if len(columns):
                 for entry in range(first, first + size):
                     along += np.int64(values[entry]) * normals[j, np.uint64(columns[entry])]
+            elif values.itemsize == 4:  # coarse sums fit in 32 bits, which doubles the lanes
+                short = np.int32(0)
+                for c in range(size):
+                    short = np.int32(short + np.int32(values[first + c]) * normals[j, c])
+                along += short
             else:
                 for c in range(size):
                     along += np.int64(np.int32(values[first + c])) * normals[j, c]
@@ -119,12 +120,6 @@ class Shares:
 
 
 @compiled
-def _fixed(value: float) -> np.uint64:
-    """The nearest whole number, for a value under 2⁵¹. A cast has no vector form before AVX-512."""
-    return np.float64(value + _ROUNDER).view(np.uint64) - _ROUNDER_BITS
-
-
-@compiled
 def _add_shares(
     values: Floats, columns: Labels, starts: Ints, weights: Floats, origin: Floats, scaling: Floats,
     firsts: Ints, slots: Labels, shares: Floats, overlaps: Floats, wide: bool, wrapped: Words,
@@ -145,18 +140,18 @@ def _add_shares(
                 scaled[c] = (values[first + c] - origin[c]) * scaling[c]
         for place in range(np.uint64(firsts[i]), np.uint64(firsts[i + 1])):
             slot, share = np.uint64(slots[place]), shares[place]
-            wrapped[slot, width] += _fixed(share * UNIT) * copies
-            wrapped[slot, width + 1] += _fixed(share * overlaps[i] * UNIT) * copies
+            wrapped[slot, width] += to_fixed(share * UNIT) * copies
+            wrapped[slot, width + 1] += to_fixed(share * overlaps[i] * UNIT) * copies
             if len(columns):
                 for c in range(size):
                     column = np.uint64(columns[first + c])
-                    wrapped[slot, column] += _fixed(share * scaled[c]) * copies
+                    wrapped[slot, column] += to_fixed(share * scaled[c]) * copies
             elif weight == 1:
                 for c in range(size):
-                    wrapped[slot, c] += _fixed(share * scaled[c])
+                    wrapped[slot, c] += to_fixed(share * scaled[c])
             else:
                 for c in range(size):
-                    wrapped[slot, c] += _fixed(share * scaled[c]) * copies
+                    wrapped[slot, c] += to_fixed(share * scaled[c]) * copies
             if wide:
                 rough[slot, width] += share * UNIT * weight
                 rough[slot, width + 1] += share * overlaps[i] * UNIT * weight

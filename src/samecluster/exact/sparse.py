@@ -46,11 +46,8 @@ def row_range(rows: Matrix, part: slice) -> Matrix:
 
     starts = rows.indptr[part.start : part.stop + 1]
     entries, found = slice(starts[0], starts[-1]), csr_array((len(starts) - 1, rows.shape[1]))
-    found.data, found.indices, found.indptr = (
-        rows.data[entries],
-        rows.indices[entries],
-        starts - starts[0],
-    )
+    found.data, found.indices = rows.data[entries], rows.indices[entries]
+    found.indptr = starts - starts[0]
     return found
 
 

@@ -16,56 +16,57 @@ UNIT = float(1 << 40)
 _WRAP = float(1 << 64)
 _MAX_LAG = float(1 << 21)  # weight that may be added before the float has to catch up
 NO_WEIGHTS = frozen(np.empty(0))
+# Floats around this one lie 1 apart, so a sum with it holds the rounded term in its lowest bits.
+_ROUNDER = np.float64(3 << 51)
+_ROUNDER_BITS = _ROUNDER.view(np.uint64)
+
+
+@compiled
+def to_fixed(value: float) -> np.uint64:
+    """The nearest whole number, for a value under 2⁵¹. A cast has no vector form before AVX-512."""
+    return np.float64(value + _ROUNDER).view(np.uint64) - _ROUNDER_BITS
 
 
 @compiled
 def _add(
-    values: Floats, weights: Floats, groups: Labels, slots: Labels, origins: Floats,
-    scaling: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
+    values: Floats, columns: Labels, starts: Ints, weights: Floats | None, groups: Labels,
+    slots: Labels, origins: Floats, scaling: Floats, squares: bool, wide: bool, wrapped: Words,
+    rough: Floats,
 ) -> None:  # fmt: skip
-    width = values.shape[1]
-    last = wrapped.shape[1] - 1
-    for i in range(len(values)):
-        weight = weights[i] if len(weights) else 1.0
+    width, last = np.uint64(origins.shape[1]), wrapped.shape[1] - 1
+    for i in range(len(slots)):
+        weight = 1.0 if weights is None else weights[i]  # compiled apart, with no multiplication
         if weight == 0:
             continue
         copies, group, slot = np.uint64(weight), np.uint64(groups[i]), np.uint64(slots[i])
+        first, size = np.uint64(starts[i]), np.uint64(starts[i + 1] - starts[i])
         wrapped[slot, last] += copies
-        for c in range(width):
-            scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
-            wrapped[slot, c] += np.uint64(np.int64(np.rint(scaled))) * copies
+        # A test inside a dense loop would keep it from being vectorised.
+        if len(columns):
+            for entry in range(first, first + size):
+                at = np.uint64(columns[entry])
+                term = (values[entry] - origins[group, at]) * scaling[group, at]
+                for place in range(at, at + width * np.uint64(1 + squares), width):
+                    wrapped[slot, place] += to_fixed(term) * copies
+                    if wide:
+                        rough[slot, place] += term * weight
+                    term = term * term * (1 / UNIT)
+            continue
         if squares:
-            for c in range(width):
-                scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
-                square = np.rint(scaled * scaled * (1 / UNIT))
-                wrapped[slot, np.uint64(width + c)] += np.uint64(np.int64(square)) * copies
+            for c in range(size):
+                scaled = (values[first + c] - origins[group, c]) * scaling[group, c]
+                wrapped[slot, c] += to_fixed(scaled) * copies
+                wrapped[slot, width + c] += to_fixed(scaled * scaled * (1 / UNIT)) * copies
+        else:
+            for c in range(size):
+                scaled = (values[first + c] - origins[group, c]) * scaling[group, c]
+                wrapped[slot, c] += to_fixed(scaled) * copies
         if wide:
-            for c in range(width):
-                scaled = (values[i, c] - origins[group, c]) * scaling[group, c]
+            for c in range(size):
+                scaled = (values[first + c] - origins[group, c]) * scaling[group, c]
                 rough[slot, c] += scaled * weight
                 if squares:
                     rough[slot, width + c] += scaled * scaled * (1 / UNIT) * weight
-
-
-@compiled
-def _add_sparse(
-    values: Floats, columns: Labels, starts: Ints, weights: Floats, slots: Labels, origin: Floats,
-    scaling: Floats, squares: bool, wide: bool, wrapped: Words, rough: Floats,
-) -> None:  # fmt: skip
-    for i in range(len(slots)):
-        weight, slot = weights[i] if len(weights) else 1.0, slots[i]
-        if weight == 0:
-            continue
-        copies = np.uint64(weight)
-        wrapped[slot, -1] += copies
-        for entry in range(starts[i], starts[i + 1]):
-            c = columns[entry]
-            term = (values[entry] - origin[c]) * scaling[c]
-            for place in range(c, c + len(origin) * (1 + squares), len(origin)):
-                wrapped[slot, place] += np.uint64(np.int64(np.rint(term))) * copies
-                if wide:
-                    rough[slot, place] += term * weight
-                term = term * term * (1 / UNIT)
 
 
 def scaling_for(reach: Floats) -> Floats:
@@ -86,38 +87,28 @@ class ExactSums:
         self._is_light = True  # the integers alone hold the sums, and the floats are untouched
 
     def add(
-        self,
-        values: Floats,
-        weights: Floats | None,
-        groups: Labels,
-        origins: Floats,
-        scaling: Floats,
-        slots: Labels | None = None,
-    ) -> None:
+        self, rows: Matrix, weights: Floats | None, groups: Labels, origins: Floats,
+        scaling: Floats, slots: Labels | None = None,
+    ) -> None:  # fmt: skip
         """Add each row's offset from `origins[group]` to its slot, which is its group by default.
 
         Weights must be whole numbers, and offsets within the reach that `scaling` was made for.
+        An origin must be zero in any column that a sparse row leaves out.
         """
-        wide = self._make_room(len(values), weights)
+        wide = self._make_room(rows.shape[0], weights)
         _add(
-            frozen(values), NO_WEIGHTS if weights is None else frozen(weights), frozen(groups),
+            *flat(rows), None if weights is None else frozen(weights), frozen(groups),
             frozen(groups if slots is None else slots), frozen(origins), frozen(scaling),
             self.squares, wide, self._wrapped, self._rough,
         )  # fmt: skip
         if wide:
             self._settle()
 
-    def add_sparse(
+    def add_rows(
         self, rows: Matrix, weights: Floats | None, slots: Labels, origin: Floats, scaling: Floats
     ) -> None:
-        """Like `add` with one group. `origin` must be zero in any column that a row leaves out."""
-        wide = self._make_room(rows.shape[0], weights)
-        _add_sparse(
-            *flat(rows), NO_WEIGHTS if weights is None else frozen(weights), frozen(slots),
-            frozen(origin), frozen(scaling), self.squares, wide, self._wrapped, self._rough,
-        )  # fmt: skip
-        if wide:
-            self._settle()
+        """Like `add` with one group."""
+        self.add(rows, weights, np.zeros_like(slots), origin[None], scaling[None], slots)
 
     def _make_room(self, n_rows: int, weights: Floats | None) -> bool:
         """Say whether these rows weigh so much that the float has to follow them."""

@@ -22,62 +22,40 @@ _SHORTEST = 1e-150
 
 
 @compiled
-def _dense_square(row: Floats, origin: Floats, lanes: Floats) -> None:
+def _length(squares: Floats) -> float:
     """Column c adds to lane c mod 8. Eight sums run at once, where one would wait for itself."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
-    for block in range(len(row) // 8):
-        c = np.uint64(8 * block)
-        s0 += (row[c] - origin[c]) ** 2
-        s1 += (row[c + np.uint64(1)] - origin[c + np.uint64(1)]) ** 2
-        s2 += (row[c + np.uint64(2)] - origin[c + np.uint64(2)]) ** 2
-        s3 += (row[c + np.uint64(3)] - origin[c + np.uint64(3)]) ** 2
-        s4 += (row[c + np.uint64(4)] - origin[c + np.uint64(4)]) ** 2
-        s5 += (row[c + np.uint64(5)] - origin[c + np.uint64(5)]) ** 2
-        s6 += (row[c + np.uint64(6)] - origin[c + np.uint64(6)]) ** 2
-        s7 += (row[c + np.uint64(7)] - origin[c + np.uint64(7)]) ** 2
-    lanes[0], lanes[1], lanes[2], lanes[3] = s0, s1, s2, s3
-    lanes[4], lanes[5], lanes[6], lanes[7] = s4, s5, s6, s7
-    for column in range(len(row) - len(row) % 8, len(row)):
-        lanes[column % 8] += (row[column] - origin[column]) ** 2
+    for block in range(len(squares) // 8):
+        c = 8 * block
+        s0, s1, s2 = s0 + squares[c], s1 + squares[c + 1], s2 + squares[c + 2]
+        s3, s4, s5 = s3 + squares[c + 3], s4 + squares[c + 4], s5 + squares[c + 5]
+        s6, s7 = s6 + squares[c + 6], s7 + squares[c + 7]
+    return max(float(np.sqrt(((s0 + s1) + (s2 + s3)) + ((s4 + s5) + (s6 + s7)))), _SHORTEST)
 
 
 @compiled
-def _length(lanes: Floats) -> float:
-    first = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
-    second = (lanes[4] + lanes[5]) + (lanes[6] + lanes[7])
-    return max(float(np.sqrt(first + second)), _SHORTEST)
-
-
-@compiled
-def _dense_to_whole(
-    rows: Floats, origin: Floats, length: float, out: NDArray[Any], units: Floats
-) -> None:
-    lanes = np.empty(8)
-    for i in range(len(rows)):
-        _dense_square(rows[i], origin, lanes)
-        factor = length / _length(lanes)
-        units[i] = 1 / factor
-        for c in range(rows.shape[1]):
-            out[i, c] = np.rint((rows[i, c] - origin[c]) * factor)
-
-
-@compiled
-def _sparse_to_whole(
+def _to_whole(
     values: Floats, columns: Labels, starts: Ints, origin: Floats, length: float,
     out: NDArray[Any], units: Floats,
 ) -> None:  # fmt: skip
-    lanes = np.empty(8)
+    width = len(origin)
+    offsets, squares = np.empty(width), np.zeros(8 if len(columns) else width + -width % 8)
     for i in range(len(units)):
-        first, last = np.uint64(starts[i]), np.uint64(starts[i + 1])
-        for lane in range(8):
-            lanes[lane] = 0.0
-        for entry in range(first, last):
-            column = np.uint64(columns[entry])
-            lanes[column & np.uint64(7)] += (values[entry] - origin[column]) ** 2
-        factor = length / _length(lanes)
+        first, size = np.uint64(starts[i]), np.uint64(starts[i + 1] - starts[i])
+        if len(columns):
+            squares[:] = 0.0
+            for c in range(size):
+                column = np.uint64(columns[first + c])
+                offset = offsets[c] = values[first + c] - origin[column]
+                squares[column & np.uint64(7)] += offset * offset
+        else:
+            for c in range(size):
+                offset = offsets[c] = values[first + c] - origin[c]
+                squares[c] = offset * offset
+        factor = length / _length(squares)
         units[i] = 1 / factor
-        for entry in range(first, last):
-            out[entry] = np.rint((values[entry] - origin[np.uint64(columns[entry])]) * factor)
+        for c in range(size):
+            out[first + c] = np.rint(offsets[c] * factor)
 
 
 @compiled
@@ -116,14 +94,9 @@ class WholeVectors:
         are float64, and right to one in 10⁸.
         """
         kind, length = (np.float64, FINE_LENGTH) if is_fine else (np.float32, COARSE_LENGTH)
-        units = np.empty(rows.shape[0])
-        if not is_sparse(rows):
-            out = np.empty(rows.shape, kind)
-            _dense_to_whole(frozen(rows), frozen(origin), length, out, units)
-            return cls(out, units)
-        out = np.empty(len(rows.data), kind)
-        _sparse_to_whole(*flat(rows), frozen(origin), length, out, units)
-        return cls(with_values(rows, out), units)
+        out, units = np.empty(rows.size, kind), np.empty(rows.shape[0])
+        _to_whole(*flat(rows), frozen(origin), length, out, units)
+        return cls(with_values(rows, out) if is_sparse(rows) else out.reshape(rows.shape), units)
 
     @property
     def is_fine(self) -> bool:

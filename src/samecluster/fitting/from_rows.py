@@ -39,7 +39,7 @@ def rho_limit(options: Options) -> float | None:
 
 
 def with_record(fitted: FittedModel, source: Source) -> FittedModel:
-    """`fitted`, with what later rows will be compared with. It takes one pass."""
+    """`fitted`, with what later rows will be compared with."""
     return replace(fitted, record=record_of(source, fitted.model, fitted.sample))
 
 

@@ -10,7 +10,7 @@ from samecluster.arrays import Floats, Labels, Matrix, is_sparse
 from samecluster.exact.blanks import nearest_known
 from samecluster.exact.sparse import with_values
 from samecluster.exact.sums import ExactSums, scaling_for
-from samecluster.passes.clusters import Split
+from samecluster.passes.clusters import Split, origin_and_reach, sums_by
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Chunk
 from samecluster.sources.views import MappedSource
@@ -53,14 +53,11 @@ class _KnownKernel:
             rows = np.searchsorted(values.indptr, np.flatnonzero(is_blank), side="right") - 1
             columns = values.indices[is_blank]
             filled = with_values(values, np.where(is_blank, self.low[values.indices], values.data))
-            state.values.add_sparse(filled, chunk.weights, labels, self.origin, self.scaling)
         else:
             is_blank = np.isnan(values)
             rows, columns = np.nonzero(is_blank)
             filled = np.where(is_blank, self.low, values)
-            one_group = np.zeros(len(labels), np.int32)
-            frame = self.origin[None], self.scaling[None]
-            state.values.add(filled, chunk.weights, one_group, *frame, labels)
+        state.values.add_rows(filled, chunk.weights, labels, self.origin, self.scaling)
         places = labels[rows].astype(np.int64) * len(self.low) + columns
         weights = 1.0 if chunk.weights is None else chunk.weights[rows]
         np.add.at(state.blanks.reshape(-1), places, weights)
@@ -73,8 +70,8 @@ class _KnownKernel:
 def known_sums(data: Data, split: Split, n_clusters: int, squares: bool = False) -> KnownSums:
     """`sums_by` for values with blanks. The known ones lie in `data`'s box."""
     low, high = data.low, data.high
-    origin = np.clip(0.0, low, high)
-    scaling = scaling_for(np.maximum(high - origin, origin - low))
+    origin, reach = origin_and_reach(data)
+    scaling = scaling_for(reach)
     sums = data.source.reduce(_KnownKernel(split, n_clusters, low, origin, scaling, squares))
     weights, offsets, squared = sums.values.averages(scaling)
     shares = (weights[:, None] - sums.blanks) / np.maximum(weights, 1)[:, None]
@@ -86,6 +83,15 @@ def known_sums(data: Data, split: Split, n_clusters: int, squares: bool = False)
             around_low = (squared - offsets * offsets + above_low * above_low) / shares
             variances = np.where(shares > 0, np.maximum(around_low - (means - low) ** 2, 0.0), 0.0)
     return KnownSums(weights, shares, means, variances)
+
+
+def spread(data: Data, split: Split, skips_blanks: bool) -> tuple[Floats, Floats, Floats | float]:
+    """Each column's mean and variance, and the share of its values that they are of."""
+    if skips_blanks:
+        known = known_sums(data, split, 1, squares=True)
+        return known.means[0], known.variances[0], known.shares[0]
+    _, means, variances = sums_by(data, split, 1)
+    return means[0], variances[0], 1.0
 
 
 @dataclass(frozen=True)

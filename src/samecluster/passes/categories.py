@@ -1,12 +1,13 @@
 """One pass that weighs each value of the categorical columns."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from samecluster import limits
 from samecluster.arrays import Floats
 from samecluster.errors import ColumnError
+from samecluster.exact.sparse import dense
 from samecluster.sources.base import Chunk, Source
 
 Weighed = tuple[Floats, Floats]  # distinct codes in order, with any NaN last, and their weights
@@ -27,25 +28,17 @@ def _weighed(column: int, codes: Floats, weights: Floats) -> Weighed:
     return distinct, np.asarray(np.bincount(places, weights), dtype=np.float64)  # whole: exact
 
 
-@dataclass(frozen=True)
-class _CategoryKernel:
-    columns: tuple[int, ...]
+def _values(columns: tuple[int, ...], chunk: Chunk) -> list[Weighed]:
+    chunk = chunk.present()
+    return [(dense(chunk.rows[:, [c]])[:, 0], chunk.weights_or_ones) for c in columns]
 
-    def start(self) -> list[Weighed]:
-        return [(np.empty(0), np.empty(0)) for _ in self.columns]
 
-    def add(self, state: list[Weighed], chunk: Chunk) -> list[Weighed]:
-        weights = chunk.weights_or_ones
-        kept = weights > 0
-        return self.merge(state, [(chunk.rows[kept, c], weights[kept]) for c in self.columns])
-
-    def merge(self, left: list[Weighed], right: list[Weighed]) -> list[Weighed]:
-        return [
-            _weighed(column, np.append(ours[0], theirs[0]), np.append(ours[1], theirs[1]))
-            for column, ours, theirs in zip(self.columns, left, right, strict=True)
-        ]
+def _merged(columns: tuple[int, ...], left: list[Weighed], right: list[Weighed]) -> list[Weighed]:
+    pairs = zip(columns, left, right, strict=True)
+    return [_weighed(column, *map(np.append, ours, theirs)) for column, ours, theirs in pairs]
 
 
 def weigh_categories(source: Source, columns: tuple[int, ...]) -> list[Weighed]:
     """The weights must be whole numbers."""
-    return source.reduce(_CategoryKernel(columns))
+    empty = [(np.empty(0), np.empty(0))] * len(columns)
+    return list(source.total(partial(_values, columns), partial(_merged, columns), empty))

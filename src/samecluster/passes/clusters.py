@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samecluster.arrays import Floats, Labels, Matrix, is_sparse
+from samecluster.arrays import Floats, Labels, Matrix
 from samecluster.exact.linalg import total
 from samecluster.exact.screening import Screen
 from samecluster.exact.sums import ExactSums, scaling_for
@@ -32,13 +32,7 @@ class _SumKernel:
 
     def add(self, state: ExactSums, chunk: Chunk) -> ExactSums:
         labels, values = self.split(chunk.rows)
-        if is_sparse(values):
-            state.add_sparse(values, chunk.weights, labels, self.origin, self.scaling)
-        else:
-            one_group = np.zeros(len(labels), np.int32)
-            state.add(
-                values, chunk.weights, one_group, self.origin[None], self.scaling[None], labels
-            )
+        state.add_rows(values, chunk.weights, labels, self.origin, self.scaling)
         return state
 
     def merge(self, left: ExactSums, right: ExactSums) -> ExactSums:

@@ -19,26 +19,19 @@ def group_noise(groups: Floats, purpose: str) -> Floats:
     return SharedRandom(0, purpose).uniform_for((groups + 0.0).view(np.int64)[:, None])
 
 
-class _CountKernel:
-    """Keeps the least hashes, which also tell how many there are past the limit."""
+def _group_hashes(chunk: Chunk) -> Floats:
+    assert chunk.groups is not None
+    return group_noise(np.unique(chunk.groups[chunk.weights_or_ones > 0]), "count")
 
-    takes_sparse = True
 
-    def start(self) -> Floats:
-        return np.empty(0)
-
-    def add(self, state: Floats, chunk: Chunk) -> Floats:
-        assert chunk.groups is not None
-        present = chunk.groups if chunk.weights is None else chunk.groups[chunk.weights > 0]
-        return self.merge(state, group_noise(np.unique(present), "count"))
-
-    def merge(self, left: Floats, right: Floats) -> Floats:
-        return np.union1d(left, right)[:MOST_COUNTED]
+def _least(left: Floats, right: Floats) -> Floats:
+    """The least hashes also tell how many there are past the limit."""
+    return np.union1d(left, right)[:MOST_COUNTED]
 
 
 def count_groups(source: Source) -> int:
     """Exact up to `MOST_COUNTED`, and within about 1% above."""
-    least = source.reduce(_CountKernel())
+    least = source.total(_group_hashes, _least, np.empty(0))
     return len(least) if len(least) < MOST_COUNTED else round(len(least) / least[-1])
 
 

@@ -24,12 +24,8 @@ class _DigitKernel:
         return np.zeros((2, 1 << _BITS))
 
     def add(self, state: Floats, chunk: Chunk) -> Floats:
-        rows, weights = chunk.rows, chunk.weights
-        if weights is None:
-            weights = np.ones(len(rows))
-        elif not weights.all():
-            rows, weights = rows.compress(weights > 0, axis=0), weights[weights > 0]
-        squared = self.nearest(rows)[1]
+        chunk = chunk.present()
+        squared, weights = self.nearest(chunk.rows)[1], chunk.weights_or_ones
         digits = squared.view(np.int64) >> (63 - _BITS)
         if self.first_digit is not None:
             inside = digits == self.first_digit

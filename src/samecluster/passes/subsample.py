@@ -1,6 +1,7 @@
 """One pass that keeps the distinct rows whose hashes are least, each with all of its weight."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -58,6 +59,13 @@ class _Kept:
     pieces: list[Subsample]
     limit: np.uint64 = _NO_LIMIT  # rows with a hash from here up are known not to be kept
 
+    def is_within(self, other: "_Kept") -> bool:
+        return bool(self.limit < other.limit or other.limit == _NO_LIMIT)
+
+
+# A fit's search, estimates and record all ask for key 0, and one often holds the next one's rows.
+_latest = WeakKeyDictionary[Source, _Kept]()
+
 
 def _is_mostly_zero(sizes: Ints, width: int) -> bool:
     return bool(sizes.sum() < _SPARSE_BELOW * len(sizes) * width)
@@ -68,17 +76,17 @@ class SubsampleKernel:
     most_rows: int
     most_values: int
     key: int
-    takes_single: bool = False
-    takes_sparse = True
+    takes_sparse = takes_single = True
 
     def start(self) -> _Kept:
         return _Kept([])
 
     def add(self, state: _Kept, chunk: Chunk) -> _Kept:
-        hashes, sizes = row_hashes(canonical(chunk.rows), self.key)
+        rows = chunk.rows
+        hashes, sizes = row_hashes(canonical(rows) if is_sparse(rows) else rows, self.key)
         weights = chunk.weights_or_ones
         kept = np.flatnonzero((hashes < state.limit) & (weights > 0))
-        rows = chunk.rows[kept]
+        rows = rows[kept]
         if _is_mostly_zero(sizes[kept], rows.shape[1]):
             rows = sparse.csr_array(rows, dtype=np.float64)
         return self.merge(state, _Kept([Subsample(rows, weights[kept], hashes[kept], sizes[kept])]))
@@ -93,9 +101,9 @@ class SubsampleKernel:
     def _chosen(self, state: _Kept) -> tuple[Subsample, np.uint64]:
         """What to keep, with each row given by its place among the pieces', and the new limit."""
         pieces, limit = state.pieces, state.limit
-        hashes, first, copies = np.unique(
-            np.concatenate([p.hashes for p in pieces]), return_index=True, return_inverse=True
-        )
+        hashes, copies = np.unique(np.concatenate([p.hashes for p in pieces]), return_inverse=True)
+        first = np.empty(len(hashes), np.int64)
+        first[copies] = np.arange(len(copies))  # any copy will do, and spares a stable sort
         every = np.concatenate([p.weights for p in pieces])
         weights = np.bincount(copies, every).astype(np.float64)  # whole numbers, so exact
         sizes = np.concatenate([p.sizes for p in pieces])[first]
@@ -142,5 +150,9 @@ def subsample(
 
     `as_stored` lets float32 rows stay so, in half the memory.
     """
-    kernel = SubsampleKernel(most_rows, most_values, key, as_stored)
-    return kernel.trimmed(source.reduce(kernel)).pieces[0]
+    kernel, known = SubsampleKernel(most_rows, most_values, key), not key and _latest.get(source)
+    if not (known and (kept := kernel.trimmed(known)).is_within(known)):
+        kept = kernel.trimmed(source.reduce(kernel))
+        _latest.update({} if key else {source: kept})
+    found = kept.pieces[0]
+    return found if as_stored else replace(found, rows=canonical(found.rows))

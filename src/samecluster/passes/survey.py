@@ -10,6 +10,7 @@ import numpy as np
 from samecluster.arrays import Floats
 from samecluster.errors import InputError
 from samecluster.exact.compiled import compiled, frozen
+from samecluster.exact.sparse import dense
 from samecluster.exact.sums import MAX_TOTAL_WEIGHT
 from samecluster.sources.base import Chunk, Source
 from samecluster.sources.checks import require_finite, require_usable_weights
@@ -18,19 +19,15 @@ from samecluster.sources.views import MappedSource
 # Within these, squared distances and their sums neither overflow nor underflow.
 MAX_MAGNITUDE = 1e100
 MIN_SPAN = 1e-100
-_LANES = 32
+_RUN_VALUES = 1024
 
 
-@compiled
-def _extremes(values: Floats, out: Floats) -> None:
-    """Running minimum, maximum and NaN-if-not-finite, for each position in a run of rows."""
-    period = out.shape[1]
-    for start in range(0, len(values), period):
-        for i in range(min(period, len(values) - start)):
-            value = values[np.uint64(start + i)]
-            out[0, i] = min(out[0, i], value)
-            out[1, i] = max(out[1, i], value)
-            out[2, i] += value - value
+def _extreme(pick: np.ufunc, rows: Floats) -> Floats:
+    """Of each column. NumPy is quick only along long rows, so short ones are laid end to end."""
+    count = min(len(rows), 1 + _RUN_VALUES // rows.shape[1])
+    runs, rest = np.split(rows, [len(rows) - len(rows) % count])
+    lanes = pick.reduce(runs.reshape(-1, count * rows.shape[1])).reshape(count, -1)
+    return np.asarray(pick.reduce(np.vstack([lanes, rest])))
 
 
 @compiled
@@ -104,6 +101,7 @@ class SurveyKernel:
     n_columns: int
     distinct_limit: int
     bounds: tuple[Floats, Floats] | None
+    takes_single = True
 
     def start(self) -> Survey:
         infinite = np.full(self.n_columns, np.inf)
@@ -124,13 +122,10 @@ class SurveyKernel:
             if not len(rows):
                 return state
             self._add_weights(state, weights)
-        found = np.empty((3, _LANES * self.n_columns))
-        found[0], found[1], found[2] = np.inf, -np.inf, 0.0
-        _extremes(frozen(rows.ravel()), found)
-        if found[2].any():
+        state.low = np.minimum(state.low, _extreme(np.minimum, rows))
+        state.high = np.maximum(state.high, _extreme(np.maximum, rows))
+        if not np.isfinite([state.low, state.high]).all():
             require_finite(rows)
-        state.low = np.minimum(state.low, found[0].reshape(_LANES, -1).min(axis=0))
-        state.high = np.maximum(state.high, found[1].reshape(_LANES, -1).max(axis=0))
         self._add_distinct(state, rows)
         return state
 
@@ -155,7 +150,7 @@ class SurveyKernel:
             known = np.empty((self.distinct_limit, self.n_columns))
             known[:count] = state.distinct
             clipped = rows if self.bounds is None else np.clip(rows, *self.bounds)
-            state.distinct = known[: _collect_distinct(frozen(clipped), known, count)]
+            state.distinct = known[: _collect_distinct(frozen(dense(clipped)), known, count)]
 
     def merge(self, left: Survey, right: Survey) -> Survey:
         left.low, left.high = np.minimum(left.low, right.low), np.maximum(left.high, right.high)

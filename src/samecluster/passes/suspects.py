@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from samecluster.arrays import Floats, Ints, Labels, Matrix
-from samecluster.exact.sparse import blanks_in, dense
+from samecluster.exact.sparse import blanks_in, dense, membership
 from samecluster.sources.base import Chunk, Source
 
 Labeller = Callable[[Matrix], Labels]
@@ -23,41 +24,26 @@ class Ranges:
     any_weights: Floats  # by cluster, of the rows that hold any
 
 
-@dataclass(frozen=True)
-class RangeKernel:
+def _ranges(label: Labeller, k: int, columns: Ints, ends: Floats, chunk: Chunk) -> Ranges:
+    chunk = chunk.present()
+    values = dense(chunk.rows[:, columns])
+    is_suspect = (ends[0] <= values) & (values <= ends[1])
+    others = np.where(is_suspect, np.nan, values)
+    held = np.flatnonzero(is_suspect.any(axis=1))
+    members = membership(label(chunk.rows[held]), chunk.weights_or_ones[held], k)
+    low, high = np.fmin.reduce(others, initial=np.inf), np.fmax.reduce(others, initial=-np.inf)
+    return Ranges(low, high, members @ is_suspect[held], members.sum(axis=1))
+
+
+def _merged(left: Ranges, right: Ranges) -> Ranges:
+    low, high = np.minimum(left.low, right.low), np.maximum(left.high, right.high)
+    return Ranges(low, high, left.weights + right.weights, left.any_weights + right.any_weights)
+
+
+def find_ranges(source: Source, label: Labeller, k: int, columns: Ints, ends: Floats) -> Ranges:
     """Suspect i is any value of column `columns[i]` from `ends[0, i]` to `ends[1, i]`."""
-
-    label: Labeller
-    n_clusters: int
-    columns: Ints
-    ends: Floats
-    takes_sparse = True
-
-    def start(self) -> Ranges:
-        far = np.full(len(self.columns), np.inf)
-        weights = np.zeros((self.n_clusters, len(self.columns)))
-        return Ranges(far, -far, weights, np.zeros(self.n_clusters))
-
-    def add(self, state: Ranges, chunk: Chunk) -> Ranges:
-        chunk = chunk.present()
-        values = dense(chunk.rows[:, self.columns])
-        is_suspect = (self.ends[0] <= values) & (values <= self.ends[1])
-        others = np.where(is_suspect, np.nan, values)
-        held = np.flatnonzero(is_suspect.any(axis=1))
-        labels, weights = self.label(chunk.rows[held]), chunk.weights_or_ones[held]
-        state.low = np.minimum(state.low, np.fmin.reduce(others, axis=0, initial=np.inf))
-        state.high = np.maximum(state.high, np.fmax.reduce(others, axis=0, initial=-np.inf))
-        np.add.at(state.weights, labels, is_suspect[held] * weights[:, None])
-        np.add.at(state.any_weights, labels, weights)
-        return state
-
-    def merge(self, left: Ranges, right: Ranges) -> Ranges:
-        return Ranges(
-            np.minimum(left.low, right.low),
-            np.maximum(left.high, right.high),
-            left.weights + right.weights,
-            left.any_weights + right.any_weights,
-        )
+    empty = Ranges(*np.array([[np.inf], [-np.inf], [0], [0]]))
+    return cast(Ranges, source.total(partial(_ranges, label, k, columns, ends), _merged, empty))
 
 
 def _blank_weights(label: Labeller, other_label: Labeller | None, k: int, chunk: Chunk) -> Floats:

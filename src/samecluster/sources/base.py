@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
+from operator import add
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -86,16 +87,15 @@ class Kernel(Protocol[State]):
 @dataclass(frozen=True)
 class _TotalKernel:
     term: Callable[[Chunk], Any]
+    merge: Callable[[Any, Any], Any]
+    empty: Any
     takes_sparse = True
 
     def start(self) -> Any:
-        return 0.0
+        return self.empty
 
     def add(self, state: Any, chunk: Chunk) -> Any:
-        return state + self.term(chunk)
-
-    def merge(self, left: Any, right: Any) -> Any:
-        return left + right
+        return self.merge(state, self.term(chunk))
 
 
 class Source(ABC):
@@ -107,9 +107,11 @@ class Source(ABC):
     def reduce(self, kernel: Kernel[State]) -> State:
         """Run `kernel` over every row once."""
 
-    def total(self, term: Callable[[Chunk], Any]) -> Any:
-        """Add up a picklable function of each chunk, which may be sparse. Last bits may vary."""
-        return self.reduce(_TotalKernel(term))
+    def total(
+        self, term: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any] = add, empty: Any = 0.0
+    ) -> Any:
+        """Merge a picklable function of each chunk, which may be sparse. A sum's last bits vary."""
+        return self.reduce(_TotalKernel(term, merge, empty))
 
 
 Part = Callable[[], Iterable[Chunk]]

@@ -15,9 +15,9 @@ from samecluster.fitting.coreset.snapping import MEAN_GAP
 from samecluster.model.categories import BLANK, OTHER
 from samecluster.model.encoding import Encoding
 from samecluster.model.settings import Settings
-from samecluster.passes.blanks import known_sums
+from samecluster.passes.blanks import spread
 from samecluster.passes.categories import too_many_values, weigh_categories
-from samecluster.passes.clusters import Split, all_together, sums_by
+from samecluster.passes.clusters import all_together, sums_by
 from samecluster.passes.survey import Survey
 from samecluster.passes.tally import Data
 from samecluster.sources.base import Source
@@ -104,15 +104,6 @@ def standard_squares(means: Floats, deviations: Floats, rows: Matrix) -> tuple[L
         return all_together(np.square((dense(rows) - means) / deviations))
 
 
-def _spread(data: Data, split: Split, skips_blanks: bool) -> tuple[Floats, Floats, Floats | float]:
-    """Each column's mean and variance, and the share of its values that they are of."""
-    if skips_blanks:
-        known = known_sums(data, split, 1, squares=True)
-        return known.means[0], known.variances[0], known.shares[0]
-    _, means, variances = sums_by(data, split, 1)
-    return means[0], variances[0], 1.0
-
-
 @dataclass(frozen=True)
 class Moments:
     """Of each column's known values."""
@@ -124,7 +115,7 @@ class Moments:
 
     @classmethod
     def of(cls, data: Data, skips_blanks: bool) -> "Moments":
-        means, variances, _ = _spread(data, all_together, skips_blanks)
+        means, variances, _ = spread(data, all_together, skips_blanks)
         span = data.high - data.low
         deviations = np.maximum(np.sqrt(variances), span * constants.LEAST_DEVIATION)
         return cls(data, means, np.where(span > 0, deviations, 1.0), skips_blanks)
@@ -134,5 +125,5 @@ class Moments:
         reach = np.square((self.data.high - self.data.low) / self.deviations)
         squares = Data(in_dense_pieces(self.data.source), 0 * reach, reach)
         split = partial(standard_squares, self.means, self.deviations)
-        _, variances, shares = _spread(squares, split, self.skips_blanks)
+        _, variances, shares = spread(squares, split, self.skips_blanks)
         return np.asarray(np.sqrt(variances / shares) / 2)

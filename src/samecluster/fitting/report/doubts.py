@@ -18,7 +18,7 @@ from samecluster.model.placing import is_empty, readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FittedModel, SampleReport
 from samecluster.numerals import counted
-from samecluster.passes.suspects import RangeKernel, weigh_blanks
+from samecluster.passes.suspects import find_ranges, weigh_blanks
 
 _ALONE = 0.99  # of the variance between clusters, in one column
 _DROWNS = 10  # times the variance of the most varied categorical column
@@ -55,7 +55,7 @@ def _coded_blank(fitted: FittedModel, rows: Rows, extents: Floats) -> str | None
     inner = codes - np.sign(codes) * np.where(np.abs(codes) > 9, _SIBLINGS, 0)
     source = readable(rows.source, model.space)
     ends = np.sort([codes, inner], axis=0)
-    found = source.reduce(RangeKernel(model.label_unchecked, len(sizes), columns, ends))
+    found = find_ranges(source, model.label_unchecked, len(sizes), columns, ends)
     span = found.high - found.low
     gap = np.where(codes < 0, found.low - inner, inner - found.high)
     is_apart = (span > 0) & (gap >= np.maximum(_LEAST_GAP, _LEAST_GAP_SHARE * span))

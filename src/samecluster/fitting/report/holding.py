@@ -1,5 +1,7 @@
 """Hold some of a fit's rows in bounded memory, for its estimates."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from samecluster.arrays import Floats, Matrix
@@ -22,7 +24,8 @@ def held_rows(source: Source, prepared: Prepared, share: float = 1.0) -> Subsamp
         # A row of zeros has the least hash, so it alone is never left out. Thin it like the rest.
         zeros, others = kept.weights[0], kept.weights[1:].sum()
         whole = share * np.ldexp(float(prepared.facts.weight), prepared.facts.weight_exponent)
-        kept.weights[0] = np.ceil(zeros * others / max(whole - zeros, others))
+        thinned = np.ceil(zeros * others / max(whole - zeros, others))
+        return replace(kept, weights=np.append(thinned, kept.weights[1:]))
     return kept
 
 

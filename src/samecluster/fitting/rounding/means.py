@@ -48,11 +48,10 @@ def round_means(parts: Parts, settings: Settings, random: SharedRandom) -> tuple
         round_to_ladder(excess, constants.WIDE_STEP_RATIO, random.at("fine")) / trellis.RMS_ERROR
     )
     values, flat_steps = parts.means.ravel(), steps.ravel()
+    stretches = (slice(i, i + _ROUNDED_AT_ONCE) for i in range(0, len(values), _ROUNDED_AT_ONCE))
     rounded = [
         trellis.round_to_trellis(values[part], flat_steps[part], random.at("code", part.start))
-        for part in (
-            slice(i, i + _ROUNDED_AT_ONCE) for i in range(0, len(values), _ROUNDED_AT_ONCE)
-        )
+        for part in stretches
     ]
     return np.concatenate(rounded).reshape(steps.shape), steps
 

@@ -32,9 +32,8 @@ def _resampled(cells: Cells, rows: float, rng: np.random.Generator) -> Cells:
     """The cells with the difference between two samples of `rows` added."""
     counts = cells.masses * rows / 2
     masses = rng.gamma(counts) + 1e-12 * counts
-    errors = rng.normal(size=cells.points.shape) * np.sqrt(
-        cells.variances / np.maximum(counts, 1)[:, None]
-    )
+    errors = np.sqrt(cells.variances / np.maximum(counts, 1)[:, None])
+    errors *= rng.normal(size=errors.shape) if errors.any() else 0
     return Cells(cells.points + errors, masses / masses.sum(), cells.variances)
 
 

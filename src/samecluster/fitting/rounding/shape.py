@@ -102,15 +102,11 @@ def _full_covariance(optimum: Optimum, unit: float) -> Floats:
     a block for each cluster: its mass times its covariance. H is the masses on the diagonal, less a
     term for the rows that a move carries across each boundary.
     """
-    cell_cost, (k, d), exponent = (
-        optimum.cell_cost,
-        optimum.centers.shape,
-        optimum.cell_cost.exponent,
-    )
+    cell_cost, (k, d) = optimum.cell_cost, optimum.centers.shape
+    exponent = cell_cost.exponent
     members = cell_cost.share(optimum.centers, DIRECT.boundary_softness)
-    offsets = (cell_cost.cells.points[members.cell] - optimum.centers[members.cluster]) / np.sqrt(
-        unit
-    )
+    offsets = cell_cost.cells.points[members.cell] - optimum.centers[members.cluster]
+    offsets /= np.sqrt(unit)
     squared = (members.squared + cell_cost.hidden[members.cell]) / unit + DIRECT.smoothing
     strength = np.minimum(power(squared, exponent / 2 - 1), 1e12)
     pulls = cell_cost.masses(members) * strength
@@ -218,13 +214,8 @@ def error_shape(optimum: Optimum, settings: Settings) -> ErrorShape:
     size, base = float(np.sqrt(budget * unit)), optimum.square_on_cells
     for _ in range(_CALIBRATIONS if base > 0 else 0):
         moves = [shape.as_centers(probe, k) for probe in probes * stretch_for(size)]
-        mean_squares = [
-            cell_cost.mean_square(centers + sign * move) for move in moves for sign in (1, -1)
-        ]
-        ratios = [
-            min(cost_ratio(mean_square, base, cell_cost.exponent), 1e9)
-            for mean_square in mean_squares
-        ]
+        squares = [cell_cost.mean_square(centers + sign * x) for x in moves for sign in (1, -1)]
+        ratios = [min(cost_ratio(square, base, cell_cost.exponent), 1e9) for square in squares]
         rise = min(max((float(mean(np.array(ratios))) - 1) / budget, 0.4), 100.0)
         size /= float(np.sqrt(rise))
     stretch = stretch_for(size)

@@ -1,11 +1,10 @@
-"""One pass over a fit's rows, for the record that `is_far` and `verify` compare later rows with.
+"""The record of a fit's rows, which `is_far` and `verify` compare later rows with.
 
 It decides no model. Its numbers are rounded, so that the order of adding never shows in a file.
 """
 
 import math
-from dataclasses import astuple, dataclass, replace
-from typing import Any
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from samecluster.fitting.report.recording.widths import cluster_widths
 from samecluster.model.placing import readable
 from samecluster.model.replicable import Model
 from samecluster.model.sample import FAR_SHARE, ColumnSummary, Explained, Record, SampleReport
-from samecluster.passes.subsample import SubsampleKernel
-from samecluster.sources.base import Chunk, Kernel, Source
+from samecluster.passes.subsample import subsample
+from samecluster.sources.base import Source
 from samecluster.sources.blas import one_blas_thread
 
 _MOST_ROWS = 2_000
@@ -25,23 +24,6 @@ _ROWS_PER_CLUSTER = 4  # if that is more
 _MOST_VALUES = 400_000
 _LEAST_ROWS = 500  # however wide they are
 _PRIOR_ROWS = 3  # a cluster's radius leans on the common one as much as on this many rows
-
-
-@dataclass(frozen=True)
-class _Together:
-    """Several kernels in one pass."""
-
-    kernels: tuple[Kernel[Any], ...]
-    takes_sparse = True
-
-    def start(self) -> list[Any]:
-        return [kernel.start() for kernel in self.kernels]
-
-    def add(self, state: list[Any], chunk: Chunk) -> list[Any]:
-        return [kernel.add(own, chunk) for kernel, own in zip(self.kernels, state, strict=True)]
-
-    def merge(self, left: list[Any], right: list[Any]) -> list[Any]:
-        return [kernel.merge(a, b) for kernel, a, b in zip(self.kernels, left, right, strict=True)]
 
 
 def _radii(labels: Labels, distances: Floats, k: int) -> Floats:
@@ -88,10 +70,9 @@ def _without_lone_rows(summary: ColumnSummary, sample: SampleReport) -> ColumnSu
 @one_blas_thread()  # its products are small, and idle BLAS threads spin
 def record_of(source: Source, model: Model, sample: SampleReport) -> Record:
     most_rows = max(_MOST_ROWS, _ROWS_PER_CLUSTER * len(model.centers))
-    sampler = SubsampleKernel(most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), 0)
-    columns = ColumnKernel.near(model, sample)
-    kept, sums = readable(source, model.space).reduce(_Together((sampler, columns)))
-    few = sampler.trimmed(kept).pieces[0]
+    source, columns = readable(source, model.space), ColumnKernel.near(model, sample)
+    few = subsample(source, most_rows, max(_MOST_VALUES, _LEAST_ROWS * source.n_columns), key=0)
+    sums = source.reduce(columns)
     weights = few.weights
     n_rows = sample.effective_rows
     if not math.isclose(weights.sum(), sums.weight):

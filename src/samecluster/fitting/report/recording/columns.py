@@ -97,7 +97,7 @@ class ColumnKernel:
     model: Model
     about: Floats  # near each column's mean, which keeps the digits of one with a large offset
     factors: Floats  # bring each column near 1, so that no fourth power overflows
-    takes_sparse = True
+    takes_sparse = takes_single = True
 
     @classmethod
     def near(cls, model: Model, sample: SampleReport) -> "ColumnKernel":

@@ -17,9 +17,9 @@ def along_widest(rows: Matrix, weights: Floats) -> Floats:
     axis, columns = dense(rows[[farthest]])[0] - mean, rows.T
     for _ in range(_STEPS):
         axis /= np.abs(axis).max() or 1
-        along = (rows @ axis - mean @ axis) / (np.linalg.norm(axis) or 1)
+        along, last = rows @ axis - mean @ axis, axis
         axis = columns @ (weights * along)
-    return np.asarray(along)
+    return np.asarray(along / (np.linalg.norm(last) or 1))
 
 
 def cluster_widths(

@@ -21,17 +21,13 @@ class BreathingSearch(CellSearch):
         k = self.settings.n_clusters
         if not constants.BREATHING_CLUSTERS <= k < len(cells.points) or cell_cost.exponent != 2:
             return starts
-        best, summary = (
-            min(starts, key=lambda start: start.log_cost),
-            WholePoints(cells.points, cells.masses),
-        )
+        best = min(starts, key=lambda start: start.log_cost)
+        summary = WholePoints(cells.points, cells.masses)
         random = self.random.at("breathing")
         centers = summary.restored(breathe(summary, summary.whole(best.centers), random))[0]
         log_cost = float(log(cell_cost.mean_square(centers)))
-        if (
-            best.log_cost - log_cost
-            < random.between(*constants.BREATHING_GAIN) * self.epsilon_share
-        ):
+        least = random.between(*constants.BREATHING_GAIN) * self.epsilon_share
+        if best.log_cost - log_cost < least:
             return starts
         return [Restart(centers, log_cost, [*best.splits, k])] * len(starts)
 

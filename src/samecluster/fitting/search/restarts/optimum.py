@@ -58,10 +58,7 @@ class Optimum:
     @property
     def trusted_square(self) -> float:
         """The mean square on the rows, unless the cells are too coarse to work on."""
-        return max(
-            self.mean_square,
-            self.square_on_cells / DIRECT.coarseness_trigger[0],
-        )
+        return max(self.mean_square, self.square_on_cells / DIRECT.coarseness_trigger[0])
 
 
 def moments_and_deviations(data: Data) -> tuple[Tally, Floats]:

@@ -83,10 +83,8 @@ class CellSearch:
 
     def starts(self, cell_cost: CellCost) -> list[Restart]:
         indices = range(self.n_starts + (self.warm is not None))
-        if (
-            self.threads == 1
-            or cell_cost.cells.points.size * self.settings.n_clusters < _WORTH_THREADS
-        ):
+        work = cell_cost.cells.points.size * self.settings.n_clusters
+        if self.threads == 1 or work < _WORTH_THREADS:
             return [self.start(cell_cost, index) for index in indices]
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(lambda index: self.start(cell_cost, index), indices))

@@ -12,8 +12,8 @@ from samecluster.exact.sparse import unit_rows
 from samecluster.exact.whole import WholeVectors, row_dots
 from samecluster.fitting.search.steady import constants
 from samecluster.model.settings import Settings
-from samecluster.passes.blanks import known_sums
-from samecluster.passes.clusters import all_together, origin_and_reach, sums_by
+from samecluster.passes.blanks import spread
+from samecluster.passes.clusters import all_together, origin_and_reach
 from samecluster.passes.sharing import Clusters, Scoring, share_rows
 from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
@@ -51,12 +51,8 @@ class Frame:
 
     @classmethod
     def of(cls, data: Data, settings: Settings) -> "Frame":
-        if not settings.skips_blanks:
-            _, means, variances = sums_by(data, all_together, 1)
-            return cls(data, settings, means[0], variances[0])
-        known = known_sums(data, all_together, 1, squares=True)
-        mean = np.where(np.isnan(known.means[0]), data.low, known.means[0])
-        return cls(data, settings, mean, known.variances[0])
+        mean, variances, _ = spread(data, all_together, settings.skips_blanks)
+        return cls(data, settings, np.where(np.isnan(mean), data.low, mean), variances)
 
     def thinned(self, most_rows: int, key: int) -> "Frame":
         """This frame on at most so many distinct rows, which are chosen by their hashes."""
