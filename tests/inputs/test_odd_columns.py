@@ -217,3 +217,13 @@ def test_predict_walks_a_categorical_column_once(model, monkeypatch):
     monkeypatch.setattr(StoredColumn, "of_objects", lambda cells: walks.append(1) or walk(cells))
     model.predict(pa.Table.from_pandas(NEW))
     assert len(walks) == len(PREPARED["categorical"])
+
+
+@pytest.mark.parametrize("holder", ["pandas", "polars", "lazy polars", "arrow"])
+@pytest.mark.parametrize("kind", ["float32", "int64", "Int64", "Float32", "int64[pyarrow]", "bool"])
+def test_a_frame_read_at_once_has_the_values_of_its_columns(holder, kind):
+    values = [2**40 + 1, None if kind[0].isupper() or "[" in kind else 0, 3]
+    frame = pd.DataFrame({"a": np.float32([0.1, 2, 3]), "b": pd.Series(values, dtype=kind)})
+    with open_rows(HOLDERS[holder](frame, None)) as rows:
+        found = np.vstack([chunk.rows for chunk in rows.chunks()])
+    np.testing.assert_array_equal(found, frame.to_numpy(np.float64, na_value=np.nan))

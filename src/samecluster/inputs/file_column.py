@@ -41,9 +41,5 @@ def with_file_column(rows: Rows, name: str, n_jobs: int | None) -> Rows:
         width - 1: StoredColumn.of_texts(*distinct_texts(files), False).tally(None),
     }
     return replace(
-        rows,
-        source=source,
-        columns=(*columns, name),
-        codings=codings,
-        tallies=tallies.copy,
+        rows, source=source, columns=(*columns, name), codings=codings, tallies=tallies.copy
     )

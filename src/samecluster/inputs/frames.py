@@ -33,14 +33,19 @@ from samecluster.tables.suspects import ROWS_JUDGED, left_out_as_ids, plain_ids
 Tallier = Callable[[Sequence[str], str | None, int | None], dict[str, Tally]]
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """A data frame's column names, if all of them are text."""
-    if isinstance(X, np.ndarray) or is_sparse(X):  # narwhals takes a millisecond to say no
-        return None
+def wrapped(X: Any) -> Any:
+    """A data frame as narwhals sees it, which is slow to make. Anything else stays as it is."""
+    if isinstance(X, np.ndarray) or is_sparse(X):
+        return X
     try:
-        frame = nw.from_native(X, pass_through=True)
+        return nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"X has columns of the same name. {error}") from None
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A data frame's column names, if all of them are text."""
+    frame = wrapped(X)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         return None
     names = frame.columns if isinstance(frame, nw.DataFrame) else frame.collect_schema().names()
@@ -71,6 +76,12 @@ def _eager(X: Any, names: Sequence[str | None]) -> nw.DataFrame[Any]:
 
 def _first_cells(X: Any, name: str) -> list[object]:
     return series_of(_eager(nw.from_native(X).head(ROWS_JUDGED), [name]), name).to_list()
+
+
+def _plain_numbers(frame: nw.DataFrame[Any]) -> Floats | None:
+    """All columns at once, which is far quicker, if none needs a closer look."""
+    is_plain = set(frame.schema.values()) <= {nw.Float64(), nw.Float32(), nw.Int64()}
+    return rows if is_plain and (rows := frame.to_numpy()).dtype.kind in "if" else None
 
 
 def _weights_in(frame: nw.DataFrame[Any], column: str | None, given: Any) -> Floats | None:
@@ -211,6 +222,9 @@ class FrameColumns:
         """The rows, with their weights and any groups that a column holds, and their categories."""
         frame = _eager(X, self.used)
         weights = _weights_in(frame, self.weights, sample_weight)
+        is_whole = not self.codings and tuple(frame.columns) == self.clustered
+        if is_whole and (rows := _plain_numbers(frame)) is not None:
+            return Chunk(rows, weights), {}
         columns = []
         tallies = {}
         for place, name in enumerate(self.clustered):

@@ -68,13 +68,14 @@ def _memory_rows(
     X: Any, weights: Any, groups: Any, n_jobs: int | None, request: ColumnRequest
 ) -> Rows:
     from samecluster.inputs.arrays import array_rows, bare_rows
-    from samecluster.inputs.frames import FrameColumns, column_names, tallies_in
+    from samecluster.inputs.frames import FrameColumns, column_names, tallies_in, wrapped
 
-    if column_names(X) is None:
+    if column_names(frame := wrapped(X)) is None:
         return array_rows(X, weights, groups, n_jobs, request, None)
-    chosen = FrameColumns.choose(X, weights, groups, request, partial(tallies_in, X, weights))
-    chunk, tallies = chosen.read(X, weights)
-    if request.columns is None and (texts := chosen.text_taken_as_numbers(X)):
+    tallier = partial(tallies_in, frame, weights)
+    chosen = FrameColumns.choose(frame, weights, groups, request, tallier)
+    chunk, tallies = chosen.read(frame, weights)
+    if request.columns is None and (texts := chosen.text_taken_as_numbers(frame)):
         warnings.warn(
             f"Column {', '.join(map(repr, texts))} holds text, which is clustered as numbers. If "
             "it holds codes, such as postal codes, name it in `categorical` or leave it out.",
