@@ -67,6 +67,31 @@ CASES = WITH_GROUP | {
 }
 
 
+def among_noise(k: int, width: int, apart: float, seed: int) -> Any:
+    """Standardised Gaussians whose centres differ only in the first k columns."""
+    rows = steady.mixture(lambda rng: apart / 2**0.5 * np.eye(k, width), seed)
+    return standardised(rows)
+
+
+def spread(k: int, width: int, apart: float, seed: int) -> Any:
+    """Gaussians whose centres differ a little in every column."""
+    return steady.mixture(lambda rng: rng.normal(0, apart / (2 * width) ** 0.5, (k, width)), seed)
+
+
+NOISY = {
+    f"{k} {make.__name__.replace('_', ' ')}, d = {width}": Case(
+        partial(make, k, width, apart), k, n
+    )
+    for make, k, width, apart, n in [
+        (among_noise, 2, 20, 6, 2_000),
+        (among_noise, 5, 100, 6, 2_000),
+        (spread, 12, 200, 4.5, 3_000),
+        (spread, 20, 200, 6, 5_000),
+        (spread, 5, 100, 3.5, 2_000),
+    ]
+}
+
+
 def is_found(labels: Any, is_in: Any) -> bool:
     """One cluster holds over half of the group, which makes up over 40% of that cluster."""
     counts = np.bincount(labels[is_in], minlength=1)
@@ -211,7 +236,7 @@ def print_one_row() -> None:
 
 
 def main() -> None:
-    parts = ["groups", "ids", "seeds", "threshold", "months", "speed", "row"]
+    parts = ["groups", "noise", "ids", "seeds", "threshold", "months", "speed", "row"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--cases", nargs="+", choices=CASES | steady.CASES, help="for two parts")
@@ -230,6 +255,7 @@ def main() -> None:
 
     tables = {
         "groups": partial(print_ids, among(CASES), seeds, arguments.methods, 10),
+        "noise": partial(print_ids, NOISY, seeds, arguments.methods[:1], 10),
         "ids": partial(print_ids, among(steady.CASES), seeds, arguments.methods[:1], 1),
         "seeds": partial(print_two_seeds, seeds),
         "threshold": partial(print_threshold, seeds),

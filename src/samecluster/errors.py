@@ -1,6 +1,8 @@
 """The errors and warnings that samecluster raises on purpose, and how they name an option."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 READ_OPTIONS = (
@@ -86,3 +88,8 @@ class ColumnError(InputError):
 
     def named(self, name: str) -> InputError:
         return InputError(f"{self.before} column {name!r}{self.after}")
+
+
+def quietly() -> AbstractContextManager[None]:
+    """For rows that the user never saw, so that a warning about them would only confuse."""
+    return warnings.catch_warnings(action="ignore", category=DataWarning)

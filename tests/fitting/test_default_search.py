@@ -11,9 +11,7 @@ from samecluster.exact.randomness import SharedRandom
 from samecluster.fitting.search.auto.far_groups import GroupBars, far_group
 from samecluster.fitting.search.auto.points import Points
 from samecluster.fitting.search.auto.search import AutoSearch
-from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.model.settings import Settings
-from samecluster.passes.cells import Cells
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::samecluster.DataWarning", "ignore::samecluster.ReplicabilityWarning"
@@ -25,8 +23,7 @@ def fitted(rows, k, seed=0, weights=None, **parameters):
 
 
 def points_of(rows):
-    masses = np.full(len(rows), 1 / len(rows))
-    return Points.of(CellCost(Cells(rows, masses, np.zeros_like(rows)), 2.0, 0.0))
+    return Points.of_rows(rows, np.ones(len(rows)))
 
 
 def minority(rng, n):
@@ -81,6 +78,57 @@ def test_a_small_group_is_found_while_ids_and_gain_are_kept(draw, k, size, least
 def test_a_small_group_is_found_among_rows_too_many_to_hold():
     rows = minority(np.random.default_rng(0), 40_000)
     assert all(has_own_cluster(fitted(rows, 4, seed).labels_, 2400) for seed in range(3))
+
+
+def among_noise(rng, n, k, d):
+    """Each cluster stands out in a column of its own, and all columns are standardised."""
+    rows = rng.normal(size=(n, d)) + 5 * np.eye(k, d)[np.arange(n) % k]
+    return rows / rows.std(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "d"), [(1500, 3, 60), (1500, 6, 140), (40_000, 2, 24)], ids=["rows", "wide", "cells"]
+)
+def test_clusters_are_found_among_columns_of_noise_and_keep_their_ids(n, k, d):
+    found = []
+    for seed in range(8 if n < 10_000 else 3):
+        first, second = (among_noise(np.random.default_rng([seed, i]), n, k, d) for i in (0, 1))
+        model, other = fitted(first, k, seed), fitted(second, k, seed)
+        labels = model.predict(second)
+        truth = adjusted_rand_score(labels, np.arange(n) % k)
+        found.append([truth, np.mean(labels == other.labels_), model.same_id_])
+    assert (np.mean(found, axis=0) > [0.9, 0.75, 0.65]).all()
+
+
+@pytest.mark.parametrize(
+    ("k", "d", "spread"), [(5, 100, 0.22), (20, 200, 0.3)], ids=["rows", "wide"]
+)
+def test_clusters_that_differ_a_little_in_many_columns_keep_their_gain(k, d, spread):
+    gains = []
+    for seed in range(4):
+        rows, others = np.split(mixture(np.random.default_rng(seed), 6000, k, d, spread), 2)
+        truth = np.array([rows[j::k].mean(axis=0) for j in range(k)])
+        fits = fitted(rows, k, seed), KMeans(k, init=truth, max_iter=1).fit(rows)
+        gains.append([others.var(axis=0).sum() * len(others) + x.score(others) for x in fits])
+    own, best = np.mean(gains, axis=0)
+    assert own > 0.92 * best
+
+
+def test_a_clumpy_column_does_not_displace_a_better_clustering():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([1.1 * rng.choice([-1, 1], 2000), rng.normal(size=(2000, 2)) * [1.6, 1]])
+    for seed in range(4):
+        labels = fitted(rows, 2, seed, epsilon=0).labels_
+        assert adjusted_rand_score(labels, rows[:, 1] > 0) > 0.7
+
+
+def test_the_bits_of_a_search_led_by_columns_depend_on_the_rows_alone():
+    rng = np.random.default_rng(0)
+    rows, counts = among_noise(rng, 1500, 6, 140).astype(np.float32), rng.integers(1, 3, size=1500)
+    copies = rng.permutation(np.repeat(rows, counts, axis=0)).astype(np.float64)
+    fits = fitted(rows, 6, 0, counts), fitted(copies, 6), fitted(sparse.csr_array(copies), 6)
+    assert len({each.fingerprint_ for each in fits}) == 1
+    assert "start" in fits[0].fitted_model_.sample.trace
 
 
 def test_two_seeds_agree_where_the_data_decides():

@@ -181,6 +181,8 @@ CASES |= {
     "rounded, on cells": Case(4, (40_000, 3), 2, STD),
     "apart": Case(20, (1500, 2), 4, kind="apart"),
     "hidden": Case(2, (2000, 4), 4, kind="hidden"),
+    "hidden, many columns": Case(2, (1200, 40), 3, kind="hidden"),
+    "hidden, wide": Case(2, (3000, 130), 2, kind="hidden"),
     "rare categories": Case(5, (40, 5), 4, TABLE, "table"),
 }
 

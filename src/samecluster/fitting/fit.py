@@ -1,11 +1,9 @@
 """The whole fit, for every method and protocol."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from samecluster.errors import DataWarning
+from samecluster.errors import quietly
 from samecluster.fitting.coreset.oracle import require_usable_oracle
 from samecluster.fitting.hiding import blurred, lone_clusters
 from samecluster.fitting.preparation.prepare import prepare
@@ -30,11 +28,6 @@ def fit_source(
     unrounded = search(prepared)
     rounded = round_centers(prepared, unrounded)
     return report(prepared, unrounded, rounded)
-
-
-def quietly() -> AbstractContextManager[None]:
-    """For rows that the user never saw, so that a warning about them would only confuse."""
-    return warnings.catch_warnings(action="ignore", category=DataWarning)
 
 
 def fit_quietly(

@@ -16,10 +16,10 @@ from samecluster.diagnostics.measures.costs import ordinary_fits
 from samecluster.diagnostics.resampling.gathering import gather_pool, preview_rows
 from samecluster.diagnostics.resampling.pool import Pool
 from samecluster.diagnostics.results import Reportable
-from samecluster.errors import DataWarning
+from samecluster.errors import DataWarning, quietly
 from samecluster.estimators.base import ReplicableEstimator
 from samecluster.estimators.loading import estimator_for
-from samecluster.fitting.fit import fit_quietly, quietly, report_on
+from samecluster.fitting.fit import fit_quietly, report_on
 from samecluster.fitting.from_rows import with_names, with_record
 from samecluster.fitting.report.advice import two_digits_up
 from samecluster.inputs.opening import open_rows

@@ -4,7 +4,8 @@ import numpy as np
 
 from samecluster.diagnostics.confirmation.search import Judgement
 from samecluster.diagnostics.verification.answers import NOT_CONFIRMED
-from samecluster.fitting.fit import quietly, report_on
+from samecluster.errors import quietly
+from samecluster.fitting.fit import report_on
 from samecluster.fitting.report.outliers import tiny_clusters
 from samecluster.model.claim import Claim, ClaimSummary
 from samecluster.model.sample import FittedModel

@@ -7,7 +7,6 @@ the variances are 3/n − 1/n and 1/n + 1/n. So such fits show how many rows wou
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -35,7 +34,6 @@ _LABELLED_ROWS = 2_000
 # With few rows or groups a cluster, noise decides both fits, and a third shares its noise with the
 # whole. So the share is raised to a power, which is fitted to measured pairs.
 _SHARED_NOISE_UNITS, _MOST_SHARED_NOISE = 8.0, 0.35
-_WORK, _MOST_REFITS = 6e6, 8  # about so many multiplications a step go to refits
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class _Resample:
     noise: float = 1.0  # its variance, over that between two independent samples
 
 
-def _thirds_of_rows(prepared: Prepared, kept: Subsample, least: int) -> Iterator[_Resample]:
+def _thirds_of_rows(prepared: Prepared, kept: Subsample, found: Unrounded) -> Iterator[_Resample]:
     """Thirds of all rows, or as near as memory allows. Counts are drawn copy by copy."""
     facts = prepared.facts
     weights = np.ldexp(kept.weights, -facts.weight_exponent)
@@ -63,10 +61,10 @@ def _thirds_of_rows(prepared: Prepared, kept: Subsample, least: int) -> Iterator
         if is_counted
         else np.ones(len(weights), np.int64)
     )
-    k = prepared.settings.n_clusters
+    k, refits = prepared.settings.n_clusters, found.refits
     work = float(kept.sizes.sum() + 20 * len(weights)) * drawn * (k + 10)
     work += 10 * k * (k + kept.rows.shape[1])
-    for refit in range(int(np.clip(_WORK // work, least, _MOST_REFITS))):
+    for refit in range(int(np.clip(refits.work // work, refits.least, refits.most))):
         taken = np.random.default_rng(refit).binomial(copies, drawn)
         inside = np.flatnonzero(taken)
         shares = np.rint(kept.weights * (taken / copies))
@@ -100,30 +98,25 @@ def estimate_same_id(
     prepared: Prepared, kept: Subsample, found: Unrounded, points: Floats
 ) -> tuple[float | None, list[Floats]]:
     """None if the rows or groups are too few to part. Also each refit's counts, for certainty."""
-    resamples = (
-        _thirds_of_groups(prepared)
-        if prepared.options.grouped
-        else _thirds_of_rows(prepared, kept, found.least_refits)
-    )
+    grouped, jobs = prepared.options.grouped, prepared.options.n_jobs
+    parts = _thirds_of_groups(prepared) if grouped else _thirds_of_rows(prepared, kept, found)
     fitted = Distance(prepared.space, points)
     assert found.refit is not None
     shares, counts, noise = [], [], 1.0
-    for part in islice(resamples, found.most_refits):
+    for part in parts:
         if not (part.weights.any() and part.other_weights.any()):
             continue
         weights = None if (part.weights == 1).all() else part.weights
-        source = ArraySource(part.rows, weights, prepared.options.n_jobs)
+        source = ArraySource(part.rows, weights, jobs)
         other = Distance(prepared.space, found.refit(replace(prepared.data, source=source)))
         ours, theirs = (each.roughly_nearest(part.others)[0] for each in (fitted, other))
         shares.append(np.average(ours == theirs, weights=part.other_weights))
-        squared = fitted.to_all(canonical(part.others))
+        squared = ArraySource(canonical(part.others), None, jobs).map_rows(fitted.to_all)
         counts.append(count_kept(squared, ours, ours == theirs, part.other_weights))
         noise = part.noise
     if not shares:
         return None, []
-    units = (
-        count_groups(prepared.data.source) if prepared.options.grouped else prepared.effective_rows
-    )
+    units = count_groups(prepared.data.source) if grouped else prepared.effective_rows
     exponent = 1 + min(_SHARED_NOISE_UNITS * len(points) / units, _MOST_SHARED_NOISE)
     return round(same_id_with(float(np.mean(shares)) ** exponent, noise), 3), counts
 

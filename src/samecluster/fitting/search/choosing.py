@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats
-from samecluster.errors import DataWarning, InputError
+from samecluster.errors import DataWarning, InputError, quietly
 from samecluster.exact.distances import pairwise
 from samecluster.fitting.coreset.kcenters import ordinary_cover
 from samecluster.fitting.preparation.prepare import start_points
@@ -17,14 +17,14 @@ from samecluster.fitting.search.auto.running import search_auto
 from samecluster.fitting.search.descent import search_from_start
 from samecluster.fitting.search.restarts.many import search_cells
 from samecluster.fitting.search.restarts.optimum import Optimum, find_optimum
-from samecluster.fitting.search.result import Unrounded
+from samecluster.fitting.search.result import Refits, Unrounded
 from samecluster.fitting.search.skipping import search_skipping
 from samecluster.fitting.search.steady.running import search_steadily
 from samecluster.fitting.search.wide import WideEnd, search_wide
 from samecluster.model.objectives import K_MEANS
 from samecluster.passes.tally import Data
 
-_MOST_SLOW_REFITS = 3  # of a search on cells
+_SLOW_REFITS = Refits(most=3)  # of a search on cells
 
 
 def _distinct_rows(prepared: Prepared) -> Unrounded:
@@ -100,7 +100,7 @@ def search(prepared: Prepared) -> Unrounded:
         return found
 
     def refit(data: Data) -> Floats:
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
+        with quietly():
             return _search(replace(prepared, data=data)).model.points
 
-    return replace(found, refit=refit, most_refits=_MOST_SLOW_REFITS)
+    return replace(found, refit=refit, refits=_SLOW_REFITS)

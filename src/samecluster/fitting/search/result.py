@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from samecluster.arrays import Floats
 from samecluster.fitting.coreset.tree import CellTree
@@ -9,6 +10,14 @@ from samecluster.fitting.search.restarts.optimum import Optimum
 from samecluster.fitting.search.wide import WideEnd
 from samecluster.model.replicable import Model
 from samecluster.passes.tally import Data
+
+
+class Refits(NamedTuple):
+    """How many refits an estimate takes: as many as their `work` allows, within these limits."""
+
+    least: int = 1
+    most: int = 8
+    work: float = 6e6  # multiplications in one step of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,5 +35,4 @@ class Unrounded:
     end: Optimum | WideEnd | CellTree | None = None
     # The same search on other prepared rows. It gives points of the model's space.
     refit: Callable[[Data], Floats] | None = None
-    least_refits: int = 1
-    most_refits: int = 8
+    refits: Refits = field(default_factory=Refits)

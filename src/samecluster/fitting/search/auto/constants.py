@@ -35,6 +35,7 @@ FRICTION, GROUP_FRICTION = 0.0045, 4.0
 # The slack is the cost times the share of the variance that is left. It is at most this many times
 # the gain, which counts as lying within these shares of the cost.
 GAIN_SLACK, SLACK_LIMITS = 0.8, (0.35, 0.67)
+MOST_GAIN_SLACK = 2.0  # times the gain, even so: in many columns all of it is a sliver of the cost
 
 TRIALS, TRIAL_STEPS = 6, 8
 SWAP_NOISE = 0.35  # Gumbel noise on the logarithm of a split's gain over a merge's cost
@@ -46,10 +47,23 @@ CHOICE_TOLERANCE = 0.024  # as among restarts: near ties are left to the shared 
 # The clusters lie apart if less than this much weight is shared, at this softness.
 APART, APART_SOFTNESS = (0.018, 0.03), 0.5
 FARTHEST = 30.0  # times the other rows' radius, when a centre is matched to a direction
+PARTING = 0.1  # a column has full say in ids if it parts the centres this well, against the best
 DOMINANT = (0.75, 0.9)  # of the rows
 
 # The share of ε that the steady search gets with so many numbers in the centres, and with so many
 # columns. It then takes more steps, where those are cheap or gain much.
 STEADY_NUMBERS, STEADY_NUMBER_SHARES = (2000.0, 4000.0), (0.5, 1.0)
 STEADY_COLUMNS, STEADY_COLUMN_SHARES = (4.0, 24.0), (0.1, 1.0)
+# If a step saved more than this share of the gain, so many more follow for each doubling of it.
+UNSETTLED_GAIN, STEPS_PER_DOUBLING = 0.01, 6.0
+MOST_CHEAP_NUMBERS = 20_000  # beyond, neither those steps nor a search led by columns is taken
 MOST_SHARPENED_NUMBERS = 2500  # up to here, it ends with a step that shares no row
+
+# Columns are judged on the rows that hold so many values, if they are few enough for that.
+LEAD_VALUES, MOST_LEAD_COLUMNS = 400_000, 1_000
+LEAD_HELD = 8_192, 2_700_000  # rows and values: enough to spare the estimates a pass of their own
+CLUMPINESS = (0.3, 0.7)  # a column begins to lead at the first, and leads in full at the second
+LEAST_LEAD = 0.4  # times the gain: the variance that those columns must have left unexplained
+# The others shrink to this many times the leaders' variance, and at most this share of their own.
+OTHERS_KEPT, MOST_KEPT = 2.0, 0.25
+LEAD_STEPS, LEAD_BAR = 3, (0.03, 0.06)  # the bar is a share of the gain

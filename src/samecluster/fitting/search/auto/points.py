@@ -13,8 +13,10 @@ from samecluster.exact.compiled import compiled, frozen
 from samecluster.exact.distances import tile_distances
 from samecluster.exact.linalg import matmul, matrix_root, total
 from samecluster.exact.whole import WholeVectors
+from samecluster.fitting.constants.direct import DIRECT
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.restarts.soft import CellCost
+from samecluster.passes.cells import Cells
 
 _TILE, _LANES = 256, 64  # a sum runs in lanes, since one would have to wait for itself
 _TINY = 1e-280
@@ -63,12 +65,14 @@ def _share(tile: Floats, masses: Floats, centers: Floats, sharpness: Floats, wor
 
 
 @compiled
-def _step(tiles: Floats, masses: Floats, given: Floats, softness: float) -> tuple[Floats, Floats]:
-    """The means; and the clusters' masses, followed by the cost and the shared mass."""
-    k, width = given.shape
+def _step(
+    tiles: Floats, masses: Floats, given: Floats, softness: float, width: int
+) -> tuple[Floats, Floats]:
+    """The means of `width` columns; and the clusters' masses, then the cost and the shared mass."""
+    k = len(given)
     centers = np.zeros((k, tiles.shape[1]))
     for j in range(k):
-        for c in range(width):
+        for c in range(given.shape[1]):
             centers[j, c] = given[j, c]
     sharpness, work = _sharpness(centers, softness), np.empty((k + 3, _TILE))
     offsets, lanes = np.zeros((k, width, _LANES)), np.zeros((k + 2, _LANES))
@@ -119,6 +123,11 @@ class Points:
         padded[:count, :width], padded[count:, :width] = rows, rows[0]
         return cls(cell_cost, frozen(padded.reshape(-1, _TILE, padded.shape[1]).swapaxes(1, 2)))
 
+    @classmethod
+    def of_rows(cls, rows: Floats, weights: Floats) -> "Points":
+        cells = Cells(rows, weights / weights.sum(), np.zeros_like(rows))
+        return cls.of(CellCost(cells, 2.0, DIRECT.smoothing))
+
     @property
     def rows(self) -> Floats:
         return self.cell_cost.cells.points
@@ -155,8 +164,12 @@ class Points:
         return float(total(self._hidden))
 
     def step(self, centers: Floats, softness: float = 0.0) -> Step:
-        means, sums = _step(self.tiles, self._tiled_masses, centers, softness)
+        means, sums = _step(self.tiles, self._tiled_masses, centers, softness, centers.shape[1])
         return Step(means, sums[:-2], float(sums[-2]) + self._hidden_cost, float(sums[-1]))
+
+    def cost(self, centers: Floats) -> float:
+        sums = _step(self.tiles, self._tiled_masses, centers, 0.0, 0)[1]
+        return float(sums[-2]) + self._hidden_cost
 
     @cached_property
     def mean(self) -> Floats:

@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from samecluster.arrays import Floats
+from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.sparse import dense
-from samecluster.fitting.constants.direct import DIRECT
 from samecluster.fitting.preparation.prepare import start_points
 from samecluster.fitting.preparation.prepared import Prepared
 from samecluster.fitting.problem import Problem, digest
 from samecluster.fitting.search.auto import constants
+from samecluster.fitting.search.auto.leading import led_centers
+from samecluster.fitting.search.auto.placing import dominant_first
 from samecluster.fitting.search.auto.points import Points
-from samecluster.fitting.search.auto.search import AutoSearch, Reached, dominant_first
+from samecluster.fitting.search.auto.search import AutoSearch, Reached
 from samecluster.fitting.search.descent import Descent, as_completed, descend, optimum_at, wide_end
 from samecluster.fitting.search.restarts.many import on_sphere
 from samecluster.fitting.search.restarts.optimum import (
@@ -23,20 +25,19 @@ from samecluster.fitting.search.restarts.optimum import (
     polish,
     row_steps,
 )
-from samecluster.fitting.search.restarts.soft import CellCost
-from samecluster.fitting.search.result import Unrounded
+from samecluster.fitting.search.result import Refits, Unrounded
 from samecluster.fitting.search.steady.frame import Frame, Trials
 from samecluster.fitting.search.steady.running import UnresolvedRowsError, search_steadily
-from samecluster.fitting.search.steady.search import SteadyEnd, SteadySearch
+from samecluster.fitting.search.steady.search import Progress, SteadyEnd, SteadySearch
 from samecluster.fitting.search.steady.starting import interpolated
-from samecluster.fitting.search.wide import is_wide
+from samecluster.fitting.search.wide import is_wide, quick_tally
 from samecluster.model.settings import Settings
-from samecluster.passes.cells import Cells
 from samecluster.passes.subsample import subsample
 from samecluster.passes.tally import Data
 from samecluster.sources.blas import one_blas_thread
 
-_REFITS = 4, 6  # one alone would show little of the choices that may flip
+# One alone would show little of the choices that may flip. Each takes many steps.
+_REFITS = Refits(least=4, most=6, work=3e6)
 
 
 def _held(data: Data) -> tuple[Points, bool]:
@@ -47,8 +48,7 @@ def _held(data: Data) -> tuple[Points, bool]:
     )
     kept = subsample(data.source, most + 1, (most + 1) * width, key=0)
     rows = np.ascontiguousarray(dense(kept.rows) + 0.0)  # copies may differ in a zero's sign
-    cells = Cells(rows, kept.weights / kept.weights.sum(), np.zeros_like(rows))
-    return Points.of(CellCost(cells, 2.0, DIRECT.smoothing)), len(rows) <= most
+    return Points.of_rows(rows, kept.weights), len(rows) <= most
 
 
 def _on_cells(problem: Problem, held: Points, search: AutoSearch) -> Optimum:
@@ -56,11 +56,8 @@ def _on_cells(problem: Problem, held: Points, search: AutoSearch) -> Optimum:
     anchors = None
     if len(held.mean) > constants.FINE_CELL_COLUMNS:
         grown = search.with_groups(held, held)
-        anchors = (
-            np.array([grown.others.mean, *map(held.mean_of, grown.groups)])
-            if grown.groups
-            else None
-        )
+        if grown.groups:
+            anchors = np.array([grown.others.mean, *map(held.mean_of, grown.groups)])
     return find_optimum(problem, partial(AutoSearch, varies=search.varies), anchors)
 
 
@@ -98,6 +95,12 @@ class _LongerSteadySearch(SteadySearch):
         )
         return cls(replace(settings, epsilon=share * settings.epsilon), width)
 
+    def _bars(self, frame: Frame, state: Progress) -> list[tuple[float, float]]:
+        """In many columns the whole gain is a small share of the cost, so a step counts by that."""
+        bar = constants.UNSETTLED_GAIN * (frame.variance - frame.cost(state.clusters))
+        is_cheap = bar > 0 and state.centers.size <= constants.MOST_CHEAP_NUMBERS
+        return super()._bars(frame, state) + [(bar, constants.STEPS_PER_DOUBLING)] * is_cheap
+
     def run(self, frame: Frame) -> SteadyEnd:
         end = super().run(frame)
         centers, masses = end.centers, end.masses
@@ -108,15 +111,14 @@ class _LongerSteadySearch(SteadySearch):
         return replace(end, centers=centers[order], masses=masses[order])
 
 
-def _from_start(prepared: Prepared) -> Unrounded:
+def _from_start(prepared: Prepared, start: Floats) -> Unrounded:
     """Plain Lloyd steps that stop early, and so change no more ids than all of them would."""
-    start = start_points(prepared)[:, prepared.varies]
-    descent = descend(prepared, prepared.problem(), start)
+    descent = descend(prepared, prepared.problem(), start[:, prepared.varies])
     return Unrounded(prepared.model(descent.centers), descent.centers, n_iter=descent.steps)
 
 
 def _ready_to_round(prepared: Prepared, found: Unrounded) -> Unrounded:
-    if prepared.regime == "unrounded":
+    if prepared.regime == "unrounded" or found.end is not None:
         return found
     problem = as_completed(prepared.problem(), found.centers)
     descent = Descent(found.centers, 0.0, found.n_iter, 0 * found.centers)
@@ -128,24 +130,8 @@ def _ready_to_round(prepared: Prepared, found: Unrounded) -> Unrounded:
     return replace(found, end=end, mean_square=end.mean_square)
 
 
-@one_blas_thread()
-def search_auto(prepared: Prepared) -> Unrounded | None:
-    """None if an absurd value leaves the steady search unable to tell the other rows apart.
-
-    Which route is taken depends on the settings and the columns, and never on the rows.
-    """
-    settings, k, width = prepared.settings, prepared.settings.n_clusters, len(prepared.varies)
-    if settings.init is not None:
-        return _ready_to_round(prepared, _from_start(prepared))
-    is_large = k > constants.MOST_CLUSTERS or width > constants.MOST_COLUMNS
-    if is_large or k * width > constants.MOST_NUMBERS or settings.skips_blanks:
-        try:
-            found = search_steadily(prepared, _LongerSteadySearch.of(settings, width))
-        except UnresolvedRowsError:
-            return None
-        return _ready_to_round(prepared, found)
+def _search_points(prepared: Prepared, search: AutoSearch) -> Unrounded:
     problem = prepared.problem()
-    search = AutoSearch(settings, problem.random, varies=prepared.varies)
     optimum = on_sphere(prepared, problem, _on_points(problem, search))
     end = optimum.starts[0]
     assert isinstance(end, Reached)
@@ -160,6 +146,53 @@ def search_auto(prepared: Prepared) -> Unrounded | None:
             optimum, search=replace(search, known_groups=None if end.splits else end.groups)
         ),
         refit=partial(_refit, prepared, search),
-        least_refits=_REFITS[0],
-        most_refits=_REFITS[1],
+        refits=_REFITS,
     )
+
+
+def _cost(prepared: Prepared, found: Unrounded) -> float:
+    return quick_tally(prepared.data, found.model.points, prepared.settings).mean_square
+
+
+def _with_lead(prepared: Prepared, found: Unrounded, directions: Floats) -> Unrounded:
+    """`found`, unless a search that is led by the clumpy columns clearly gains more."""
+    settings, search, (k, width) = prepared.settings, found.refit, found.model.points.shape
+    is_large = width > constants.MOST_LEAD_COLUMNS or k * width > constants.MOST_CHEAP_NUMBERS
+    if search is None or is_large or settings.is_spherical or settings.skips_blanks:
+        return found
+    lead, own = partial(led_centers, search, directions, settings.seed), found.model.points
+    if (better := lead(prepared.data, own)) is None:
+        return found
+
+    def refit(data: Data) -> Floats:
+        centers = search(data)
+        return centers if (others := lead(data, centers)) is None else others
+
+    found = replace(found, refit=refit)
+    if better is own:
+        return found
+    led = replace(_from_start(prepared, better), trace={"start": digest(1), "path": digest([])})
+    # The rows that were held may have flattered it, so all rows have the last word.
+    return min(found, replace(led, refit=refit, refits=found.refits), key=partial(_cost, prepared))
+
+
+@one_blas_thread()
+def search_auto(prepared: Prepared) -> Unrounded | None:
+    """None if an absurd value leaves the steady search unable to tell the other rows apart.
+
+    Which route is taken depends on the settings and the columns, and never on the rows.
+    """
+    settings, k, width = prepared.settings, prepared.settings.n_clusters, len(prepared.varies)
+    if settings.init is not None:
+        return _ready_to_round(prepared, _from_start(prepared, start_points(prepared)))
+    is_large = k > constants.MOST_CLUSTERS or width > constants.MOST_COLUMNS
+    if is_large or k * width > constants.MOST_NUMBERS or settings.skips_blanks:
+        try:
+            found = search_steadily(prepared, steady := _LongerSteadySearch.of(settings, width))
+        except UnresolvedRowsError:
+            return None
+        return _ready_to_round(prepared, _with_lead(prepared, found, steady.directions))
+    search = AutoSearch(settings, SharedRandom(settings.seed), varies=prepared.varies)
+    directions = prepared.expanded(search.directions, np.zeros(width))
+    found = _search_points(prepared, search)
+    return _ready_to_round(prepared, _with_lead(prepared, found, directions))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from samecluster.arrays import Floats, Ints, Mask
 from samecluster.exact.elementary import log
@@ -14,6 +13,7 @@ from samecluster.exact.randomness import SharedRandom
 from samecluster.exact.whole import row_dots
 from samecluster.fitting.search.auto import constants
 from samecluster.fitting.search.auto.far_groups import GroupBars, far_group
+from samecluster.fitting.search.auto.placing import dominant_first, matched, without_noise
 from samecluster.fitting.search.auto.points import Points
 from samecluster.fitting.search.auto.swaps import long_axes, merge_costs, swapped
 from samecluster.fitting.search.restarts.soft import CellCost
@@ -40,13 +40,6 @@ class Grown:
     groups: list[Floats]  # each one's share of each point
     others: Points  # the points in no group
     n_steps: int
-
-
-def _matched(centers: Floats, others: Points, directions: Floats) -> Ints:
-    """For each centre, a direction of its own that it lies along. An outlier counts as nearer."""
-    offsets, reach = centers - others.mean, constants.FARTHEST * math.sqrt(others.variance)
-    offsets *= reach / np.maximum(np.sqrt(row_dots(offsets, offsets)), reach)[:, None]
-    return np.asarray(linear_sum_assignment(-matmul(offsets, directions.T))[1], dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -105,8 +98,8 @@ class AutoSearch(CellSearch):
         """
         last = judge.step(centers, constants.APART_SOFTNESS)
         is_apart = last.shared < self._shared.at("apart").between(*constants.APART)
-        is_by_place = is_apart or swaps
-        ids = _matched(last.means, grown.others, self._directions) if is_by_place else grown.ids
+        places = without_noise(last.means, judge) if is_apart else last.means
+        ids = matched(places, grown.others, self.directions) if is_apart or swaps else grown.ids
         order = np.argsort(ids)
         centers = centers[order[dominant_first(last.masses[order], self.settings.seed)]]
         return Reached(centers, float(log(last.cost)), swaps, grown.n_steps, excess, grown.groups)
@@ -127,7 +120,7 @@ class AutoSearch(CellSearch):
         return np.ascontiguousarray(self._vectors("axes", turn)[:, self.varies])
 
     @cached_property
-    def _directions(self) -> Floats:
+    def directions(self) -> Floats:
         return spread_out(self._vectors("directions"))[:, self.varies]
 
     @property
@@ -138,11 +131,12 @@ class AutoSearch(CellSearch):
         """The unit of every bar. It is small where clusters explain much, or gain little."""
         gain = constants.GAIN_SLACK * (points.variance - cost)
         least, most = (cost * share for share in constants.SLACK_LIMITS)
+        least = min(least, constants.MOST_GAIN_SLACK * max(points.variance - cost, 0.0))
         return self.epsilon_share * min(cost * (cost / others.variance), max(gain, least), most)
 
     def _rays(self, others: Points, ids: Ints) -> Floats:
         """Shared directions, spread as these points are."""
-        rays = matmul(self._directions[ids] - mean(self._directions[ids]), others.spread)
+        rays = matmul(self.directions[ids] - mean(self.directions[ids]), others.spread)
         rays /= max(math.sqrt(dot(rays, rays) / len(ids)), 1e-100)
         radius = interpolated(len(ids), constants.START_CLUSTERS, constants.START_RADII)
         return rays * (radius * math.sqrt(others.variance))
@@ -152,7 +146,7 @@ class AutoSearch(CellSearch):
         most = self.settings.max_iter or round(constants.MOST_STEPS / math.sqrt(self.epsilon_share))
         others = points.without(groups)
         held = np.array([points.mean_of(shares) for shares in groups]).reshape(-1, len(points.mean))
-        taken = _matched(held, others, self._directions)
+        taken = matched(held, others, self.directions)
         free = np.delete(np.arange(self.settings.n_clusters), taken)
         centers, count = others.mean + self._rays(others, free), len(free)
         first = constants.FIRST_SOFTNESS[:most]
@@ -189,9 +183,7 @@ class AutoSearch(CellSearch):
             costs = merge_costs(grown.centers, masses)
             merges = merge_costs(grown.centers[:count], masses[:count])
             elsewhere = min((masses * variances)[:count].max(), merges.min())
-            cost, usual = (
-                judge.step(judge.step(each.centers).means).cost for each in (grown, plain)
-            )
+            cost, usual = (judge.cost(judge.step(each.centers).means) for each in (grown, plain))
             is_cheap = cost - usual < bars.loss * (judge.variance - usual)
             if is_cheap and ((masses < bars.mass) & (costs > bars.worth * elsewhere))[count:].all():
                 return grown
@@ -220,8 +212,8 @@ class AutoSearch(CellSearch):
             trials = swapped(judge, centers, self._axes(turn), max(count, is_idle), random)
             trials = trials if is_idle else {0: centers} | trials
             ends = [self._settled(points, each) for each in trials.values()]
-            costs = np.array([judge.step(each).cost for each in ends])
-            cost, best = judge.step(now.means).cost, max(float(costs.min()), 1e-280)
+            costs = np.array([judge.cost(each) for each in ends])
+            cost, best = judge.cost(now.means), max(float(costs.min()), 1e-280)
             bar = window * max(
                 constants.SWAP_GAIN * self._slack(cost, points, grown.others),
                 constants.LEAST_SWAP_GAIN * self.epsilon_share * cost,
@@ -236,14 +228,3 @@ class AutoSearch(CellSearch):
             chosen = int(np.where(costs - best < (cost - best) / 2, scores, -np.inf).argmax())
             centers, swaps = ends[chosen], [*swaps, list(trials)[chosen]]
         return centers, swaps, excess
-
-
-def dominant_first(masses: Floats, seed: int) -> Ints:
-    """An order in which a cluster with most of the rows has id 0.
-
-    It lies at the mean, in no direction, so it would else take whichever id the others left.
-    """
-    order, heaviest = np.arange(len(masses)), int(masses.argmax())
-    if masses[heaviest] > SharedRandom(seed).at("auto", "dominant").between(*constants.DOMINANT):
-        order[[0, heaviest]] = heaviest, 0
-    return order

@@ -51,7 +51,7 @@ class SteadySearch:
     given: Floats | None = None  # centres to start from
 
     def run(self, frame: Frame) -> SteadyEnd:
-        starts = soft_starts(frame, self._directions) if self.given is None else self.given
+        starts = soft_starts(frame, self.directions) if self.given is None else self.given
         state = self._settled(frame, self._grown(frame, starts))
         if (better := self._looked_ahead(frame, state)) is not None:
             state = self._settled(frame, better)
@@ -62,12 +62,12 @@ class SteadySearch:
         return SharedRandom(self.settings.seed).at("steady")
 
     @cached_property
-    def _directions(self) -> Floats:
+    def directions(self) -> Floats:
         return self._random.at("directions").bell((self.settings.n_clusters, self.width))
 
     def _normals(self, turn: int) -> Floats:
         """Fresh directions to split along, made of the first since many are slow to draw."""
-        return np.asarray(self._directions * self._random.at("splits", turn).signs(self.width))
+        return np.asarray(self.directions * self._random.at("splits", turn).signs(self.width))
 
     def _threshold(self, name: str, window: tuple[float, float]) -> float:
         return self._random.at(name).between(*window)
@@ -162,17 +162,20 @@ class SteadySearch:
             state = self._stepped(frame, state)
         return state
 
+    def _bars(self, frame: Frame, state: Progress) -> list[tuple[float, float]]:
+        """What a step must save for more to follow, and how many follow for each doubling of it."""
+        bar = constants.UNSETTLED * self._fineness(state) * frame.cost(state.clusters)
+        return [(bar, constants.STEPS_PER_DOUBLING)]
+
     def _steps_worth_taking(self, frame: Frame, state: Progress) -> float:
         """A smooth function of what the last step saved: stop or go would part two samples."""
         found = state.clusters
         move = frame.labelling(found.means) - frame.labelling(state.before)
         saved = dot(found.masses, row_dots(move, move))
-        bar = constants.UNSETTLED * self._fineness(state) * frame.cost(found)
-        if saved <= bar:
-            return 0.0
-        # One logarithm of the ratio, whose bits do not depend on the rows' unit.
-        worth = -constants.STEPS_PER_DOUBLING * float(log2(bar / saved))
-        return min(worth, self._most_steps - state.n_steps)
+        # One logarithm of each ratio, whose bits do not depend on the rows' unit.
+        bars = self._bars(frame, state)
+        worth = [-steps * float(log2(bar / saved)) for bar, steps in bars if saved > bar]
+        return min(max(worth), self._most_steps - state.n_steps) if worth else 0.0
 
     def _settled(self, frame: Frame, state: Progress) -> Progress:
         """Move centres that are plainly misplaced, and step on while that plainly pays."""
@@ -222,7 +225,7 @@ class SteadySearch:
             return found
         # An outlier's own cluster would score highest, and displace the others in a chain.
         has_say = masses * len(centers) > self._threshold("tiny", constants.TINY)
-        directions = WholeVectors.of(self._directions, np.zeros(self.width), is_fine=True)
+        directions = WholeVectors.of(self.directions, np.zeros(self.width), is_fine=True)
         scores = directions.products(WholeVectors.of(centers, mean(centers[has_say]), is_fine=True))
         order = linear_sum_assignment(-scores * has_say)[1]
         return replace(found, centers=centers[order], masses=masses[order])
