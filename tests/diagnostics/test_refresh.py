@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import dask.array as da
@@ -259,6 +260,16 @@ def test_a_centre_that_draws_only_strays_is_retired_and_closed(blobs):
     assert (first.status, first.share > first.recorded_share / 4) == ("absent", True)
     assert changes(result) == ((), (0,))
     assert set(result.model.predict(rows)) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"), [({"missing": "skip"}, np.nan), ({"metric": "cosine"}, 0.0)]
+)
+def test_a_row_that_tells_nothing_gets_no_closed_id(blobs, setting, value):
+    model = ReplicableKMeans(3, **setting).fit(blobs(300, 0, OLD + 1)).fitted_model_.model
+    rows = np.full((1, 2), value)
+    found = [replace(model, closed=closed).label(rows)[0] for closed in ((), (1,), (0,), (0, 1))]
+    assert found == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize("n_clusters", [None, "auto"])

@@ -20,11 +20,12 @@ class Distance:
     Methods take rows from `space.apply`, which has already scaled and weighed the columns. Where
     the space skips blanks those rows hold NaN, and only their known values count: a distance is
     the plain sum over them. Ties go to the lowest id, so a row with no known value, or with no
-    direction under cosine, is in cluster 0.
+    direction under cosine, is in the `first` cluster.
     """
 
     space: Space
     points: Floats
+    first: int = 0  # the lowest id that is not closed
 
     @cached_property
     def _screen(self) -> Screen:
@@ -33,11 +34,12 @@ class Distance:
     def roughly_nearest(self, in_space: Matrix) -> tuple[Labels, Floats]:
         """Exact labels, and squared distances that are approximate on wide rows."""
         if self.space.skips_blanks:
-            return nearest_known(in_space, self.points)
-        labels, squared = self._screen.nearest(in_space)
-        if self.space.is_spherical:
-            labels[squared_lengths(in_space) == 0] = 0
-        return labels, squared
+            labels, squared = nearest_known(in_space, self.points)
+        else:
+            labels, squared = self._screen.nearest(in_space)
+            if self.space.is_spherical:
+                labels[squared_lengths(in_space) == 0] = 0
+        return np.maximum(labels, self.first, out=labels), squared
 
     def nearest(self, in_space: Matrix) -> tuple[Labels, Floats]:
         """Each row's cluster, and its squared distance to that cluster's centre."""

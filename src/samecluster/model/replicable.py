@@ -126,7 +126,8 @@ class Model:
     @cached_property
     def distance(self) -> Distance:
         """Measures rows that are already in the space. The methods below take raw ones."""
-        return Distance(self.space, self.points)
+        first = next(j for j in range(len(self.centers) + 1) if j not in self.closed)
+        return Distance(self.space, self.points, first)
 
     def in_space(self, rows: Matrix) -> Matrix:
         """Raw rows in the model's space, with any bad value refused that the space could hide."""
