@@ -72,3 +72,10 @@ def test_two_unrounded_fits_are_expected_to_differ(blobs):
     found = compare(a, b, blobs(600, 2))
     assert (found.bits_expected_to_differ, found.stage) == (True, None)
     assert found.same_id > 0.99
+
+
+def test_rounding_alone_moves_no_cluster_of_a_twin_but_a_shift_does():
+    for seed in range(6):
+        twin = ReplicableKMeans(5, epsilon=0.2, random_state=seed).fit(cloud(seed)).rounded()
+        assert {each.status for each in verify(twin, cloud(seed + 50)).clusters} == {"recurs"}
+    assert "moved" in {each.status for each in verify(twin, cloud(99) + 2).clusters}

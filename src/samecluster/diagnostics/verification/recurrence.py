@@ -147,6 +147,8 @@ def cluster_verdicts(
     means = model.distance.means(in_space, pool.weights, labels)
     in_space = model.distance.completed(in_space, labels)
     moves = np.sqrt(squared_lengths(_mean_points_now(model, pool, labels, means) - then))
+    if sample.explained is not None:  # a twin's own means are off by up to its rounding
+        moves = np.maximum(moves - np.sqrt(squared_lengths(model.points - then)), 0.0)
     # From the mean, not the rounded centre; exact on average, which is all that is used.
     squared = np.maximum(squared - squared_lengths(means - model.points)[labels], 0.0)
     separated = separation(model, then, pool) if is_new else [None] * len(sizes)
