@@ -133,3 +133,12 @@ def test_an_earlier_protocol_cannot_hide_them_and_says_so_on_saving(tmp_path):
     model = ReplicableKMeans(2, method="steady", categorical=["contact"]).fit(contacts())
     with pytest.warns(DataWarning, match="category of one row"):
         saved_text(model, tmp_path)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_huge_fill_that_the_lone_centre_equals_stays_finite():
+    rows = np.column_stack([with_lone_row(), np.full(300, 1e30)])
+    rows[0, 0], rows[5:25, -1] = 1e14, np.nextafter(1e30, np.inf)
+    model = ReplicableKMeans(3, missing="impute").fit(rows).fitted_model_
+    assert model.sample.n_hidden > 0
+    assert np.isfinite(model.model.fills).all()

@@ -59,6 +59,7 @@ def blurred(prepared: Prepared, model: Model, lone: Mask) -> Model:
         own = blurry.centers[lone][:, np.searchsorted(layout.sources, columns)]
         own, means = (layout.transformed(x, columns, checked=False) for x in (own, model.fills))
         steps = _power_of_two(constants.BLUR * np.abs(own - means).max(axis=0) / prepared.size)
+        steps = np.maximum(steps, np.spacing(np.abs(means)))  # a finer one could overflow
         is_learnt = ~np.isin(columns, layout.categorical)
         is_learnt &= prepared.clipped.high > prepared.clipped.low
         fills = layout.restored(np.rint(means / steps) * steps, columns)
