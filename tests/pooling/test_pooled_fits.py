@@ -236,6 +236,7 @@ def test_summaries_that_cannot_be_pooled_are_refused(model, command):
     refused = {
         "given twice, as 'east' and as 'copy'": lambda: fit([*PATHS, "copy.json"]),
         "given twice, as 'east.json'": lambda: fit([*PATHS, "east.json"]),
+        "no rows to label": lambda: ReplicableKMeans(3).fit_predict(PATHS),
         "disagree on `columns`": lambda: fit([PATHS[0], summarize(east[["weight"]])]),
         "on `columns`.*same order": lambda: fit([PATHS[0], summarize(east.iloc[:, ::-1])]),
         "on `transforms`": lambda: fit([PATHS[0], summarize(east, transforms="log")]),

@@ -139,6 +139,29 @@ class ReplicableEstimator(FittedEstimator):
             self.labels_ = labels
         return self
 
+    def fit_predict(self, X: Any, y: Any = None, **parameters: Any) -> Any:
+        """Fit, and give each row's id.
+
+        Parameters
+        ----------
+        X, y, **parameters
+            As in `fit`. Summaries hold no rows to label, and raise `InputError` after the fit.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The ids, which are `labels_`.
+
+        Examples
+        --------
+        >>> from samecluster import ReplicableKMeans
+        >>> len(set(ReplicableKMeans(2).fit_predict([[0], [0], [9]] * 10)))
+        2
+        """
+        if not hasattr(self.fit(X, y, **parameters), "labels_"):
+            raise InputError("Summaries hold no rows to label. Use fit(), then predict() on rows.")
+        return self.labels_
+
     def fit_sampler(
         self, draw: Draw, *, n_samples: int | None = None, max_samples: float = MAX_SAMPLES
     ) -> Self:

@@ -169,12 +169,7 @@ class Claim:
         ...     Claim.load(path, summary=True).summary.shares
         (0.5, 0.5)
         """
-        found = read_claim_or_model(path)
-        if isinstance(found, FittedModel):
-            return cls.of(found, summary)
-        if summary and found.summary is None:
-            raise InputError(f"{path} is a claim without a summary. Only its model can give one.")
-        return found
+        return claim_in(read_claim_or_model(path), summary, path)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the claim as plain values.
@@ -228,6 +223,14 @@ def read_claim_or_model(path: str | os.PathLike[str]) -> Claim | FittedModel:
     if isinstance(document, dict) and document.get("format") == MODEL_FILE.format:
         return MODEL_FILE.content_of(document, path)
     return _CLAIM_FILE.content_of(document, path)
+
+
+def claim_in(found: Claim | FittedModel, summary: bool, path: str | os.PathLike[str]) -> Claim:
+    if isinstance(found, FittedModel):
+        return Claim.of(found, summary)
+    if summary and found.summary is None:
+        raise InputError(f"{path} is a claim without a summary. Only its model can give one.")
+    return found
 
 
 def _summary_from(part: dict[str, Any], k: int) -> ClaimSummary:

@@ -20,10 +20,9 @@ from samecluster.numerals import counted
 )
 def claim(model: str, output: str | None, summary: bool) -> None:
     """State what another site needs to confirm MODEL, without its centres."""
-    from samecluster.model.claim import Claim, read_claim_or_model
+    from samecluster.model.claim import Claim, claim_in, read_claim_or_model
 
-    found = Claim.load(model, summary)
-    source = read_claim_or_model(model)
+    found = claim_in(source := read_claim_or_model(model), summary, model)
     is_twin = not isinstance(source, Claim) and source.model.fingerprint != found.fingerprint
     if output is not None:
         found.save(output, overwrite=may_overwrite())
