@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from samecluster import InputError, audit, load, refresh, verify
-from samecluster.tables import open_table
+from samecluster.tables import ReadOptions, open_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::samecluster.DataWarning")
 
@@ -60,6 +60,18 @@ def test_dropping_blanks_and_stripping_flags(fitted, labels, command):
     assert renewed.fitted_model_.reading == {"missing": "drop", "strip_flags": True}
     strict = command("predict", "model.json", "rows.csv", "--missing", "error")
     assert "row 93, column 'b': the value is missing" in strict.stderr
+
+
+@pytest.mark.parametrize("name", ["predict", "predict_names", "is_far", "certainty", "transform"])
+def test_an_array_of_answers_never_skips_a_row_unasked(fitted, name):
+    ROWS.assign(b=ROWS["b"].mask(ROWS.index == 4)).to_csv("rows.csv", index=False)
+    model = fitted("rows.csv --missing drop").set_cluster_names([*"xyz"])
+    answer, complete = getattr(model, name), ROWS.drop(index=4)
+    with pytest.raises(InputError, match="row 6, column 'b': the value is missing"):
+        answer("rows.csv")
+    with open_table("rows.csv", ReadOptions(missing="drop")) as table:
+        assert np.array_equal(answer(table), answer(complete))
+    assert model.score("rows.csv") == model.score(complete)
 
 
 def test_a_sheet_if_the_workbook_has_it(fitted, labels):

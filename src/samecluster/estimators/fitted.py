@@ -4,6 +4,7 @@ import inspect
 import os
 from contextlib import AbstractContextManager
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -105,12 +106,14 @@ class FittedEstimator(
         """What each column of the centres is: a column's name, or "column=category"."""
         return self._checked().center_names
 
-    def _open_like_fit(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
+    def _open_like_fit(
+        self, X: Any, sample_weight: Any = None, *, by_row: bool = True
+    ) -> AbstractContextManager[Rows]:
         fitted = self._checked()
         offered = fitted.columns and fitted.offered
         if offered and isinstance(X, np.ndarray) and X.shape[1:] == (len(offered),):
             X = X[:, [offered.index(name) for name in fitted.column_names]]
-        wanted = ColumnRequest.by(fitted, weighted=False)
+        wanted = replace(ColumnRequest.by(fitted, weighted=False), needs_every_row=by_row)
         return open_rows(X, sample_weight, self.n_jobs, wanted, type(self).__name__)
 
     def predict(self, X: Any) -> Any:
@@ -265,7 +268,7 @@ class FittedEstimator(
         >>> ReplicableKMeans(2).fit([[0], [0], [9]] * 10).score([[2], [9]])
         -4.0
         """
-        with self._open_like_fit(X, sample_weight) as rows:
+        with self._open_like_fit(X, sample_weight, by_row=False) as rows:
             model = self.fitted_model_.model
             return -model.settings.goal.inertia(rows.source, model.nearest)
 

@@ -177,7 +177,8 @@ def open_files(
     options = replace(files.options, **{role: x for role, x in roles.items() if x is not None})
     listener = files.listener
     usual = request.reads_like.reading.get("missing") if request.reads_like else None
-    if usual == "drop" and options.missing == "error" and not files.refuses_blanks:
+    may_drop = not (files.refuses_blanks or request.needs_every_row)
+    if usual == "drop" and options.missing == "error" and may_drop:
         options = replace(options, missing="drop")
     drops = request.others and options.missing == "drop"
     if request.others or (request.keeps_blanks and options.missing == "error"):

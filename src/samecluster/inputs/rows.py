@@ -41,6 +41,7 @@ class ColumnRequest:
     mentioned: tuple[Column, ...] = (0,)
     reads_like: FittedModel | None = None  # the model whose way of reading files applies
     takes_summaries: bool = False
+    needs_every_row: bool = False  # the answer goes by position, so a dropped row would shift it
 
     @classmethod
     def of(
