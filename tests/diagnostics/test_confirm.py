@@ -13,6 +13,7 @@ from samecluster.diagnostics.confirmation import search
 from samecluster.diagnostics.confirmation.candidates import Candidates
 from samecluster.diagnostics.measures import forecasts
 from samecluster.diagnostics.resampling import gathering
+from samecluster.fitting.search.auto.search import AutoSearch
 from samecluster.model.claim import ClaimSummary
 
 
@@ -117,6 +118,14 @@ def test_a_moved_population_is_not_confirmed(blobs):
         first = ReplicableKMeans(3, random_state=seed).fit(blobs(5000, seed))
         result = confirm(first, blobs(5000, 50 + seed) + np.array([0.5, -0.5]), effort=0.05)
         assert (result.verdict, result.model, result.rows_needed) == ("not confirmed", None, None)
+
+
+def test_a_refit_makes_few_searches_beyond_those_that_its_work_counts(blobs, monkeypatch):
+    first = ReplicableKMeans(3).fit(blobs(5000, 0))
+    run, searches = AutoSearch.run, []
+    monkeypatch.setattr(AutoSearch, "run", lambda *given: searches.append(1) or run(*given))
+    result = confirm(first, blobs(5000, 50) + np.array([0.5, -0.5]), effort=0.02)
+    assert 10 < result.n_refits < len(searches) < 50 + 6 * result.n_refits
 
 
 def test_too_few_rows_are_no_evidence_and_say_how_many_would_do(monkeypatch):

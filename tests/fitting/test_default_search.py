@@ -271,7 +271,7 @@ def test_other_samples_decisions_lead_to_the_end_that_a_second_site_reaches():
         ]
         ours, theirs = (search.run(site, site).centers for site in sites)
         if np.abs(ours - theirs).max() > 1.5:
-            ends = search.other_ends(sites[0].cell_cost, 500)
+            ends = search.other_ends(sites[0].cell_cost, 500, 20)
             parted += 1
             listed += any(np.abs(end - theirs).max() < 1.5 for end in ends)
     assert parted >= 4

@@ -18,6 +18,7 @@ from samecluster.fitting.search.restarts.optimum import Optimum, polish
 # Another sample may want steps this many bits wider or narrower, with these weights.
 _STEP_SHIFTS = {-0.15: 0.15, 0.15: 0.15}
 _HALVED = 0.02  # the weight of a rounding that was done again at half the step
+_SAMPLES_PER_MARGIN = 0.55  # other samples, per squared tie margin
 _ORDER_TRIALS = 8
 _ORDER_NOISE = 1.5  # in standard errors of the centres, which the search amplifies
 _SAME_OPTIMUM = 1e-3  # of the cost: starts whose centres are this close round alike
@@ -79,10 +80,10 @@ def other_orders(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Op
         yield count / _ORDER_TRIALS / 2, _reordered(optimum, np.array(order))
 
 
-def other_paths(problem: Problem, optimum: Optimum) -> Iterator[tuple[float, Optimum]]:
+def other_paths(problem: Problem, optimum: Optimum, count: int) -> Iterator[tuple[float, Optimum]]:
     """The optima that other samples' decisions lead to, weighted by how often they do."""
     search, cell_cost, own = optimum.search, optimum.cell_cost, optimum.starts[0].centers
-    ends = search.other_ends(cell_cost, problem.effective_rows)
+    ends = search.other_ends(cell_cost, problem.effective_rows, count)
     near, masses = _SAME_OPTIMUM * optimum.mean_square, optimum.clusters.masses
     seen, counts = [own], Counter[int]()
     for centers in ends:
@@ -99,7 +100,8 @@ def rivals(
 ) -> Iterator[tuple[float, Optimum]]:
     """What else the search could have ended at, each with a weight. They hold no rows."""
     if optimum.search.keeps_ids:
-        yield from other_paths(problem, optimum)
+        # Each sample costs two searches, so the narrow margin of a refit gets only a few.
+        yield from other_paths(problem, optimum, round(_SAMPLES_PER_MARGIN * tie_margin**2))
         return
     yield from other_orders(problem, optimum)
     for weight, other in runners_up(problem, optimum, tie_margin):

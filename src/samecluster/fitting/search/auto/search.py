@@ -20,7 +20,6 @@ from samecluster.fitting.search.restarts.soft import CellCost
 from samecluster.fitting.search.restarts.starts import CellSearch, Restart
 from samecluster.fitting.search.steady.starting import interpolated, spread_out
 
-_OTHER_SAMPLES = 20
 _ELSEWHERE = 0.1  # of the cost: a mean squared move of the centres that is more than drift
 
 
@@ -71,14 +70,14 @@ class AutoSearch(CellSearch):
     def nudges(self, random: SharedRandom, shape: tuple[int, ...]) -> Floats:
         return random.normal((shape[0], len(self.varies)))[:, self.varies]
 
-    def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
-        """Where these points would lead under the decisions of other samples of so many rows.
+    def other_ends(self, cell_cost: CellCost, rows: float, count: int) -> list[Floats]:
+        """Where these points would lead under the decisions of `count` other samples of `rows`.
 
         A sample whose steps alone lead elsewhere, as they can beside a saddle, gives its own end.
         """
         points, rng = Points.of(cell_cost), np.random.default_rng(self._shared.at("others").key)
         counts, ends = points.masses * rows / 2, []
-        for _ in range(_OTHER_SAMPLES):
+        for _ in range(count):
             other = points.weighted(rng.gamma(counts) / counts + 1e-12)
             ours, its = (self.run(each, other) for each in (points, other))
             move = np.square(ours.centers - its.centers).sum(axis=1).mean()

@@ -107,7 +107,7 @@ class CellSearch:
         """Standard normal values for the centres, by which the seed settles ties among rows."""
         return random.normal(shape)
 
-    def other_ends(self, cell_cost: CellCost, rows: float) -> list[Floats]:
+    def other_ends(self, cell_cost: CellCost, rows: float, count: int) -> list[Floats]:
         """For a search that keeps its ids: where other samples' decisions would have led it."""
         return []
 
