@@ -144,8 +144,12 @@ class ReplicableEstimator(FittedEstimator):
 
         Parameters
         ----------
-        X, y, **parameters
-            As in `fit`. Summaries hold no rows to label, and raise `InputError` after the fit.
+        X : array, sparse matrix, data frame, Dask collection or path(s)
+            The rows. Summaries hold none to label, and raise `InputError` after the fit.
+        y : None
+            Ignored.
+        **parameters : dict
+            As in `fit`.
 
         Returns
         -------

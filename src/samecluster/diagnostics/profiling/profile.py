@@ -205,7 +205,7 @@ class Profile(Reportable):
         >>> import pandas as pd
         >>> from samecluster import ReplicableKMeans, profile
         >>> table = pd.DataFrame({"age": [21, 22, 23, 61, 63]})
-        >>> model = ReplicableKMeans(2, rho=1).fit(table)
+        >>> model = ReplicableKMeans(2).fit(table)
         >>> profile(model, table, min_count=1).to_frame()["Overall"].to_dict()
         {'n (%)': '5 (100.0%)', 'age, mean (SD)': '38.0 (21.9)',
          'age, median [Q1, Q3]': '23.0 [22.0, 61.0]'}
@@ -339,7 +339,7 @@ def profile(
     >>> import pandas as pd
     >>> from samecluster import ReplicableKMeans, profile
     >>> table = pd.DataFrame({"age": [21, 22, 23, 61, 63], "plan": list("aaabb")})
-    >>> model = ReplicableKMeans(2, rho=1).fit(table[["age"]])
+    >>> model = ReplicableKMeans(2).fit(table[["age"]])
     >>> sorted(each.summary for each in profile(model, table, min_count=1).clusters)
     ['plan=a 100% (all 60%); low age 22.0 (all 38.0)',
      'plan=b 100% (all 40%); high age 62.0 (all 38.0)']
