@@ -175,7 +175,7 @@ def open_files(
             raise InputError(f"With files, {name} must be the name of a column.")
     roles = {"weights": sample_weight, "groups": groups}
     options = replace(files.options, **{role: x for role, x in roles.items() if x is not None})
-    listener = files.listener
+    listener, address = files.listener, files.scheduler
     usual = request.reads_like.reading.get("missing") if request.reads_like else None
     may_drop = not (files.refuses_blanks or request.needs_every_row)
     if usual == "drop" and options.missing == "error" and may_drop:
@@ -189,7 +189,6 @@ def open_files(
             f"fills, and skips no blanks. Use {option('missing', 'drop')}."
         )
     with ExitStack() as stack:
-        address = files.scheduler
         workers = None if address is None else stack.enter_context(_connected(address, listener))
         with listener.rows_read() as on_rows:
             table = open_table(

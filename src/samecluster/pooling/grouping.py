@@ -139,7 +139,8 @@ class Grouping:
             one_each = members[np.unique(sample.people[members], return_index=True)[1]]
             votes = one_each.repeat(np.minimum(sample.heads[one_each], MIN_COUNT).astype(int))
             own = np.where(np.isnan(inside[votes]).all(axis=0), metric.means, inside[votes])
-            medians[group, shown] = np.nanmedian(own, axis=0)[shown]
+            median = np.nanmedian if np.isnan(own).any() else np.median  # the latter is far quicker
+            medians[group, shown] = median(own, axis=0)[shown]
             lengths = metric.standard(inside[members] - medians[group])[1]
             radii[:, group] = [sample.outermost(each, members) for each in lengths]
         return cls(layout, metric, Screen(anchors), medians, radii)
