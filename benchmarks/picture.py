@@ -18,7 +18,7 @@ def main() -> None:
     sites = {name: make_moons(ROWS, noise=0.1, random_state=i)[0] for i, name in enumerate("AB")}
     tools = {
         "scikit-learn": KMeans(CLUSTERS, random_state=0),
-        "samecluster": ReplicableKMeans(CLUSTERS, rho=1),
+        "samecluster": ReplicableKMeans(CLUSTERS),
     }
     figure = Figure(figsize=(11, 2.4), layout="constrained")
     panels = iter(figure.subplots(1, 4))

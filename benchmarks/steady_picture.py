@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.cluster import KMeans
 
-from benchmarks.steady import CASES, agreement, steady
+from benchmarks.steady import CASES, agreement
+from samecluster import ReplicableKMeans
 
 SEED = 0
 
@@ -18,7 +19,7 @@ def main() -> None:
     *samples, others = case.split(SEED)
     tools = {
         "scikit-learn": [KMeans(case.k, random_state=SEED).fit(rows) for rows in samples],
-        'samecluster, method="steady"': [steady(case.k, SEED).fit(rows) for rows in samples],
+        "samecluster": [ReplicableKMeans(case.k, random_state=SEED).fit(rows) for rows in samples],
     }
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
     for panel, (tool, fits) in zip(figure.subplots(2), tools.items(), strict=True):
