@@ -91,5 +91,5 @@ class ColumnError(InputError):
 
 
 def quietly() -> AbstractContextManager[None]:
-    """For rows that the user never saw, so that a warning about them would only confuse."""
-    return warnings.catch_warnings(action="ignore", category=DataWarning)
+    """For fits that the user never sees, so that a warning about them would only confuse."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)

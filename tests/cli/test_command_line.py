@@ -133,7 +133,9 @@ def test_commands_import_only_what_they_need():
 
 
 def test_demo(command):
-    shown = command("demo").stdout
+    result = command("demo")
+    shown = result.stdout
+    assert "Warning" not in result.stderr
     ours, theirs, few = (line.split() for line in shown.splitlines() if " of 20 " in line)
     assert int(ours[1]) >= 14
     assert float(ours[-1]) < 1.06

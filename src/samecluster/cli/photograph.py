@@ -58,8 +58,7 @@ def _fitted(rows: Floats, k: int, seed: int) -> ReplicableKMeans:
 
 
 def _replicable(rows: Floats, k: int, seed: int) -> Palette:
-    model = _fitted(rows, k, seed)
-    return model.fingerprint_, model.cluster_centers_
+    return (model := _fitted(rows, k, seed)).fingerprint_, model.cluster_centers_
 
 
 def _ordinary(rows: Floats, k: int, seed: int) -> Palette:

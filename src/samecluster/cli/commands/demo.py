@@ -6,6 +6,7 @@ import click
 
 from samecluster.cli.flags import given
 from samecluster.cli.output import progress, say, say_json, say_table
+from samecluster.errors import quietly
 
 if TYPE_CHECKING:
     from samecluster.arrays import Floats
@@ -31,7 +32,7 @@ def demo(clusters: int, seeds: int) -> None:
     """Fit palettes to two disjoint halves of a photograph's pixels."""
     from samecluster.cli.photograph import split_photograph
 
-    with progress("Fitting both halves, seeds", seeds) as update:
+    with progress("Fitting both halves, seeds", seeds) as update, quietly():
         found = split_photograph(clusters, seeds, update)
     if given("json"):
         say_json(vars(found))
