@@ -24,3 +24,9 @@ def command():
         return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
 
     return run
+
+
+@pytest.fixture
+def without_same_id(monkeypatch):
+    """Skip the refits behind `same_id_`, which decide no model and take much of a small fit."""
+    monkeypatch.setattr("samecluster.fitting.report.refits.estimate_same_id", lambda *_: (None, []))

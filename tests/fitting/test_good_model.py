@@ -9,6 +9,8 @@ from sklearn.datasets import load_digits, load_iris, make_blobs
 from benchmarks.populations import population
 from samecluster import DataWarning, ReplicableClustering, ReplicableKMeans, ReplicableKMedians
 
+pytestmark = pytest.mark.usefixtures("without_same_id")
+
 
 def best_cost(rows, k):
     return KMeans(k, n_init=10, random_state=0).fit(rows).inertia_

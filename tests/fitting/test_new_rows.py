@@ -9,6 +9,8 @@ from sklearn.datasets import load_sample_image
 
 from samecluster import ReplicabilityWarning, ReplicableClustering, ReplicableKMeans
 
+pytestmark = pytest.mark.usefixtures("without_same_id")
+
 PIXELS = load_sample_image("china.jpg").reshape(-1, 3)[::40].astype(float)
 CORNERS = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], 500, axis=0)
 # Every corner has the same cloud, so that four clusterings tie exactly at k = 3.
