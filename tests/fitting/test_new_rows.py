@@ -9,8 +9,6 @@ from sklearn.datasets import load_sample_image
 
 from samecluster import ReplicabilityWarning, ReplicableClustering, ReplicableKMeans
 
-pytestmark = pytest.mark.usefixtures("without_same_id")
-
 PIXELS = load_sample_image("china.jpg").reshape(-1, 3)[::40].astype(float)
 CORNERS = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], 500, axis=0)
 # Every corner has the same cloud, so that four clusterings tie exactly at k = 3.
@@ -39,6 +37,7 @@ def pairs(rows, sizes, count, **parameters):
         (TIED, {"n_clusters": 3}),
     ],
 )
+@pytest.mark.usefixtures("without_same_id")
 def test_sites_of_different_size_usually_match(rows, parameters):
     fits = pairs(rows, (1_000_000, 3_000_000), 15, **parameters)
     assert sum(a.fingerprint_ == b.fingerprint_ for a, b in fits) >= 12
@@ -65,6 +64,7 @@ def test_the_trellis_path_matches_given_enough_rows(protocol, least, most):
 
 
 @pytest.mark.parametrize("n", [10_000, 100_000])
+@pytest.mark.usefixtures("without_same_id")
 def test_rho_tracks_the_measured_mismatch(n):
     fits = pairs(PIXELS, (n, n), 50, n_clusters=4)
     measured = np.mean([a.fingerprint_ != b.fingerprint_ for a, b in fits])
